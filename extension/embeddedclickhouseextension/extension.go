@@ -1,0 +1,38 @@
+package embeddedclickhouseextension
+
+import (
+	"context"
+	"os"
+
+	"go.opentelemetry.io/collector/component"
+	"go.uber.org/zap"
+
+	"github.com/toolspan/toolspan/internal/engine"
+)
+
+type embedded struct {
+	config *Config
+	logger *zap.Logger
+	engine *engine.Engine
+}
+
+func (e *embedded) Start(ctx context.Context, _ component.Host) (err error) {
+	e.engine, err = engine.Start(ctx, engine.Options{
+		Dir: e.config.Directory, Shared: true, MaxMemory: e.config.MaxMemoryMiB << 20, Progress: os.Stderr, Logger: e.logger,
+	})
+	if err == nil {
+		e.logger.Info("ClickHouse is running", zap.String("address", e.engine.Addr()), zap.String("directory", e.config.Directory))
+	}
+	return err
+}
+
+// Engine implements engine.Provider.
+func (e *embedded) Engine() *engine.Engine { return e.engine }
+
+func (e *embedded) Shutdown(context.Context) error {
+	if e.engine != nil {
+		e.engine.Close()
+		e.engine = nil
+	}
+	return nil
+}

@@ -1,0 +1,25 @@
+//go:generate go tool -modfile=../../tools.mod mdatagen metadata.yaml
+
+// Package embeddedclickhouseextension runs ClickHouse beside the Collector, with nothing installed.
+package embeddedclickhouseextension
+
+import (
+	"context"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/extension"
+
+	"github.com/toolspan/toolspan/extension/embeddedclickhouseextension/internal/metadata"
+	"github.com/toolspan/toolspan/internal/datadir"
+)
+
+// NewFactory returns the extension's factory.
+func NewFactory() extension.Factory {
+	return extension.NewFactory(metadata.Type, defaultConfig, create, metadata.ExtensionStability)
+}
+
+func defaultConfig() component.Config { return &Config{Directory: datadir.Default().Engine()} }
+
+func create(_ context.Context, settings extension.Settings, config component.Config) (extension.Extension, error) {
+	return &embedded{config: config.(*Config), logger: settings.Logger}, nil
+}

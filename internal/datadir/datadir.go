@@ -1,0 +1,61 @@
+// Package datadir names the places inside toolspan's data directory and keeps it private.
+package datadir
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/adrg/xdg"
+)
+
+// Env names the data directory when no flag does.
+const Env = "TOOLSPAN_DATA_DIR"
+
+// Dir is the path of a data directory.
+type Dir string
+
+// Default returns the directory that Env names, or else one in the user's data directory.
+func Default() Dir {
+	if dir := os.Getenv(Env); dir != "" {
+		return Dir(dir)
+	}
+	return Dir(filepath.Join(xdg.DataHome, "toolspan"))
+}
+
+// Create makes the directory if it is missing and checks that it can be written.
+// All that toolspan puts inside is closed to other users, so a directory that exists keeps its mode.
+func (d Dir) Create() error {
+	err := os.MkdirAll(string(d), 0o700)
+	if err == nil {
+		var probe *os.File
+		if probe, err = os.CreateTemp(string(d), ".probe"); err == nil {
+			_ = probe.Close()
+			return os.Remove(probe.Name())
+		}
+	}
+	return fmt.Errorf("cannot write to the data directory: %w; fix its permissions, or name another with --data-dir or %s", err, Env)
+}
+
+// Engine holds the embedded ClickHouse's files.
+func (d Dir) Engine() string { return d.join("clickhouse") }
+
+// Spool holds what the exporter has acknowledged and not yet stored.
+func (d Dir) Spool() string { return d.join("spool") }
+
+// Inbox holds what wrap and proxy have recorded and serve has not yet read.
+func (d Dir) Inbox() string { return d.join("inbox") }
+
+// Outbox holds what wrap and proxy have yet to send to other collectors.
+func (d Dir) Outbox() string { return d.join("outbox") }
+
+// Bookmarks holds how far each followed file has been read.
+func (d Dir) Bookmarks() string { return d.join("bookmarks") }
+
+// ServeLock is held by the one serve that runs on this directory.
+func (d Dir) ServeLock() string { return d.join("serve.lock") }
+
+// ServeSettings holds the settings of the last serve that other commands must follow.
+func (d Dir) ServeSettings() string { return d.join("serve.json") }
+
+func (d Dir) join(name string) string { return filepath.Join(string(d), name) }

@@ -1,0 +1,55 @@
+package desktoplog
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+)
+
+// Directories returns every folder in which some build of Claude Desktop writes logs on a system.
+func Directories(goos string, getenv func(string) string) []string {
+	var dirs []string
+	under := func(variable string, paths ...string) {
+		if root := getenv(variable); root != "" {
+			for _, path := range paths {
+				dirs = append(dirs, filepath.Join(root, filepath.FromSlash(path)))
+			}
+		}
+	}
+	switch goos {
+	case "darwin":
+		under("HOME", "Library/Logs/Claude", "Library/Logs/Claude-3p")
+	case "windows":
+		under("APPDATA", "Claude/logs")
+		under("LOCALAPPDATA", "Claude/logs", "Claude-3p/logs",
+			"Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/Claude/logs",
+			"Packages/AnthropicPBC.Claude_fnn82j28hfe8t/LocalCache/Roaming/Claude/logs")
+	default:
+		under("HOME", ".config/Claude/logs", ".config/Claude-3p/logs")
+		under("XDG_CONFIG_HOME", "Claude/logs", "Claude-3p/logs")
+	}
+	under("CLAUDE_USER_DATA_DIR", "logs", "Logs")
+	slices.Sort(dirs)
+	return slices.Compact(dirs)
+}
+
+// A rotated file has a digit before ".log".
+var (
+	combinedName = regexp.MustCompile(`^mcp\d*\.log$`)
+	serverName   = regexp.MustCompile(`^mcp-server-(.+)\.log$`)
+)
+
+// Files returns the MCP logs in the folders.
+func Files(dirs []string) []string {
+	var paths []string
+	for _, dir := range dirs {
+		entries, _ := os.ReadDir(dir) // most of the folders do not exist
+		for _, entry := range entries {
+			if combinedName.MatchString(entry.Name()) || serverName.MatchString(entry.Name()) {
+				paths = append(paths, filepath.Join(dir, entry.Name()))
+			}
+		}
+	}
+	return paths
+}

@@ -1,0 +1,18 @@
+<!-- Written at each start. Put your own settings in conf.d/ beside this file. -->
+<clickhouse>
+  <users_config>%s</users_config>
+  <timezone>UTC</timezone>
+  <max_server_memory_usage>%d</max_server_memory_usage>
+  <max_server_memory_usage_to_ram_ratio>0.5</max_server_memory_usage_to_ram_ratio>
+  <mark_cache_size>134217728</mark_cache_size>
+  <merge_tree>
+    <!-- The spool lets go of a batch once it is inserted, so the insert must outlast a power cut. -->
+    <fsync_after_insert>1</fsync_after_insert>
+    <fsync_part_directory>1</fsync_part_directory>
+    <min_rows_to_fsync_after_merge>1</min_rows_to_fsync_after_merge>
+    <!-- Stop inserting while there is still room to delete. -->
+    <min_free_disk_bytes_to_perform_insert>67108864</min_free_disk_bytes_to_perform_insert>
+    <!-- Merged parts are synced, so their sources need not wait the usual eight minutes. -->
+    <old_parts_lifetime>10</old_parts_lifetime>
+  </merge_tree>
+</clickhouse>

@@ -1,0 +1,16 @@
+//go:build !linux && !darwin
+
+package engine
+
+import "context"
+
+type process struct {
+	port   int
+	exited chan struct{}
+}
+
+func checkUsable(string) error { return errNoBuild }
+
+func startProcess(context.Context, string, string, int) (*process, error) { return nil, errNoBuild }
+
+func (*process) stop() {}

@@ -1,0 +1,37 @@
+<clickhouse>
+  <profiles>
+    <default/>
+    <!-- The engine logs in to itself as "default" with no password, and holds the only session allowed. -->
+    <engine>
+      <max_sessions_for_user>1</max_sessions_for_user>
+    </engine>
+    <reader>
+      <readonly>1</readonly>
+      <constraints>
+        <!-- Grafana's driver sends these with its queries. -->
+        <max_execution_time><changeable_in_readonly/></max_execution_time>
+        <additional_table_filters><changeable_in_readonly/></additional_table_filters>
+        <limit><changeable_in_readonly/></limit>
+      </constraints>
+    </reader>
+  </profiles>
+  <users>
+    <default>
+      <password/>
+      <networks><ip>127.0.0.1</ip></networks>
+      <profile>engine</profile>
+      <grants><query>GRANT SYSTEM LISTEN, FILE, CREATE TEMPORARY TABLE ON *.*</query></grants>
+    </default>
+    <writer>
+      <password_sha256_hex>%x</password_sha256_hex>
+      <networks><ip>127.0.0.1</ip></networks>
+      <profile>default</profile>
+    </writer>
+    <reader>
+      <password_sha256_hex>%x</password_sha256_hex>
+      <networks><ip>127.0.0.1</ip></networks>
+      <profile>reader</profile>
+      <grants><query>GRANT SELECT ON toolspan.*</query></grants>
+    </reader>
+  </users>
+</clickhouse>

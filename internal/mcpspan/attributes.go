@@ -1,0 +1,128 @@
+// Package mcpspan is the vocabulary that every source, the processor and the store share:
+// attribute names, outcomes and event types. It imports no Collector package, so the SDK can use it too.
+package mcpspan
+
+// Attributes from OpenTelemetry's semantic conventions, v1.41.
+const (
+	Method          = "mcp.method.name"
+	SessionID       = "mcp.session.id"
+	ProtocolVersion = "mcp.protocol.version"
+	ResourceURI     = "mcp.resource.uri"
+	RequestID       = "jsonrpc.request.id"
+	StatusCode      = "rpc.response.status_code"
+	ErrorType       = "error.type"
+	Operation       = "gen_ai.operation.name"
+	Tool            = "gen_ai.tool.name"
+	Prompt          = "gen_ai.prompt.name"
+	ToolCallID      = "gen_ai.tool.call.id"
+	Arguments       = "gen_ai.tool.call.arguments"
+	Result          = "gen_ai.tool.call.result"
+	Transport       = "network.transport"
+	Protocol        = "network.protocol.name"
+	HTTPStatus      = "http.response.status_code"
+	User            = "user.id"
+	Host            = "host.name"
+	Service         = "service.name"
+	RecordID        = "log.record.uid"
+)
+
+// Attributes that the conventions lack and other instrumentations already use.
+const (
+	Server        = "mcp.server.name"
+	ServerVersion = "mcp.server.version"
+	Client        = "mcp.client.name"
+	ClientVersion = "mcp.client.version"
+)
+
+// toolspan's own attributes.
+const (
+	// OutcomeKey holds an Outcome. A span that has one is an observation of a call.
+	OutcomeKey = "toolspan.outcome"
+	// PositionKey holds a Position.
+	PositionKey = "toolspan.position"
+	// Initiator is the side that sent the request: "client" or "server".
+	Initiator = "toolspan.initiator"
+	// SeenBy names the source, such as "wrap" or "desktop".
+	SeenBy = "toolspan.seen_by"
+	// ServerAlias is the name that a server gives itself, where Server is the one in the client's config.
+	ServerAlias = "toolspan.server.alias"
+	// Echo marks a record from a log that repeats another log, with timestamps a little apart.
+	Echo = "toolspan.echo"
+	// Untimed marks a call whose end was not seen, so that its span's length is no latency.
+	Untimed = "toolspan.untimed"
+	// UpstreamMillis is how long a proxy waited for the server.
+	UpstreamMillis = "toolspan.upstream_ms"
+	// RequestBytes and ResponseBytes are sizes before any cap.
+	RequestBytes  = "toolspan.request.bytes"
+	ResponseBytes = "toolspan.response.bytes"
+	// TaskID is the task that a server answered a call with.
+	TaskID = "toolspan.task.id"
+	// Definitions is one page of a list method's result, as a JSON array that no cap has cut.
+	Definitions = "toolspan.list.definitions"
+	// Cursor and NextCursor chain those pages. They are hashes, and absent on the first and the last page.
+	Cursor     = "toolspan.list.cursor"
+	NextCursor = "toolspan.list.next_cursor"
+	// Platform is the operating system of the client.
+	Platform = "toolspan.client.platform"
+	// ProgressMessage is the text of a progress notification, on a span event.
+	ProgressMessage = "toolspan.progress.message"
+)
+
+// Scope is the instrumentation scope of toolspan's own sources.
+const Scope = "github.com/toolspan/toolspan"
+
+// Values of standard attributes.
+const (
+	ToolsCall   = "tools/call"
+	ExecuteTool = "execute_tool"
+	Pipe        = "pipe"
+	TCP         = "tcp"
+)
+
+// Values of SeenBy.
+const (
+	ByWrap       = "wrap"
+	ByProxy      = "proxy"
+	BySDK        = "sdk"
+	ByDesktop    = "desktop"
+	ByClaudeCode = "claude_code"
+	ByOTLP       = "otlp"
+)
+
+// Event names of the log records that toolspan's own sources make.
+const (
+	EventStart   = "server.start"
+	EventInfo    = "server.info"
+	EventError   = "server.error"
+	EventStderr  = "server.stderr"
+	EventStdout  = "server.stdout"
+	EventExit    = "server.exit"
+	EventDropped = "recorder.dropped"
+)
+
+// Position is where an observer stands on a call's path.
+type Position string
+
+const (
+	// AtClient, AtProxy and AtServer observe calls. A stdio shim is a proxy.
+	AtClient Position = "client"
+	AtProxy  Position = "proxy"
+	AtServer Position = "server"
+	// Relay is an extra span between two observers of one call.
+	Relay Position = "relay"
+	// Delegate is an extra span under which a server calls itself.
+	Delegate Position = "delegate"
+)
+
+// SpanName returns the conventional name of a call's span. The target is a tool, a prompt or empty.
+func SpanName(method, target string) string {
+	if target == "" {
+		return method
+	}
+	return method + " " + target
+}
+
+// ServerInitiated reports whether only servers send this method.
+func ServerInitiated(method string) bool {
+	return method == "sampling/createMessage" || method == "elicitation/create" || method == "roots/list"
+}

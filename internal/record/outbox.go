@@ -1,0 +1,26 @@
+package record
+
+import (
+	"context"
+
+	"go.opentelemetry.io/collector/consumer/consumererror"
+)
+
+// Outbox is a Batch that holds on to its records until a sink has taken them.
+type Outbox struct {
+	*Batch
+	sink Sink
+}
+
+// NewOutbox returns an empty outbox.
+func NewOutbox(source Source, sink Sink) *Outbox { return &Outbox{NewBatch(source), sink} }
+
+// Deliver empties the outbox into the sink. After an error that may pass, the records are still there.
+// The pipeline has counted and logged any that it refuses for good.
+func (o *Outbox) Deliver(ctx context.Context) error {
+	if err := o.sink.Consume(ctx, o.traces, o.logs); err != nil && !consumererror.IsPermanent(err) {
+		return err
+	}
+	o.reset()
+	return nil
+}

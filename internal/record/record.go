@@ -1,0 +1,192 @@
+// Package record writes calls and events as OpenTelemetry spans and log records.
+package record
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/toolspan/toolspan/internal/mcpspan"
+	"github.com/toolspan/toolspan/internal/pairing"
+)
+
+// Source describes an observer.
+type Source struct {
+	SeenBy    string
+	Position  mcpspan.Position
+	Transport string
+	// Host, User and Platform are empty unless the observer knows them.
+	Host, User, Platform string
+}
+
+// Event is a fact about a server that is not a call. Its text must be redacted already.
+type Event struct {
+	// ID is the same each time the same fact is read.
+	ID       string
+	Type     string
+	Time     time.Time
+	Server   string
+	Session  string
+	Text     string
+	Severity plog.SeverityNumber
+	Echo     bool
+	Extra    map[string]any
+}
+
+// Batch collects one source's records.
+type Batch struct {
+	source Source
+	traces ptrace.Traces
+	logs   plog.Logs
+	spans  ptrace.SpanSlice
+	events plog.LogRecordSlice
+}
+
+// NewBatch returns an empty batch.
+func NewBatch(source Source) *Batch {
+	b := &Batch{source: source}
+	b.reset()
+	return b
+}
+
+func (b *Batch) reset() {
+	b.traces, b.logs = ptrace.NewTraces(), plog.NewLogs()
+	resourceSpans, resourceLogs := b.traces.ResourceSpans().AppendEmpty(), b.logs.ResourceLogs().AppendEmpty()
+	scopeSpans, scopeLogs := resourceSpans.ScopeSpans().AppendEmpty(), resourceLogs.ScopeLogs().AppendEmpty()
+	resource := resourceSpans.Resource().Attributes()
+	resource.PutStr(mcpspan.Service, "toolspan-"+b.source.SeenBy)
+	put(resource, mcpspan.Host, b.source.Host)
+	resourceSpans.Resource().CopyTo(resourceLogs.Resource())
+	scopeSpans.Scope().SetName(mcpspan.Scope)
+	scopeLogs.Scope().SetName(mcpspan.Scope)
+	b.spans, b.events = scopeSpans.Spans(), scopeLogs.LogRecords()
+}
+
+// Len returns how many records the batch holds.
+func (b *Batch) Len() int { return b.spans.Len() + b.events.Len() }
+
+// Take returns the records and empties the batch.
+func (b *Batch) Take() (ptrace.Traces, plog.Logs) {
+	defer b.reset()
+	return b.traces, b.logs
+}
+
+// AddCall adds a call's span and returns its attributes. Name is the server's name in the client's config, if known.
+func (b *Batch) AddCall(name string, call *pairing.Call) pcommon.Map {
+	span := b.spans.AppendEmpty()
+	span.SetName(mcpspan.SpanName(call.Method, cmp.Or(call.Tool, call.Prompt)))
+	span.SetTraceID(call.TraceID)
+	span.SetSpanID(call.SpanID)
+	span.SetParentSpanID(call.ParentID)
+	span.TraceState().FromRaw(call.TraceState)
+	span.SetKind(ptrace.SpanKindServer)
+	if string(b.source.Position) == string(call.Initiator) {
+		span.SetKind(ptrace.SpanKindClient)
+	}
+	span.SetStartTimestamp(pcommon.NewTimestampFromTime(call.Start))
+	span.SetEndTimestamp(pcommon.NewTimestampFromTime(cmp.Or(call.End, call.Start)))
+	if call.Outcome.Failed() {
+		span.Status().SetCode(ptrace.StatusCodeError)
+		span.Status().SetMessage(call.ErrorMessage)
+	}
+	for _, step := range call.Progress {
+		event := span.Events().AppendEmpty()
+		event.SetName("progress")
+		event.SetTimestamp(pcommon.NewTimestampFromTime(step.At))
+		event.Attributes().PutDouble("progress", step.Done)
+		if step.Total != 0 {
+			event.Attributes().PutDouble("total", step.Total)
+		}
+		put(event.Attributes(), mcpspan.ProgressMessage, step.Message)
+	}
+	b.describe(span.Attributes(), cmp.Or(name, call.Server), call)
+	return span.Attributes()
+}
+
+func (b *Batch) describe(attributes pcommon.Map, server string, call *pairing.Call) {
+	attributes.EnsureCapacity(24)
+	for _, attribute := range [...][2]string{
+		{mcpspan.Method, call.Method},
+		{mcpspan.Tool, call.Tool},
+		{mcpspan.Server, server},
+		{mcpspan.OutcomeKey, string(call.Outcome)},
+		{mcpspan.PositionKey, string(b.source.Position)},
+		{mcpspan.Initiator, string(call.Initiator)},
+		{mcpspan.SeenBy, b.source.SeenBy},
+		{mcpspan.Transport, b.source.Transport},
+		{mcpspan.User, b.source.User},
+		{mcpspan.Platform, b.source.Platform},
+		{mcpspan.RequestID, call.ID.Text},
+		{mcpspan.SessionID, call.Session},
+		{mcpspan.ProtocolVersion, call.Protocol},
+		{mcpspan.Client, call.Client},
+		{mcpspan.ClientVersion, call.ClientVersion},
+		{mcpspan.ServerVersion, call.ServerVersion},
+		{mcpspan.Prompt, call.Prompt},
+		{mcpspan.ResourceURI, call.URI},
+		{mcpspan.ToolCallID, call.ToolCallID},
+		{mcpspan.TaskID, call.TaskID},
+		{mcpspan.StatusCode, call.ErrorCode},
+		{mcpspan.ErrorType, call.Outcome.ErrorType(call.ErrorCode)},
+		{mcpspan.Arguments, call.Arguments},
+		{mcpspan.Result, call.Result},
+		{mcpspan.Definitions, call.Definitions},
+		{mcpspan.Cursor, call.Cursor},
+		{mcpspan.NextCursor, call.NextCursor},
+	} {
+		put(attributes, attribute[0], attribute[1])
+	}
+	if call.Server != server {
+		put(attributes, mcpspan.ServerAlias, call.Server)
+	}
+	if call.Method == mcpspan.ToolsCall {
+		attributes.PutStr(mcpspan.Operation, mcpspan.ExecuteTool)
+	}
+	if call.End.IsZero() {
+		attributes.PutBool(mcpspan.Untimed, true)
+	}
+	if call.RequestBytes > 0 {
+		attributes.PutInt(mcpspan.RequestBytes, call.RequestBytes)
+	}
+	if call.ResponseBytes > 0 {
+		attributes.PutInt(mcpspan.ResponseBytes, call.ResponseBytes)
+	}
+	putExtra(attributes, call.Extra)
+}
+
+// AddEvent adds an event's log record.
+func (b *Batch) AddEvent(event Event) {
+	record := b.events.AppendEmpty()
+	record.SetEventName(event.Type)
+	record.SetTimestamp(pcommon.NewTimestampFromTime(event.Time))
+	severity := cmp.Or(event.Severity, plog.SeverityNumberInfo)
+	record.SetSeverityNumber(severity)
+	record.SetSeverityText(strings.ToUpper(severity.String()))
+	record.Body().SetStr(event.Text)
+	attributes := record.Attributes()
+	put(attributes, mcpspan.RecordID, event.ID)
+	put(attributes, mcpspan.Server, event.Server)
+	put(attributes, mcpspan.SessionID, event.Session)
+	put(attributes, mcpspan.SeenBy, b.source.SeenBy)
+	put(attributes, mcpspan.User, b.source.User)
+	if event.Echo {
+		attributes.PutBool(mcpspan.Echo, true)
+	}
+	putExtra(attributes, event.Extra)
+}
+
+func put(attributes pcommon.Map, key, value string) {
+	if value != "" {
+		attributes.PutStr(key, value)
+	}
+}
+
+func putExtra(attributes pcommon.Map, extra map[string]any) {
+	for key, value := range extra {
+		_ = attributes.PutEmpty(key).FromRaw(value) // sources use only strings and numbers
+	}
+}

@@ -1,0 +1,29 @@
+package record
+
+import (
+	"path/filepath"
+
+	"go.opentelemetry.io/collector/consumer/consumererror"
+	"go.uber.org/zap"
+
+	"github.com/toolspan/toolspan/internal/spool"
+)
+
+// SpoolReader returns a reader that delivers the spool in dir to the sink, and logs its troubles.
+func (s Sink) SpoolReader(dir string, logger *zap.Logger) *spool.Reader {
+	var last string
+	return &spool.Reader{
+		Dir:     dir,
+		Deliver: s.Deliver,
+		Invalid: consumererror.IsPermanent,
+		OnRetry: func(err error) {
+			if err.Error() != last { // an outage can last for hours
+				last = err.Error()
+				logger.Warn("Delivery failed; the data waits on disk and will be tried again", zap.String("spool", dir), zap.Error(err))
+			}
+		},
+		OnReject: func(err error) {
+			logger.Error("Invalid data was set aside", zap.String("folder", filepath.Join(dir, spool.RejectedDir)), zap.Error(err))
+		},
+	}
+}

@@ -1,0 +1,261 @@
+package redact
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+)
+
+const maxDepth = 64
+
+// walker rewrites one JSON document. It redacts each string unescaped, so that what it writes stays valid.
+type walker struct {
+	*Redactor
+	s       string
+	i       int
+	out     []byte
+	limit   int
+	nesting int
+	changed bool
+	full    bool // the cap is reached: only closing brackets follow
+}
+
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+func looksLikeJSON(s string) bool {
+	first := span(s, 0, classSpace|classBreak)
+	return len(s) > first+1 && (s[first] == '{' || s[first] == '[' || s[first] == '"')
+}
+
+// json redacts s, or reports that it is not JSON. It reads no further than the cap.
+func (r *Redactor) json(s string, limit, nesting int) (string, bool) {
+	buffer := buffers.Get().(*[]byte)
+	w := walker{Redactor: r, s: s, out: (*buffer)[:0], limit: limit, nesting: nesting}
+	ok := w.value(plainKey, "", 0) && (w.full || w.skipSpace() == 0 && w.i == len(s))
+	if ok && (w.changed || w.full || len(s) > limit) {
+		s = string(w.out)
+	}
+	*buffer = w.out
+	buffers.Put(buffer)
+	return s, ok
+}
+
+// skipSpace returns the next byte that is not white space, or 0 at the end.
+func (w *walker) skipSpace() byte {
+	if w.i = span(w.s, w.i, classSpace|classBreak); w.i < len(w.s) {
+		return w.s[w.i]
+	}
+	return 0
+}
+
+// value copies one value. The name above it says whether it is secret; depth counts the brackets still open.
+func (w *walker) value(kind keyKind, name string, depth int) bool {
+	switch w.skipSpace() {
+	case '{', '[':
+		if depth < maxDepth {
+			return w.container(kind, name, depth+1)
+		}
+		w.i += len(gjson.Get(w.s[w.i:], "@this").Raw)
+		w.write(TooDeep, depth)
+		return true
+	case '"':
+		raw, text, ok := w.string()
+		if ok {
+			w.scalar(kind, raw, text, depth)
+		}
+		return ok
+	}
+	start := w.i
+	w.i = span(w.s, w.i, classToken)
+	raw := w.s[start:w.i]
+	number := is(raw, 0, classDigit) || strings.HasPrefix(raw, "-") && is(raw, 1, classDigit)
+	if !number && raw != "true" && raw != "false" && raw != "null" {
+		return false
+	}
+	if kind == plainKey && len(raw) < 13 && len(w.patterns) == 0 {
+		w.out = append(w.out, raw...)
+	} else {
+		w.scalar(kind, raw, raw, depth)
+	}
+	return true
+}
+
+func (w *walker) scalar(kind keyKind, raw, text string, depth int) {
+	var safe string
+	if kind != plainKey && w.masks(kind, text) {
+		safe = mask(keyRule)
+	} else {
+		safe = w.Redactor.value(text, max(w.limit-len(w.out), 0), w.nesting+1)
+	}
+	if safe == text && len(w.out)+len(raw)+depth <= w.limit {
+		w.out = append(w.out, raw...)
+		return
+	}
+	w.write(safe, depth)
+}
+
+// write adds text as a JSON string, cut to what the cap leaves.
+func (w *walker) write(text string, depth int) {
+	w.changed = true
+	encoded := bytes.NewBuffer(w.out)
+	encoder := json.NewEncoder(encoded)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text) // a string always encodes
+	start := len(w.out)
+	w.out = bytes.TrimSuffix(encoded.Bytes(), []byte("\n"))
+	if len(w.out)+depth <= w.limit {
+		return
+	}
+	w.full = true
+	end, room := start+1, min(w.limit-depth-len(capMark)-1, len(w.out)-1)
+	for next := end; next <= room; { // stop between characters, never inside an escape
+		end = next
+		_, size := utf8.DecodeRune(w.out[next:])
+		if w.out[next] == '\\' {
+			if size = 2; w.out[next+1] == 'u' {
+				size = 6
+			}
+		}
+		next += size
+	}
+	w.out = append(append(w.out[:end], capMark...), '"')
+}
+
+// string reads the string at w.i, as written and unescaped.
+func (w *walker) string() (raw, text string, ok bool) {
+	start := w.i
+	for end := start + 1; ; end++ {
+		next := strings.IndexByte(w.s[end:], '"')
+		if next < 0 {
+			return "", "", false
+		}
+		end += next
+		escapes := 0
+		for w.s[end-1-escapes] == '\\' {
+			escapes++
+		}
+		if escapes%2 == 0 {
+			w.i = end + 1
+			break
+		}
+	}
+	raw = w.s[start:w.i]
+	if text = raw[1 : len(raw)-1]; strings.IndexByte(text, '\\') >= 0 {
+		// gjson stops at a bad escape, and what it left unread would pass unchecked.
+		if !gjson.Valid(raw) {
+			return "", "", false
+		}
+		text = gjson.Parse(raw).Str
+	}
+	return raw, text, true
+}
+
+func (w *walker) container(kind keyKind, name string, depth int) bool {
+	isObject := w.s[w.i] == '{'
+	closer := w.s[w.i] + 2 // } follows { as ] follows [
+	w.out = append(w.out, w.s[w.i])
+	w.i++
+	var announced keyKind // by "--token" in a list, or "name": "TOKEN" in an object
+	for first := true; w.skipSpace() != closer; first = false {
+		before := len(w.out)
+		if !first {
+			if w.skipSpace() != ',' {
+				return false
+			}
+			w.i++
+			w.out = append(w.out, ',')
+		}
+		key, itemKind := "", max(kind, announced)
+		if isObject {
+			var ok bool
+			if key, ok = w.key(depth); !ok {
+				return false
+			}
+			if first && kind != plainKey && w.startsSchema(name, key) {
+				kind = plainKey
+			}
+			if itemKind = max(kind, w.classify(key)); key == "value" {
+				itemKind = max(itemKind, announced)
+			}
+		}
+		w.skipSpace()
+		start := w.i
+		if !w.full && !w.value(itemKind, parentOf(name, key), depth) {
+			return false
+		}
+		announced = w.announces(isObject, key, w.s[start:w.i], announced)
+		if len(w.out)+depth > w.limit || w.full && w.i == start {
+			w.out, w.full = w.out[:before], true
+		}
+		if w.full {
+			w.out = append(w.out, closer)
+			return true
+		}
+	}
+	w.i++
+	w.out = append(w.out, closer)
+	return true
+}
+
+// key copies an object's key and its colon.
+func (w *walker) key(depth int) (string, bool) {
+	if w.skipSpace() != '"' {
+		return "", false
+	}
+	raw, key, ok := w.string()
+	if !ok || w.skipSpace() != ':' {
+		return "", false
+	}
+	w.i++
+	if len(key) < 13 && len(w.patterns) == 0 && !w.config.MaskEmails { // too short for any shape
+		w.out = append(w.out, raw...)
+	} else {
+		w.scalar(plainKey, raw, key, depth)
+	}
+	w.out = append(w.out, ':')
+	return key, true
+}
+
+// announces returns the kind that an item gives to the value after it.
+func (w *walker) announces(isObject bool, key, raw string, current keyKind) keyKind {
+	switch {
+	case isObject && (key == "name" || key == "key") && len(raw) < maxKeySize && is(raw, 0, classQuote),
+		!isObject && strings.HasPrefix(raw, `"--`) && span(raw, 1, classWord) == len(raw)-1:
+		return w.classify(raw)
+	case isObject:
+		return current
+	}
+	return plainKey
+}
+
+// inProperties stands for the name of anything directly under a schema's "properties".
+const inProperties = "\x00property"
+
+func parentOf(name, key string) string {
+	if name == "properties" || name == "$defs" || name == "definitions" {
+		return inProperties
+	}
+	return key
+}
+
+// startsSchema reports whether an object under a secret name only describes such a value, judging by its first key.
+func (w *walker) startsSchema(name, key string) bool {
+	if name == inProperties {
+		return schemaKeyword(strings.TrimPrefix(key, "$"))
+	}
+	w.skipSpace()
+	return key == "type" && strings.HasPrefix(w.s[w.i:], `"string"`)
+}
+
+func schemaKeyword(key string) bool {
+	switch key {
+	case "type", "description", "title", "anyOf", "oneOf", "allOf", "ref", "format", "default", "enum", "const", "items", "properties",
+		"additionalProperties", "minLength", "maxLength", "pattern", "writeOnly", "nullable", "examples", "deprecated", "required":
+		return true
+	}
+	return false
+}

@@ -1,0 +1,127 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/zeebo/xxh3"
+	"go.opentelemetry.io/collector/pdata/plog"
+
+	"github.com/toolspan/toolspan/internal/match"
+	"github.com/toolspan/toolspan/internal/mcpspan"
+)
+
+type logRow struct {
+	*origin
+	time                                  time.Time
+	id, version, spanID                   uint64
+	echo                                  bool
+	kind, server, session, user, observer string
+	body, severityText, traceID           string
+	severity                              uint8
+	attributes                            string
+}
+
+var logColumns = append([]column[logRow]{
+	field("time", "", func(r *logRow) *time.Time { return &r.time }),
+	number("id", func(r *logRow) *uint64 { return &r.id }),
+	number("version", func(r *logRow) *uint64 { return &r.version }),
+	flag("echo", func(r *logRow) *bool { return &r.echo }),
+	text("type", func(r *logRow) *string { return &r.kind }),
+	text("server", func(r *logRow) *string { return &r.server }),
+	text("session", func(r *logRow) *string { return &r.session }),
+	text("user", func(r *logRow) *string { return &r.user }),
+	text("host", func(r *logRow) *string { return &r.host }),
+	text("observer", func(r *logRow) *string { return &r.observer }),
+	text("body", func(r *logRow) *string { return &r.body }),
+	field("severity_number", "", func(r *logRow) *uint8 { return &r.severity }),
+	text("severity_text", func(r *logRow) *string { return &r.severityText }),
+	text("trace_id", func(r *logRow) *string { return &r.traceID }),
+	number("span_id", func(r *logRow) *uint64 { return &r.spanID }),
+	text("attributes", func(r *logRow) *string { return &r.attributes }),
+}, within(originColumns, func(r *logRow) *origin { return r.origin })...)
+
+// WriteLogs stores log records. A record that is stored again counts once.
+func (s *Store) WriteLogs(ctx context.Context, logs plog.Logs) error {
+	if logs.LogRecordCount() == 0 {
+		return nil
+	}
+	if err := s.Migrate(ctx); err != nil {
+		return err
+	}
+	rows := logRows(logs)
+	if err := insert(ctx, s, "logs", logColumns, rows); err != nil {
+		return err
+	}
+	return s.hideEchoes(ctx, rows)
+}
+
+func logRows(logs plog.Logs) []*logRow {
+	rows := make([]*logRow, 0, logs.LogRecordCount())
+	for _, resource := range logs.ResourceLogs().All() {
+		for _, scope := range resource.ScopeLogs().All() {
+			from := newOrigin(resource.Resource(), scope.Scope())
+			// Equal records in one request are repeats; in another request they are a retry.
+			repeats := map[uint64]uint64{}
+			for _, record := range scope.LogRecords().All() {
+				row := newLogRow(record, from)
+				if uid := attribute(record.Attributes(), mcpspan.RecordID); uid != "" {
+					row.id = xxh3.HashString(row.server + "\x00" + uid)
+				} else {
+					content := xxh3.HashString(fmt.Sprintln(*from, row.time.UnixNano(), row.kind, row.severity, row.traceID, row.spanID, row.body, row.attributes))
+					row.id = content + repeats[content]
+					repeats[content]++
+				}
+				rows = append(rows, row)
+			}
+		}
+	}
+	return rows
+}
+
+func newLogRow(record plog.LogRecord, from *origin) *logRow {
+	attributes, traceID := record.Attributes(), record.TraceID()
+	row := &logRow{
+		origin:       from,
+		time:         clamp(cmp.Or(record.Timestamp(), record.ObservedTimestamp())).AsTime(),
+		kind:         cmp.Or(record.EventName(), attribute(attributes, "event.name"), "log"),
+		server:       cmp.Or(attribute(attributes, mcpspan.Server), from.service),
+		session:      cmp.Or(attribute(attributes, mcpspan.SessionID), attribute(attributes, "session.id")),
+		user:         attribute(attributes, mcpspan.User),
+		observer:     attribute(attributes, mcpspan.SeenBy),
+		echo:         attribute(attributes, mcpspan.Echo) == "true",
+		body:         record.Body().AsString(),
+		severity:     uint8(min(max(record.SeverityNumber(), 0), plog.SeverityNumberFatal4)), //nolint:gosec // 0 to 24
+		severityText: record.SeverityText(),
+		traceID:      string(traceID[:]),
+		spanID:       idNumber(record.SpanID()),
+		attributes:   string(appendMap(nil, attributes)),
+	}
+	// A whole line replaces the cut one that was read before it.
+	row.version = uint64(len(row.body) + len(row.session) + len(row.host))
+	return row
+}
+
+// hideEchoes marks the echoed records near rows whose original is stored too.
+func (s *Store) hideEchoes(ctx context.Context, rows []*logRow) error {
+	rows = slices.DeleteFunc(rows, func(r *logRow) bool { return r.observer != mcpspan.ByDesktop || r.kind == mcpspan.EventStderr })
+	if len(rows) == 0 {
+		return nil
+	}
+	byTime := func(a, b *logRow) int { return a.time.Compare(b.time) }
+	from, to := slices.MinFunc(rows, byTime).time, slices.MaxFunc(rows, byTime).time
+	const line = "observer, server, type, leftUTF8(body, 40)"
+	query := fmt.Sprintf(`INSERT INTO logs
+		SELECT * REPLACE (true AS copy, bitOr(version, bitShiftLeft(toUInt64(1), 63)) AS version) FROM (
+			SELECT * FROM logs FINAL WHERE %[1]s AND echo AND NOT copy AND (%[2]s, intDiv(toUnixTimestamp64Milli(time), %[3]d)) IN (
+				SELECT %[2]s, intDiv(toUnixTimestamp64Milli(time), %[3]d) + arrayJoin([-1, 0, 1]) FROM logs
+				WHERE %[1]s AND NOT echo AND observer = '%[4]s' AND type != '%[5]s'))`,
+		between(from.Add(-2*match.EchoSlack), to.Add(2*match.EchoSlack)), line, match.EchoSlack.Milliseconds(), mcpspan.ByDesktop, mcpspan.EventStderr)
+	if err := s.conn.Exec(writing(ctx), query); err != nil {
+		return fmt.Errorf("matching repeated log records: %w", err)
+	}
+	return nil
+}

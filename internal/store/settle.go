@@ -1,0 +1,195 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/ext"
+	chcolumn "github.com/ClickHouse/clickhouse-go/v2/lib/column"
+
+	"github.com/toolspan/toolspan/internal/match"
+)
+
+const (
+	// longestCall bounds how far back a span that is still running can have begun.
+	longestCall = 24 * time.Hour
+	// linkedSkew is how far apart two clocks may be when ids link their spans.
+	linkedSkew = 15 * time.Minute
+	// windowRows is about how many rows are matched at once.
+	windowRows = 100_000
+	maxRounds  = 6
+)
+
+// window is the stretch of time that some new spans cover.
+type window struct {
+	from, to time.Time // the first and the last start
+	end      time.Time
+	methods  []string
+}
+
+func newWindow(spans []*match.Span) window {
+	w := window{from: spans[0].Start, to: spans[len(spans)-1].Start}
+	methods := map[string]bool{}
+	for _, span := range spans {
+		methods[span.Method] = true
+		if span.End().After(w.end) {
+			w.end = span.End()
+		}
+	}
+	if limit := w.to.Add(longestCall); w.end.After(limit) {
+		w.end = limit
+	}
+	if len(methods) <= 32 {
+		w.methods = slices.Collect(maps.Keys(methods))
+	}
+	return w
+}
+
+// overlapping returns SQL for the rows that overlap the window, give or take a margin.
+func (w window) overlapping(margin time.Duration) string {
+	return fmt.Sprintf("role != 'other' AND %s AND end_second >= %d",
+		between(w.from.Add(-margin-longestCall), w.end.Add(margin)), w.from.Add(-margin).Unix())
+}
+
+// near returns SQL for the rows that time alone could match with a new span. Its one parameter is @methods.
+func (w window) near() string {
+	near := w.overlapping(2 * match.Slack)
+	if w.methods != nil {
+		near += " AND has(@methods, method)"
+	}
+	return near
+}
+
+func between(from, to time.Time) string {
+	return fmt.Sprintf("time BETWEEN fromUnixTimestamp64Nano(toInt64(%d)) AND fromUnixTimestamp64Nano(toInt64(%d))", max(from.UnixNano(), 0), to.UnixNano())
+}
+
+// settle matches spans that were just inserted, given in order of time, with each other and with those stored.
+// It reads only around them, so its cost does not grow with history.
+func (s *Store) settle(ctx context.Context, fresh []*match.Span) error {
+	if len(fresh) == 0 {
+		return nil
+	}
+	w := newWindow(fresh)
+	var rows, viewpoints uint64
+	survey := fmt.Sprintf("SELECT countIf(%s), uniqExact(position) + (max(echo) != min(echo)) FROM spans WHERE %s", w.near(), w.overlapping(linkedSkew))
+	if err := s.conn.QueryRow(ctx, survey, clickhouse.Named("methods", w.methods)).Scan(&rows, &viewpoints); err != nil {
+		return err
+	}
+	if spread := w.to.Sub(w.from); rows > windowRows && spread > 10*match.Slack {
+		half, _ := slices.BinarySearchFunc(fresh, w.from.Add(spread/2), func(span *match.Span, t time.Time) int { return span.Start.Compare(t) })
+		if err := s.settle(ctx, fresh[:half]); err != nil {
+			return err
+		}
+		return s.settle(ctx, fresh[half:])
+	}
+	// Reading again after a write repairs what another collector wrote meanwhile from an older view.
+	wanted := map[uint64]bool{}
+	for round := range maxRounds {
+		spans, err := s.candidates(ctx, w, viewpoints > 1, slices.Collect(maps.Keys(wanted)))
+		if err != nil {
+			return err
+		}
+		plan := match.Settle(spans, w.from, w.to)
+		before := len(wanted)
+		for _, id := range plan.Missing {
+			wanted[id] = true
+		}
+		if len(plan.Changes) == 0 {
+			return nil
+		}
+		if len(wanted) > before && round < maxRounds-2 {
+			continue
+		}
+		if err := s.apply(ctx, plan.Changes); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// candidates loads what could be the same call as a new span. Where all that is nearby was seen from
+// one position, which is the usual case under load, only shared ids can make a match, and few rows are read.
+func (s *Store) candidates(ctx context.Context, w window, mixed bool, wanted []uint64) ([]*match.Span, error) {
+	reach := w.overlapping(2 * match.Slack)
+	var reasons []string
+	if mixed {
+		reach = w.overlapping(linkedSkew)
+		reasons = append(reasons, w.near())
+	}
+	for _, id := range []string{"trace_id", "tool_call_id"} {
+		var ofNear string
+		if mixed {
+			ofNear = fmt.Sprintf("AND %[1]s IN (SELECT %[1]s FROM spans WHERE %[2]s AND notEmpty(%[1]s))", id, w.near())
+		}
+		reasons = append(reasons, fmt.Sprintf(`%[1]s IN (SELECT %[1]s FROM spans WHERE %[2]s AND notEmpty(%[1]s) %[3]s
+			GROUP BY %[1]s HAVING min(span_id) != max(span_id) OR min(time) != max(time))`, id, reach, ofNear))
+	}
+	filter := reach + " AND (" + strings.Join(reasons, " OR ") + ")"
+	if len(wanted) > 0 {
+		ids, err := temporary("wanted", []column[uint64]{number("id", func(id *uint64) *uint64 { return id })}, pointers(wanted))
+		if err != nil {
+			return nil, err
+		}
+		ctx = clickhouse.Context(ctx, clickhouse.WithExternalTable(ids))
+		filter += fmt.Sprintf(" OR %s AND (span_id IN wanted OR arrayExists(id -> id IN wanted, members))", w.overlapping(longestCall))
+	}
+	// The inner query finds the rows without FINAL, which would have to merge the whole day.
+	return selectRows(ctx, s, matchColumns, "spans FINAL WHERE role != 'other' AND time IN (SELECT time FROM spans WHERE "+filter+")",
+		clickhouse.Named("methods", w.methods))
+}
+
+var changeColumns = append(within(matchColumns, func(c *match.Change) *match.Span { return &c.Row }),
+	renamed("source_", within(matchColumns[:keyColumns], func(c *match.Change) *match.Span { return c.Source }))...)
+
+// apply writes changed rows. Their content is copied inside the server.
+func (s *Store) apply(ctx context.Context, changes []match.Change) error {
+	table, err := temporary("changes", changeColumns, pointers(changes))
+	if err != nil {
+		return err
+	}
+	var details []string
+	for _, c := range detailColumns {
+		details = append(details, fmt.Sprintf("if(c.synthetic, '', s.%s)", c.name))
+	}
+	key := matchColumns[:keyColumns]
+	query := fmt.Sprintf(`INSERT INTO spans (%s) SELECT %s, %s, %s
+		FROM (SELECT * FROM spans FINAL WHERE time IN (SELECT source_time FROM changes)) AS s
+		JOIN changes AS c ON (%s) = (%s)`,
+		names("", spanColumns), names("c.", matchColumns), names("s.", contentColumns), strings.Join(details, ", "),
+		names("s.", key), names("c.source_", key))
+	return s.conn.Exec(writing(ctx, clickhouse.WithExternalTable(table)), query)
+}
+
+// temporary returns rows as a table that is sent along with a query.
+func temporary[Row any](name string, columns []column[Row], rows []*Row) (*ext.Table, error) {
+	var structure []func(*ext.Table) error
+	for _, c := range columns {
+		structure = append(structure, ext.Column(c.name, chcolumn.Type(c.wire)))
+	}
+	table, err := ext.NewTable(name, structure...)
+	for i := 0; err == nil && i < len(columns); i++ {
+		_, err = table.Block().Columns[i].Append(columns[i].values(rows))
+	}
+	return table, err
+}
+
+func renamed[Row any](prefix string, columns []column[Row]) []column[Row] {
+	for i := range columns {
+		columns[i].name = prefix + columns[i].name
+	}
+	return columns
+}
+
+func pointers[T any](values []T) []*T {
+	all := make([]*T, len(values))
+	for i := range values {
+		all[i] = &values[i]
+	}
+	return all
+}

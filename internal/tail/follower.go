@@ -1,0 +1,243 @@
+package tail
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"go.uber.org/zap"
+
+	"github.com/toolspan/toolspan/internal/datadir"
+)
+
+// abandonedAfter is how long a last line may go without its ending before it is read as it is.
+const abandonedAfter = 10 * time.Second
+
+// Follower reads files as they grow, through rotation, truncation and its own restarts.
+// Its bookmarks move only after delivery, so a line can be read twice but is never skipped.
+type Follower[File any] struct {
+	// Find returns the files to follow now.
+	Find   func() []string
+	Parser Parser[File]
+	// Shared points to what the parser remembers across files. It is saved as JSON, in one write with the bookmarks.
+	Shared    any
+	StatePath string
+	Logger    *zap.Logger
+
+	bookmarks  []*bookmark[File]
+	moved      bool
+	unreadable map[string]bool
+}
+
+type state[File any] struct {
+	Files  *[]*bookmark[File]
+	Shared any
+}
+
+// Run follows the files until ctx ends.
+func (f *Follower[File]) Run(ctx context.Context, every time.Duration) {
+	f.unreadable = map[string]bool{}
+	if err := datadir.LoadJSON(f.StatePath, &state[File]{&f.bookmarks, f.Shared}); err != nil {
+		f.bookmarks = nil
+		f.Logger.Warn("Reading the logs from their start, which counts nothing twice", zap.Error(err))
+	}
+	ticker := time.NewTicker(every)
+	defer ticker.Stop()
+	for f.poll(ctx) == nil {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
+
+// change is a file that is not as it was last seen.
+type change[File any] struct {
+	path     string
+	info     os.FileInfo
+	order    string
+	bookmark *bookmark[File]
+}
+
+// poll reads what is new. It fails only when ctx ends.
+func (f *Follower[File]) poll(ctx context.Context) error {
+	changes, steady := f.survey()
+	if !steady {
+		return nil
+	}
+	for _, c := range changes {
+		err := f.read(ctx, c)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if errors.Is(err, errReplaced) {
+			break // later files must wait for the rest of this one
+		}
+		f.report(c.path, err)
+	}
+	return f.commit(ctx)
+}
+
+var errReplaced = errors.New("the file was replaced")
+
+// survey returns the changed files in reading order, each with its bookmark.
+// It is not steady if a rotation was under way, when the older file could be missed.
+func (f *Follower[File]) survey() (changes []*change[File], steady bool) {
+	byPath := make(map[string]*bookmark[File], len(f.bookmarks))
+	for _, b := range f.bookmarks {
+		byPath[b.Path] = b
+	}
+	paths := f.Find()
+	taken := map[*bookmark[File]]bool{}
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		switch b := byPath[path]; {
+		case err != nil || !info.Mode().IsRegular() || info.Size() == 0:
+		case b != nil && unchanged(b.seen, info):
+			taken[b] = true
+		default:
+			changes = append(changes, &change[File]{path: path, info: info})
+		}
+	}
+	if len(changes) == 0 {
+		return nil, true
+	}
+	// A file's own bookmark first; then one that a renamed file left behind.
+	for _, renamed := range []bool{false, true} {
+		for _, c := range changes {
+			if c.bookmark != nil {
+				continue
+			}
+			candidates := []*bookmark[File]{byPath[c.path]}
+			if renamed {
+				candidates = f.bookmarks
+			}
+			if err := f.identify(c, candidates, taken); errors.Is(err, errReplaced) {
+				return nil, false
+			}
+		}
+	}
+	if slices.ContainsFunc(changes, func(c *change[File]) bool { return c.bookmark == nil }) && !slices.Equal(paths, f.Find()) {
+		return nil, false
+	}
+	f.bookmarks = slices.DeleteFunc(f.bookmarks, func(b *bookmark[File]) bool { return !taken[b] })
+	for _, c := range changes {
+		if c.bookmark == nil {
+			c.bookmark = new(bookmark[File])
+			f.bookmarks = append(f.bookmarks, c.bookmark)
+		}
+		c.bookmark.Path = c.path
+	}
+	slices.SortStableFunc(changes, func(a, b *change[File]) int { return cmp.Compare(a.order, b.order) })
+	return changes, true
+}
+
+func (f *Follower[File]) identify(c *change[File], candidates []*bookmark[File], taken map[*bookmark[File]]bool) error {
+	file, err := open(c)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	for _, b := range candidates {
+		if b != nil && !taken[b] && filepath.Dir(b.Path) == filepath.Dir(c.path) && b.fits(file) {
+			c.bookmark, taken[b] = b, true
+			break
+		}
+	}
+	head := make([]byte, min(HeadSize, c.info.Size()))
+	n, _ := file.ReadAt(head, 0)
+	c.order = f.Parser.Order(head[:n])
+	return nil
+}
+
+// open opens the file that was surveyed, and no other that has taken its name.
+func open[File any](c *change[File]) (*os.File, error) {
+	var file *os.File
+	path, err := filepath.EvalSymlinks(c.path)
+	if err == nil {
+		// Unlike os.Open, this lets the owner rename the file meanwhile on Windows.
+		file, err = os.OpenInRoot(filepath.Dir(path), filepath.Base(path))
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errReplaced
+	}
+	if err != nil {
+		return nil, err
+	}
+	if info, err := file.Stat(); err != nil || !os.SameFile(info, c.info) {
+		_ = file.Close()
+		return nil, errReplaced
+	}
+	return file, nil
+}
+
+func (f *Follower[File]) read(ctx context.Context, c *change[File]) error {
+	file, err := open(c)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	b := c.bookmark
+	lines := newLineReader(io.NewSectionReader(file, b.Offset, c.info.Size()-b.Offset))
+	defer b.mark(file)
+	for ctx.Err() == nil {
+		line, size, err := lines.next()
+		switch {
+		case err != nil && !errors.Is(err, io.EOF):
+			return err
+		case size == 0:
+			b.seen = c.info
+			return nil
+		case err != nil && time.Since(c.info.ModTime()).Abs() < abandonedAfter:
+			return nil
+		}
+		f.Parser.Line(c.path, &b.File, line, err == nil)
+		b.Offset, f.moved = b.Offset+size, true
+		if f.Parser.Full() {
+			b.mark(file)
+			if err := f.commit(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+// commit delivers, for as long as that takes, and then saves the bookmarks.
+func (f *Follower[File]) commit(ctx context.Context) error {
+	if !f.moved {
+		return nil
+	}
+	retry := backoff.NewExponentialBackOff()
+	retry.MaxInterval = 10 * time.Second
+	_, err := backoff.Retry(ctx, func() (any, error) { return nil, f.Parser.Deliver(ctx) },
+		backoff.WithBackOff(retry), backoff.WithMaxElapsedTime(0),
+		backoff.WithNotify(func(err error, _ time.Duration) {
+			f.Logger.Warn("Delivery failed and will be tried again", zap.Error(err))
+		}))
+	if err != nil {
+		return err
+	}
+	err = datadir.SaveJSON(f.StatePath, state[File]{&f.bookmarks, f.Shared})
+	f.moved = err != nil
+	f.report(f.StatePath, err)
+	return nil
+}
+
+// report logs a file's trouble once, and not at every poll.
+func (f *Follower[File]) report(path string, err error) {
+	if err != nil && !f.unreadable[path] {
+		f.Logger.Warn("Cannot use a file", zap.String("path", path), zap.Error(err))
+	}
+	if f.unreadable[path] = true; err == nil {
+		delete(f.unreadable, path)
+	}
+}

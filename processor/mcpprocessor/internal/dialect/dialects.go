@@ -1,0 +1,114 @@
+package dialect
+
+import (
+	"strings"
+
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/toolspan/toolspan/internal/mcpspan"
+)
+
+// dialect is how one instrumentation's spans differ from the standard.
+type dialect struct {
+	// A span is in this dialect if any one of these holds.
+	scopePrefix string
+	resourceKey string
+	recognise   func(ptrace.Span) bool
+
+	// aliases lists, for a standard attribute, where else its value may be.
+	aliases []alias
+	// proxy marks an instrumentation that stands between client and server.
+	proxy bool
+	// blind says which of its spans cannot see a result's isError.
+	blind sides
+	// toolErrorStatus is the status message that stands for isError.
+	toolErrorStatus string
+	// read does whatever the fields above cannot say.
+	read func(*reading)
+}
+
+type alias struct {
+	standard string
+	others   []string
+}
+
+type sides uint8
+
+const (
+	senders sides = 1 << iota
+	receivers
+)
+
+func from(standard string, others ...string) alias { return alias{standard, others} }
+
+// standard also reads the keys of earlier and later versions of the conventions. Its aliases apply to every dialect.
+var standard = dialect{aliases: []alias{
+	from(mcpspan.Tool, "mcp.tool.name"),
+	from(mcpspan.Prompt, "mcp.prompt.name"),
+	from(mcpspan.StatusCode, "rpc.status_code", "rpc.jsonrpc.error_code"),
+	from(mcpspan.HTTPStatus, "http.status_code"),
+	from(mcpspan.User, "enduser.id"),
+}}
+
+var dialects = []dialect{
+	{ // the official Python SDK, 2.x
+		scopePrefix: "mcp-python-sdk",
+		blind:       senders,
+	},
+	{
+		scopePrefix: "fastmcp",
+		aliases:     []alias{from(mcpspan.Method, "rpc.method"), from(mcpspan.Server, "fastmcp.server.name", "rpc.service")},
+		blind:       senders,
+		read:        readFastMCP,
+	},
+	{ // the official C# SDK, and its previews
+		scopePrefix: "Experimental.ModelContextProtocol",
+		aliases:     []alias{from(mcpspan.RequestID, "mcp.request.id")},
+	},
+	{ // Traceloop's OpenLLMetry
+		scopePrefix: "opentelemetry.instrumentation.mcp",
+		read:        readTraceloop,
+	},
+	{
+		scopePrefix: "logfire.mcp",
+		aliases:     []alias{from(mcpspan.Method, "rpc.method")},
+		read:        readLogfire,
+	},
+	{
+		scopePrefix: "github.com/stacklok/toolhive/",
+		aliases: []alias{
+			from(mcpspan.Method, "mcp.method"), from(mcpspan.RequestID, "mcp.request.id"), from(mcpspan.Arguments, "mcp.tool.arguments"),
+		},
+		proxy: true,
+		blind: receivers,
+	},
+	{
+		scopePrefix: "agentgateway",
+		aliases: []alias{
+			from(mcpspan.Server, "mcp.target"), from(mcpspan.User, "jwt.sub"),
+			from(mcpspan.StatusCode, "mcp.error.code"), from(mcpspan.HTTPStatus, "http.status"),
+		},
+		proxy: true,
+		blind: receivers,
+		read:  readAgentgateway,
+	},
+	{ // Sentry, for JavaScript and Python
+		recognise: func(span ptrace.Span) bool { return text(span.Attributes(), "sentry.op") == "mcp.server" },
+		aliases:   []alias{from(mcpspan.RequestID, "mcp.request.id")},
+		read:      readSentry,
+	},
+	{ // mark3labs/mcp-go
+		recognise: func(span ptrace.Span) bool {
+			method, named := strings.CutPrefix(span.Name(), "mcp.")
+			return named && text(span.Attributes(), "mcp.method") == method
+		},
+		aliases:         []alias{from(mcpspan.Method, "mcp.method")},
+		toolErrorStatus: "tool returned error result",
+		read:            readMCPGo,
+	},
+	{ // Shinzo, whose mcp.request.id is random and so no alias
+		resourceKey: mcpspan.SessionID,
+		blind:       receivers,
+		read:        func(r *reading) { r.gatherArguments(false) },
+	},
+}

@@ -1,0 +1,222 @@
+// Package scrub applies a redactor to every string of spans and log records.
+package scrub
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/toolspan/toolspan/internal/mcpspan"
+	"github.com/toolspan/toolspan/internal/redact"
+)
+
+// maxName caps what is grouped by: a name is stored in a dictionary and shown in lists.
+const maxName = 256
+
+// Scrubber redacts in place.
+type Scrubber struct {
+	Redactor *redact.Redactor
+}
+
+// Traces redacts spans, with their resources, scopes, events and links.
+func (s Scrubber) Traces(traces ptrace.Traces) {
+	for _, resource := range traces.ResourceSpans().All() {
+		s.attributes(resource.Resource().Attributes(), s.Redactor.KeepsContent("", ""))
+		resource.SetSchemaUrl(s.name(resource.SchemaUrl()))
+		for _, scope := range resource.ScopeSpans().All() {
+			s.scope(scope.Scope())
+			scope.SetSchemaUrl(s.name(scope.SchemaUrl()))
+			for _, span := range scope.Spans().All() {
+				s.span(span)
+			}
+		}
+	}
+}
+
+// Logs redacts log records, with their resources and scopes.
+func (s Scrubber) Logs(logs plog.Logs) {
+	for _, resource := range logs.ResourceLogs().All() {
+		s.attributes(resource.Resource().Attributes(), s.Redactor.KeepsContent("", ""))
+		resource.SetSchemaUrl(s.name(resource.SchemaUrl()))
+		for _, scope := range resource.ScopeLogs().All() {
+			s.scope(scope.Scope())
+			scope.SetSchemaUrl(s.name(scope.SchemaUrl()))
+			var stream redact.Lines // a logger may give each line of a private key a record
+			for _, record := range scope.LogRecords().All() {
+				s.record(record, &stream)
+			}
+		}
+	}
+}
+
+func (s Scrubber) scope(scope pcommon.InstrumentationScope) {
+	scope.SetName(s.name(scope.Name()))
+	scope.SetVersion(s.name(scope.Version()))
+	s.attributes(scope.Attributes(), true)
+}
+
+func (s Scrubber) span(span ptrace.Span) {
+	attributes := span.Attributes()
+	content := s.keepsContent(attributes)
+	keepSize(attributes, mcpspan.Arguments, mcpspan.RequestBytes)
+	keepSize(attributes, mcpspan.Result, mcpspan.ResponseBytes)
+	if method := text(attributes, mcpspan.Method); !content && strings.Contains(method, "resources/") {
+		// Several instrumentations put the URI here.
+		span.SetName(method)
+		attributes.Remove("fastmcp.component.key")
+	}
+	s.attributes(attributes, content)
+	span.SetName(s.name(span.Name()))
+	span.Status().SetMessage(s.Redactor.Message(span.Status().Message()))
+	span.TraceState().FromRaw(s.Redactor.Message(span.TraceState().AsRaw()))
+	for _, event := range span.Events().All() {
+		event.SetName(s.name(event.Name()))
+		s.attributes(event.Attributes(), content)
+	}
+	for _, link := range span.Links().All() {
+		link.TraceState().FromRaw(s.Redactor.Message(link.TraceState().AsRaw()))
+		s.attributes(link.Attributes(), content)
+	}
+}
+
+func (s Scrubber) record(record plog.LogRecord, stream *redact.Lines) {
+	content := s.keepsContent(record.Attributes())
+	s.attributes(record.Attributes(), content)
+	record.SetEventName(s.name(record.EventName()))
+	record.SetSeverityText(s.name(record.SeverityText()))
+	switch body := record.Body(); {
+	case content && body.Type() == pcommon.ValueTypeStr:
+		body.SetStr(stream.Next(s.Redactor, body.Str()))
+	case content:
+		s.value("", body)
+	case bodyIsMessage(record):
+		body.SetStr(s.Redactor.Message(body.AsString()))
+	default:
+		body.SetStr("")
+	}
+}
+
+func (s Scrubber) keepsContent(attributes pcommon.Map) bool {
+	return s.Redactor.KeepsContent(text(attributes, mcpspan.Server), text(attributes, mcpspan.Tool))
+}
+
+func (s Scrubber) name(name string) string { return s.Redactor.Capped(name, maxName) }
+
+// keepSize records the size of content before it is capped or dropped, unless the source gave the message's.
+func keepSize(attributes pcommon.Map, contentKey, sizeKey string) {
+	if content, found := attributes.Get(contentKey); found {
+		if _, known := attributes.Get(sizeKey); !known {
+			attributes.PutInt(sizeKey, int64(len(content.AsString())))
+		}
+	}
+}
+
+func (s Scrubber) attributes(attributes pcommon.Map, content bool) {
+	var added map[string]any
+	add := func(key string, value any) {
+		if added == nil {
+			added = map[string]any{}
+		}
+		added[key] = value
+	}
+	attributes.RemoveIf(func(key string, value pcommon.Value) bool {
+		if !content && isContent(key) {
+			return true
+		}
+		if s.known(key, value) {
+			return false
+		}
+		if size := s.value(key, value); size > s.Redactor.MaxContent() {
+			add(s.name(key)+".original_bytes", size)
+		}
+		if safe := s.name(key); safe != key {
+			add(safe, value.AsRaw())
+			return true
+		}
+		return false
+	})
+	for key, value := range added {
+		_ = attributes.PutEmpty(key).FromRaw(value) // it came from AsRaw
+	}
+}
+
+// known redacts the attributes that have a rule of their own, and reports whether key is one.
+func (s Scrubber) known(key string, value pcommon.Value) bool {
+	switch key {
+	case mcpspan.Arguments, mcpspan.Result:
+		s.value("", value)
+	case mcpspan.Definitions:
+		value.SetStr(s.Redactor.Whole(value.AsString(), mcpspan.MaxDefinitions))
+	case mcpspan.SessionID, mcpspan.RequestID, "session.id", "http.request.header.mcp-session-id":
+		value.SetStr(s.Redactor.Session(value.AsString()))
+	case mcpspan.User, "enduser.id", "user.email", "user.name", "user.full_name", "jwt.sub":
+		value.SetStr(s.name(s.Redactor.User(value.AsString())))
+	case mcpspan.Server, mcpspan.ServerAlias, mcpspan.Method, mcpspan.Tool, mcpspan.Client, mcpspan.ClientVersion, mcpspan.Host, mcpspan.Service,
+		mcpspan.OutcomeKey, mcpspan.PositionKey, mcpspan.Initiator, mcpspan.SeenBy, mcpspan.Transport, mcpspan.Operation, mcpspan.StatusCode:
+		value.SetStr(s.name(value.AsString()))
+	case "exception.message", "mcp.error.message":
+		value.SetStr(s.Redactor.Message(value.AsString()))
+	default:
+		return false
+	}
+	return true
+}
+
+// value redacts a value of any type, and returns its size. A value that needs no change keeps its type.
+func (s Scrubber) value(key string, value pcommon.Value) int {
+	var original string
+	switch value.Type() {
+	case pcommon.ValueTypeEmpty, pcommon.ValueTypeBool:
+		return 0
+	case pcommon.ValueTypeBytes:
+		if original = string(value.Bytes().AsRaw()); !utf8.ValidString(original) {
+			value.SetStr(fmt.Sprintf("[binary, %d bytes]", len(original)))
+			return 0
+		}
+	case pcommon.ValueTypeInt:
+		original = strconv.FormatInt(value.Int(), 10)
+	case pcommon.ValueTypeMap, pcommon.ValueTypeSlice:
+		// As JSON, nested values get the same rules as any other, those for lists of flags and for schemas too.
+		s.nested(value, 0)
+		original = value.AsString()
+	default:
+		original = value.AsString()
+	}
+	if safe := s.Redactor.Field(key, original); safe != original {
+		value.SetStr(safe)
+	}
+	return len(original)
+}
+
+// nested replaces what JSON would hide or cannot hold: bytes, numbers that are not finite, and extreme depth.
+func (s Scrubber) nested(value pcommon.Value, depth int) {
+	switch kind := value.Type(); {
+	case depth > 64:
+		value.SetStr(redact.TooDeep)
+	case kind == pcommon.ValueTypeMap:
+		for _, inner := range value.Map().All() {
+			s.nested(inner, depth+1)
+		}
+	case kind == pcommon.ValueTypeSlice:
+		for _, inner := range value.Slice().All() {
+			s.nested(inner, depth+1)
+		}
+	case kind == pcommon.ValueTypeBytes:
+		s.value("", value)
+	case kind == pcommon.ValueTypeDouble && (math.IsNaN(value.Double()) || math.IsInf(value.Double(), 0)):
+		value.SetStr(fmt.Sprint(value.Double()))
+	}
+}
+
+func text(attributes pcommon.Map, key string) string {
+	if value, ok := attributes.Get(key); ok {
+		return value.AsString()
+	}
+	return ""
+}

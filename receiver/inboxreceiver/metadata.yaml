@@ -1,0 +1,9 @@
+type: inbox
+display_name: Inbox receiver
+github_project: toolspan/toolspan
+
+status:
+  disable_codecov_badge: true
+  class: receiver
+  stability:
+    alpha: [traces, logs]
