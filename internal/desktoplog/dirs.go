@@ -4,8 +4,17 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 )
+
+// OrDefault returns dirs or, if there are none, this system's Directories.
+func OrDefault(dirs []string) []string {
+	if len(dirs) == 0 {
+		return Directories(runtime.GOOS, os.Getenv)
+	}
+	return dirs
+}
 
 // Directories returns every folder in which some build of Claude Desktop writes logs on a system.
 func Directories(goos string, getenv func(string) string) []string {

@@ -24,6 +24,7 @@ const (
 	Host            = "host.name"
 	Service         = "service.name"
 	RecordID        = "log.record.uid"
+	ExitCode        = "process.exit.code"
 )
 
 // Attributes that the conventions lack and other instrumentations already use.
@@ -66,6 +67,8 @@ const (
 	Platform = "toolspan.client.platform"
 	// ProgressMessage is the text of a progress notification, on a span event.
 	ProgressMessage = "toolspan.progress.message"
+	// Dropped is how many records were lost, on an EventDropped.
+	Dropped = "toolspan.dropped"
 )
 
 // Scope is the instrumentation scope of toolspan's own sources.

@@ -134,13 +134,16 @@ func (t *Tracker) Disconnect(reason string, at time.Time) {
 }
 
 // Announce emits, as pending, each open call that began before the cutoff and has not been emitted yet.
-func (t *Tracker) Announce(cutoff time.Time) {
+// It reports whether a younger one is left.
+func (t *Tracker) Announce(cutoff time.Time) (younger bool) {
 	for call := range t.Open {
 		if !call.Announced && call.Start.Before(cutoff) {
 			call.Announced = true
 			t.Emit(call)
 		}
+		younger = younger || !call.Announced
 	}
+	return younger
 }
 
 // Open yields the open calls, oldest first. The loop may end the call it is given.

@@ -3,6 +3,9 @@ package record
 
 import (
 	"cmp"
+	"os"
+	"os/user"
+	"runtime"
 	"strings"
 	"time"
 
@@ -12,6 +15,7 @@ import (
 
 	"github.com/toolspan/toolspan/internal/mcpspan"
 	"github.com/toolspan/toolspan/internal/pairing"
+	"github.com/toolspan/toolspan/internal/redact"
 )
 
 // Source describes an observer.
@@ -21,6 +25,16 @@ type Source struct {
 	Transport string
 	// Host, User and Platform are empty unless the observer knows them.
 	Host, User, Platform string
+}
+
+// OnThisMachine returns the source with the host, user and platform of this process.
+func (s Source) OnThisMachine(redactor *redact.Redactor) Source {
+	s.Host, _ = os.Hostname()
+	s.Platform = runtime.GOOS
+	if current, err := user.Current(); err == nil {
+		s.User = redactor.User(current.Username)
+	}
+	return s
 }
 
 // Event is a fact about a server that is not a call. Its text must be redacted already.

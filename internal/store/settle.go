@@ -56,17 +56,13 @@ func (w window) overlapping(margin time.Duration) string {
 		between(w.from.Add(-margin-longestCall), w.end.Add(margin)), w.from.Add(-margin).Unix())
 }
 
-// near returns SQL for the rows that time alone could match with a new span. Its one parameter is @methods.
+// near returns SQL for the rows that time alone could match with a new span.
 func (w window) near() string {
 	near := w.overlapping(2 * match.Slack)
 	if w.methods != nil {
-		near += " AND has(@methods, method)"
+		near += " AND method IN " + quoteAll(w.methods)
 	}
 	return near
-}
-
-func between(from, to time.Time) string {
-	return fmt.Sprintf("time BETWEEN fromUnixTimestamp64Nano(toInt64(%d)) AND fromUnixTimestamp64Nano(toInt64(%d))", max(from.UnixNano(), 0), to.UnixNano())
 }
 
 // settle matches spans that were just inserted, given in order of time, with each other and with those stored.
@@ -78,7 +74,7 @@ func (s *Store) settle(ctx context.Context, fresh []*match.Span) error {
 	w := newWindow(fresh)
 	var rows, viewpoints uint64
 	survey := fmt.Sprintf("SELECT countIf(%s), uniqExact(position) + (max(echo) != min(echo)) FROM spans WHERE %s", w.near(), w.overlapping(linkedSkew))
-	if err := s.conn.QueryRow(ctx, survey, clickhouse.Named("methods", w.methods)).Scan(&rows, &viewpoints); err != nil {
+	if err := s.conn.QueryRow(ctx, survey).Scan(&rows, &viewpoints); err != nil {
 		return err
 	}
 	if spread := w.to.Sub(w.from); rows > windowRows && spread > 10*match.Slack {
@@ -140,8 +136,7 @@ func (s *Store) candidates(ctx context.Context, w window, mixed bool, wanted []u
 		filter += fmt.Sprintf(" OR %s AND (span_id IN wanted OR arrayExists(id -> id IN wanted, members))", w.overlapping(longestCall))
 	}
 	// The inner query finds the rows without FINAL, which would have to merge the whole day.
-	return selectRows(ctx, s, matchColumns, "spans FINAL WHERE role != 'other' AND time IN (SELECT time FROM spans WHERE "+filter+")",
-		clickhouse.Named("methods", w.methods))
+	return selectRows(ctx, s, matchColumns, "spans FINAL WHERE role != 'other' AND time IN (SELECT time FROM spans WHERE "+filter+")")
 }
 
 var changeColumns = append(within(matchColumns, func(c *match.Change) *match.Span { return &c.Row }),

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // CheckGlobs reports the first glob that Without could not use.
@@ -29,4 +30,11 @@ func Without(paths, globs []string) []string {
 		}
 		return false
 	})
+}
+
+// Holding names those of dirs that hold any of the files.
+func Holding(dirs, files []string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool {
+		return !slices.ContainsFunc(files, func(file string) bool { return strings.HasPrefix(file, filepath.Clean(dir)+string(filepath.Separator)) })
+	}), ", ")
 }

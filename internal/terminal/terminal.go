@@ -48,3 +48,12 @@ func Escape(text string) string {
 	}
 	return out.String()
 }
+
+// Paragraph is Escape for text whose line breaks should stay.
+func Paragraph(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = Escape(strings.ReplaceAll(line, "\t", "    "))
+	}
+	return strings.Join(lines, "\n")
+}

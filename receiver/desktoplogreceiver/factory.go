@@ -8,11 +8,9 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"runtime"
 	"time"
 
 	"go.opentelemetry.io/collector/receiver"
-	"go.uber.org/zap"
 
 	"github.com/toolspan/toolspan/internal/datadir"
 	"github.com/toolspan/toolspan/internal/desktoplog"
@@ -37,10 +35,7 @@ func start(settings receiver.Settings, config *Config, sink record.Sink) (func(c
 	if err != nil {
 		return nil, err
 	}
-	dirs := config.Directories
-	if len(dirs) == 0 {
-		dirs = desktoplog.Directories(runtime.GOOS, os.Getenv)
-	}
+	dirs := desktoplog.OrDefault(config.Directories)
 	host, _ := os.Hostname()
 	parser := desktoplog.NewParser(sink, redactor, host)
 	follower := tail.Follower[desktoplog.File]{
@@ -50,6 +45,5 @@ func start(settings receiver.Settings, config *Config, sink record.Sink) (func(c
 		StatePath: filepath.Join(config.Bookmarks, url.PathEscape(settings.ID.String())+".json"),
 		Logger:    settings.Logger,
 	}
-	settings.Logger.Info("Following Claude Desktop's logs", zap.Strings("directories", dirs), zap.Int("files", len(follower.Find())))
 	return func(ctx context.Context) { follower.Run(ctx, config.PollInterval) }, nil
 }

@@ -1,0 +1,10 @@
+// Toolspan shows every MCP call: who made it, how long it took, whether it worked and what it cost.
+package main
+
+import (
+	"os"
+
+	"github.com/toolspan/toolspan/internal/cli"
+)
+
+func main() { os.Exit(cli.Main()) }

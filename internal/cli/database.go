@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/spf13/cobra"
+
+	"github.com/toolspan/toolspan/internal/distribution"
+	"github.com/toolspan/toolspan/internal/engine"
+	"github.com/toolspan/toolspan/internal/spool"
+	"github.com/toolspan/toolspan/internal/store"
+)
+
+const lockPatience = 500 * time.Millisecond
+
+// database is the store, open for one command.
+type database struct {
+	// writer may change the store. With the embedded engine, reader logs in as a user that cannot.
+	writer, reader *store.Store
+	engine         *engine.Engine
+}
+
+// withDatabase adapts a command that needs the store: an external one, that of a running serve, or one started for it.
+func (a *app) withDatabase(run func(ctx context.Context, cmd *cobra.Command, db *database, args []string) error) func(*cobra.Command, []string) error {
+	return interruptible(func(ctx context.Context, cmd *cobra.Command, args []string) error {
+		db := &database{}
+		defer db.close()
+		if err := a.open(ctx, cmd, db); err != nil {
+			return err
+		}
+		return run(ctx, cmd, db, args)
+	})
+}
+
+func (a *app) open(ctx context.Context, cmd *cobra.Command, db *database) error {
+	var writer, reader store.Target
+	var err error
+	if a.clickhouse != "" {
+		writer, err = store.External(a.clickhouse)
+		reader = writer
+	} else if db.engine, err = a.startEngine(ctx, cmd); err == nil {
+		writer, reader = store.Embedded(db.engine, engine.Writer), store.Embedded(db.engine, engine.Reader)
+	}
+	if err != nil {
+		return err
+	}
+	if db.writer, err = store.Open(writer); err != nil {
+		return err
+	}
+	if db.reader, err = store.Open(reader); err != nil {
+		return err
+	}
+	return db.writer.Migrate(ctx)
+}
+
+func (a *app) startEngine(ctx context.Context, cmd *cobra.Command) (*engine.Engine, error) {
+	plan, err := a.served()
+	if err != nil {
+		return nil, err
+	}
+	if plan.External != "" && plan.EngineDir == "" {
+		return nil, fmt.Errorf("serve stores this directory's data in ClickHouse at %s; give its DSN with --clickhouse or %s", plan.External, distribution.ClickHouseEnv)
+	}
+	if err := a.dir().Create(); err != nil {
+		return nil, err
+	}
+	return engine.Start(ctx, engine.Options{Dir: cmp.Or(plan.CustomEngineDir(), a.dir().Engine()), Progress: cmd.ErrOrStderr(), Logger: a.logger})
+}
+
+func (db *database) close() {
+	for _, opened := range []*store.Store{db.writer, db.reader} {
+		if opened != nil {
+			_ = opened.Close()
+		}
+	}
+	if db.engine != nil {
+		db.engine.Close()
+	}
+}
+
+func (a *app) serving() bool {
+	lock := flock.New(a.dir().ServeLock())
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return err == nil && !free
+}
+
+// noteBacklog says so if a report lacks calls that were recorded while serve was down.
+func (a *app) noteBacklog(cmd *cobra.Command) {
+	if spool.Backlog(a.dir().Inbox()) > 0 && !a.serving() {
+		say(cmd, "Some recorded calls are not stored yet. They will be once toolspan serve runs.")
+	}
+}

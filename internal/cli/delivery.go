@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/zeebo/xxh3"
+
+	"github.com/toolspan/toolspan/internal/forward"
+	"github.com/toolspan/toolspan/internal/lifecycle"
+	"github.com/toolspan/toolspan/internal/redact"
+)
+
+// lastSend is how long an exit waits for another collector. What is left goes out with the next run.
+const lastSend = time.Second
+
+// deliveryFlags say where the records of wrap and proxy go.
+type deliveryFlags struct {
+	otlp               string
+	content, noContent bool
+}
+
+func newDeliveryFlags(cmd *cobra.Command) *deliveryFlags {
+	f := &deliveryFlags{}
+	cmd.Flags().StringVar(&f.otlp, "otlp", "", "send to the collector at this OTLP/HTTP `URL`, not to this machine's serve; $"+forward.TokenEnv+" holds its token")
+	cmd.Flags().BoolVar(&f.content, "send-content", false, "with --otlp, send arguments, results and output streams too")
+	cmd.Flags().BoolVar(&f.noContent, "no-content", false, "record no arguments, results or output streams")
+	cmd.MarkFlagsMutuallyExclusive("send-content", "no-content")
+	return f
+}
+
+// delivery is a spool to record to, and whatever empties it.
+type delivery struct {
+	dir      string
+	redactor *redact.Redactor
+	finish   func()
+}
+
+func (a *app) startDelivery(cmd *cobra.Command, flags *deliveryFlags) (*delivery, error) {
+	d := &delivery{dir: a.dir().Inbox(), finish: func() {}}
+	plan, err := a.served()
+	if flags.noContent || flags.otlp != "" && !flags.content {
+		plan.Redaction.Content = false
+	}
+	if err == nil {
+		d.redactor, err = redact.New(plan.Redaction)
+	}
+	if err != nil { // the server must start all the same, and the user's own rules are unknown
+		say(cmd, "toolspan: recording no content: %v", err)
+		safest := redact.DefaultConfig()
+		safest.Content = false
+		d.redactor, _ = redact.New(safest)
+	}
+	if flags.otlp == "" {
+		return d, nil
+	}
+	endpoint, err := forward.ParseEndpoint(flags.otlp)
+	if err != nil {
+		return nil, fmt.Errorf("--otlp: %w", err)
+	}
+	token := os.Getenv(forward.TokenEnv)
+	_ = os.Unsetenv(forward.TokenEnv) // it is not the wrapped server's to see
+	sender := forward.Sender{Endpoint: endpoint, Client: http.DefaultClient, Token: func() string { return token }}
+	d.dir = filepath.Join(a.dir().Outbox(), fmt.Sprintf("%016x", xxh3.HashString(endpoint.String())))
+	reader := sender.Sink().SpoolReader(d.dir, a.logger)
+	var worker lifecycle.Worker
+	worker.Start(reader.Run)
+	d.finish = func() {
+		ctx, cancel := context.WithTimeout(context.Background(), lastSend)
+		defer cancel()
+		if worker.Stop(ctx) == nil {
+			_ = reader.Drain(ctx)
+		}
+	}
+	return d, nil
+}

@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/toolspan/toolspan/internal/mcpspan"
+	"github.com/toolspan/toolspan/internal/record"
+	"github.com/toolspan/toolspan/internal/shim"
+)
+
+func (a *app) wrapCommand() *cobra.Command {
+	var name string
+	cmd := &cobra.Command{
+		Use:     "wrap [--name SERVER] -- COMMAND...",
+		Short:   "Run a stdio MCP server and record its traffic",
+		Example: "  toolspan wrap --name everything -- npx -y @modelcontextprotocol/server-everything",
+		Args:    cobra.MinimumNArgs(1),
+	}
+	cmd.Flags().SetInterspersed(false)
+	cmd.Flags().StringVar(&name, "name", "", "the server's name in reports; use the one in the client's config (default the name it gives itself)")
+	flags := newDeliveryFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, command []string) error {
+		delivery, err := a.startDelivery(cmd, flags)
+		if err != nil {
+			return err
+		}
+		source := record.Source{SeenBy: mcpspan.ByWrap, Position: mcpspan.AtProxy, Transport: mcpspan.Pipe}
+		exit := shim.Run(shim.Options{
+			Command: command, Name: name, Source: source.OnThisMachine(delivery.redactor), Redactor: delivery.redactor, SpoolDir: delivery.dir,
+		})
+		delivery.finish()
+		exit.Mirror()
+		return nil
+	}
+	return cmd
+}

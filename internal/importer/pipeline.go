@@ -1,0 +1,77 @@
+package importer
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.opentelemetry.io/collector/processor"
+	metricnoop "go.opentelemetry.io/otel/metric/noop"
+	tracenoop "go.opentelemetry.io/otel/trace/noop"
+	"go.uber.org/zap"
+
+	"github.com/toolspan/toolspan/internal/record"
+	"github.com/toolspan/toolspan/internal/redact"
+	"github.com/toolspan/toolspan/processor/mcpprocessor"
+)
+
+// Pipeline is the mcp processor in front of a destination, outside a Collector.
+// It works on one batch while its caller reads the next, so an error comes back from a later call, or from Wait.
+type Pipeline struct {
+	// Spans and Records count what has been passed on.
+	Spans, Records int
+
+	processed record.Sink
+	running   sync.WaitGroup
+	err       error
+}
+
+// NewPipeline returns a pipeline that ends in next.
+func NewPipeline(ctx context.Context, redaction redact.Config, next record.Sink, logger *zap.Logger) (*Pipeline, error) {
+	factory := mcpprocessor.NewFactory()
+	config := &mcpprocessor.Config{Redaction: redaction}
+	settings := processor.Settings{
+		ID:                component.NewID(factory.Type()),
+		TelemetrySettings: component.TelemetrySettings{Logger: logger, TracerProvider: tracenoop.NewTracerProvider(), MeterProvider: metricnoop.NewMeterProvider()},
+	}
+	nextTraces, _ := consumer.NewTraces(next.Traces) // these fail only for nil
+	nextLogs, _ := consumer.NewLogs(next.Logs)
+	traces, tracesErr := factory.CreateTraces(ctx, settings, config, nextTraces)
+	logs, logsErr := factory.CreateLogs(ctx, settings, config, nextLogs)
+	if err := errors.Join(tracesErr, logsErr); err != nil {
+		return nil, err
+	}
+	return &Pipeline{processed: record.Sink{Traces: traces.ConsumeTraces, Logs: logs.ConsumeLogs}}, nil
+}
+
+// Sink returns the pipeline's entrance.
+func (p *Pipeline) Sink() record.Sink {
+	return record.Sink{
+		Traces: func(ctx context.Context, traces ptrace.Traces) error {
+			p.Spans += traces.SpanCount()
+			return p.start(func() error { return p.processed.Traces(ctx, traces) })
+		},
+		Logs: func(ctx context.Context, logs plog.Logs) error {
+			p.Records += logs.LogRecordCount()
+			return p.start(func() error { return p.processed.Logs(ctx, logs) })
+		},
+	}
+}
+
+func (p *Pipeline) start(work func() error) error {
+	if err := p.Wait(); err != nil {
+		return err
+	}
+	p.running.Go(func() { p.err = work() })
+	return nil
+}
+
+// Wait returns once the last batch has been passed on.
+func (p *Pipeline) Wait() error {
+	p.running.Wait()
+	return p.err
+}
