@@ -72,7 +72,9 @@ func newRoot() *cobra.Command {
 	root.Long = root.Short + ".\n\nWith no command, toolspan runs serve."
 	root.Version, root.SilenceUsage, root.SilenceErrors = currentVersion(), true, true
 	root.Args = nil // so that a mistyped command gets a suggestion
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath()) })
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
 
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.dataDir, "data-dir", "", "where data is kept (default $"+datadir.Env+", or toolspan in your data directory)")
@@ -80,7 +82,7 @@ func newRoot() *cobra.Command {
 	flags.StringVar(&a.logLevel, "log-level", "warn", "debug, info, warn or error")
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return a.setUp(cmd) }
 
-	root.AddCommand(a.serveCommand(), a.wrapCommand(), a.importCommand(), a.sqlCommand(), a.toolsCommand(), &cobra.Command{
+	root.AddCommand(a.serveCommand(), a.wrapCommand(), a.proxyCommand(), a.attachCommand(), a.detachCommand(), a.uninstallCommand(), a.importCommand(), a.sqlCommand(), a.toolsCommand(), &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
 			fmt.Fprintf(cmd.OutOrStdout(), "toolspan %s (%s, %s/%s)\n", currentVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH)

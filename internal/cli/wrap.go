@@ -3,8 +3,6 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/toolspan/toolspan/internal/mcpspan"
-	"github.com/toolspan/toolspan/internal/record"
 	"github.com/toolspan/toolspan/internal/shim"
 )
 
@@ -24,10 +22,7 @@ func (a *app) wrapCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		source := record.Source{SeenBy: mcpspan.ByWrap, Position: mcpspan.AtProxy, Transport: mcpspan.Pipe}
-		exit := shim.Run(shim.Options{
-			Command: command, Name: name, Source: source.OnThisMachine(delivery.redactor), Redactor: delivery.redactor, SpoolDir: delivery.dir,
-		})
+		exit := shim.Run(shim.Options{Command: command, Name: name, Redactor: delivery.redactor, SpoolDir: delivery.dir})
 		delivery.finish()
 		exit.Mirror()
 		return nil

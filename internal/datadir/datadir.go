@@ -2,6 +2,7 @@
 package datadir
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -57,5 +58,21 @@ func (d Dir) ServeLock() string { return d.join("serve.lock") }
 
 // ServeSettings holds the settings of the last serve that other commands must follow.
 func (d Dir) ServeSettings() string { return d.join("serve.json") }
+
+// Bin holds a copy of the program, for when the one that runs will not last.
+func (d Dir) Bin() string { return d.join("bin") }
+
+// Attached lists the projects whose configs attach has changed.
+func (d Dir) Attached() string { return d.join("attached.json") }
+
+// Purge deletes all that toolspan has put in the directory, and the directory too if nothing else is there.
+func (d Dir) Purge() error {
+	var errs []error
+	for _, path := range []string{d.Engine(), d.Spool(), d.Inbox(), d.Outbox(), d.Bookmarks(), d.ServeLock(), d.ServeSettings(), d.Bin(), d.Attached()} {
+		errs = append(errs, os.RemoveAll(path))
+	}
+	_ = os.Remove(string(d))
+	return errors.Join(errs...)
+}
 
 func (d Dir) join(name string) string { return filepath.Join(string(d), name) }

@@ -55,7 +55,7 @@ type File struct {
 
 // NewParser returns a parser that delivers to sink. The host is empty for logs that may come from another machine.
 func NewParser(sink record.Sink, redactor *redact.Redactor, host string) *Parser {
-	source := record.Source{SeenBy: mcpspan.ByDesktop, Position: mcpspan.AtClient, Transport: mcpspan.Pipe, Host: host}
+	source := record.Source{Observer: pairing.Observer{SeenBy: mcpspan.ByDesktop, Position: mcpspan.AtClient, Transport: mcpspan.Pipe}, Host: host}
 	return &Parser{redactor: redactor, outbox: record.NewOutbox(source, sink), connections: map[connectionKey]*connection{}}
 }
 

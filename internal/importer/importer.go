@@ -53,7 +53,9 @@ type File struct {
 }
 
 func lineKind[State any](parser tail.Parser[State], recognise func(string, []byte) bool) kind {
-	read := func(ctx context.Context, path string, from io.Reader) error { return tail.ReadAll(ctx, parser, path, from) }
+	read := func(ctx context.Context, path string, from io.Reader) error {
+		return tail.ReadAll(ctx, parser, path, from)
+	}
 	return kind{recognise, parser.Order, read, parser.Deliver}
 }
 
@@ -146,7 +148,9 @@ func (im *Importer) identify(path string) (File, error) {
 }
 
 // decoded follows a byte order mark, since PowerShell saves as UTF-16.
-func decoded(from io.Reader) io.Reader { return transform.NewReader(from, unicode.BOMOverride(transform.Nop)) }
+func decoded(from io.Reader) io.Reader {
+	return transform.NewReader(from, unicode.BOMOverride(transform.Nop))
+}
 
 // Read imports files that Find returned.
 func (im *Importer) Read(ctx context.Context, files []File) error {

@@ -24,6 +24,10 @@ const (
 	Host            = "host.name"
 	Service         = "service.name"
 	RecordID        = "log.record.uid"
+	HTTPMethod      = "http.request.method"
+	URLPath         = "url.path"
+	UserAgent       = "user_agent.original"
+	ClientAddress   = "client.address"
 	ExitCode        = "process.exit.code"
 )
 
@@ -53,6 +57,8 @@ const (
 	Untimed = "toolspan.untimed"
 	// UpstreamMillis is how long a proxy waited for the server.
 	UpstreamMillis = "toolspan.upstream_ms"
+	// StagePrefix begins the attributes that hold a proxy's milliseconds in each stage.
+	StagePrefix = "toolspan.stage_ms."
 	// RequestBytes and ResponseBytes are sizes before any cap.
 	RequestBytes  = "toolspan.request.bytes"
 	ResponseBytes = "toolspan.response.bytes"

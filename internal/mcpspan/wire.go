@@ -1,6 +1,10 @@
 package mcpspan
 
-import "github.com/tidwall/gjson"
+import (
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
 
 // Keys of a message's _meta.
 const (
@@ -17,4 +21,21 @@ func ErrorText(result string) string {
 		content = content.Get("content")
 	}
 	return content.Get(`#(type=="text").text`).Str
+}
+
+// PlatformOf returns the operating system that a User-Agent names, as Go spells it.
+func PlatformOf(userAgent string) string {
+	if userAgent == "" {
+		return ""
+	}
+	userAgent = strings.ToLower(userAgent)
+	for _, sign := range [...][2]string{
+		{"android", "android"}, {"iphone", "ios"}, {"ipad", "ios"}, {"windows", "windows"}, {"win32", "windows"},
+		{"mac os", "darwin"}, {"macos", "darwin"}, {"darwin", "darwin"}, {"linux", "linux"},
+	} {
+		if strings.Contains(userAgent, sign[0]) {
+			return sign[1]
+		}
+	}
+	return ""
 }

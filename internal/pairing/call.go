@@ -3,6 +3,7 @@ package pairing
 import (
 	"time"
 
+	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/toolspan/toolspan/internal/jsonrpc"
@@ -18,7 +19,8 @@ const (
 	Server Side = "server"
 )
 
-func (s Side) other() Side {
+// Other returns the opposite side.
+func (s Side) Other() Side {
 	if s == Client {
 		return Server
 	}
@@ -75,7 +77,7 @@ type Call struct {
 	// Announced is set once the call has been reported as pending.
 	Announced bool `json:",omitempty"`
 	// Extra holds attributes that only the source knows, such as those of an HTTP exchange.
-	Extra map[string]any `json:"-"`
+	Extra []attribute.KeyValue `json:"-"`
 }
 
 // Progress is one progress notification.

@@ -29,7 +29,8 @@ func (t *Tracker) content(call *Call, value string) string {
 	return strings.Clone(t.Redactor.Text(value))
 }
 
-func (t *Tracker) readRequest(call *Call, message jsonrpc.Message) {
+// ReadRequest fills a call from its request, without opening it.
+func (t *Tracker) ReadRequest(call *Call, message jsonrpc.Message) {
 	call.ID, call.Method, call.RequestBytes = t.safeID(message.ID), t.name(message.Method), message.Size
 	call.ID.Text = strings.Clone(call.ID.Text)
 	var target, uri, arguments string
@@ -91,7 +92,8 @@ func (t *Tracker) identity(info gjson.Result) (name, version string) {
 	return t.name(info.Get("name").Str), t.name(info.Get("version").Str)
 }
 
-func (t *Tracker) readResponse(call *Call, message jsonrpc.Message) {
+// ReadResponse fills a call from its response, without ending it.
+func (t *Tracker) ReadResponse(call *Call, message jsonrpc.Message) {
 	call.ResponseBytes = message.Size
 	if message.Failed {
 		call.Outcome, call.ErrorCode, call.ErrorMessage = mcpspan.RPCError, t.name(message.Code), t.Redactor.Message(message.Reason)
@@ -117,7 +119,7 @@ func (t *Tracker) readResponse(call *Call, message jsonrpc.Message) {
 		case key.Str == "nextCursor" && value.Type == gjson.String:
 			call.NextCursor = mcpspan.HashCursor(value.Str)
 		case key.Str == list.Field && isList && value.IsArray() && !message.Cut:
-			call.Definitions = t.Redactor.Whole(value.Raw, mcpspan.MaxDefinitions)
+			call.Definitions = t.Redactor.Definitions(call.Method, value.Raw, t.Redactor.KeepsContent(cmp.Or(t.Name, t.Peers.Server), ""))
 		}
 		return true
 	})

@@ -90,7 +90,7 @@ func (t *Tracker) finishTask(origin *Call, response jsonrpc.Message, at time.Tim
 		origin.End = at
 	}
 	origin.Result = ""
-	t.readResponse(origin, response)
+	t.ReadResponse(origin, response)
 	t.Emit(origin)
 }
 

@@ -41,7 +41,7 @@ type key struct {
 // Request opens a call. The caller chooses its ids; a trace context in the message replaces the trace id.
 func (t *Tracker) Request(from Side, message jsonrpc.Message, at time.Time, traceID [16]byte, spanID [8]byte) *Call {
 	call := &Call{Initiator: from, Start: at, TraceID: traceID, SpanID: spanID, Outcome: mcpspan.Pending}
-	t.readRequest(call, message)
+	t.ReadRequest(call, message)
 	t.Restore(call)
 	return call
 }
@@ -64,7 +64,7 @@ func (t *Tracker) Restore(call *Call) {
 // Observe takes a response or a notification. One that concerns no open call is ignored.
 func (t *Tracker) Observe(from Side, message jsonrpc.Message, at time.Time) {
 	if message.Kind == jsonrpc.Response {
-		if call := t.Oldest(from.other(), message.ID); call != nil && message.HasID {
+		if call := t.Oldest(from.Other(), message.ID); call != nil && message.HasID {
 			t.Answer(call, message, at)
 		}
 		return
@@ -77,7 +77,7 @@ func (t *Tracker) Observe(from Side, message jsonrpc.Message, at time.Time) {
 		}
 	case "notifications/progress":
 		token, _ := jsonrpc.ReadID(params.Get("progressToken"))
-		if call := t.byProgress[key{from.other(), t.safeID(token)}]; call != nil {
+		if call := t.byProgress[key{from.Other(), t.safeID(token)}]; call != nil {
 			t.readProgress(call, params, at)
 		}
 	case "notifications/tasks/status", "notifications/tasks":
@@ -105,7 +105,7 @@ func (t *Tracker) Answer(call *Call, response jsonrpc.Message, at time.Time) {
 		return
 	}
 	call.End = later(at, call.Start)
-	t.readResponse(call, response)
+	t.ReadResponse(call, response)
 	t.Emit(call)
 	t.followTask(call, response)
 }
@@ -132,6 +132,16 @@ func (t *Tracker) Disconnect(reason string, at time.Time) {
 		t.End(call, mcpspan.Disconnected, reason, at)
 	}
 }
+
+// Abandon leaves every open call as pending, for when its reply may have passed unseen.
+func (t *Tracker) Abandon() {
+	for call := range t.Open {
+		t.End(call, mcpspan.Pending, "", time.Time{})
+	}
+}
+
+// Forget drops an open call that turned out to be none.
+func (t *Tracker) Forget(call *Call) { t.close(call) }
 
 // Announce emits, as pending, each open call that began before the cutoff and has not been emitted yet.
 // It reports whether a younger one is left.

@@ -5,36 +5,37 @@ import (
 	"cmp"
 	"os"
 	"os/user"
-	"runtime"
 	"strings"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/toolspan/toolspan/internal/mcpspan"
 	"github.com/toolspan/toolspan/internal/pairing"
 	"github.com/toolspan/toolspan/internal/redact"
 )
 
-// Source describes an observer.
+// Source is an observer, and the machine that it is on if that is known.
 type Source struct {
-	SeenBy    string
-	Position  mcpspan.Position
-	Transport string
-	// Host, User and Platform are empty unless the observer knows them.
-	Host, User, Platform string
+	pairing.Observer
+	Host string
 }
 
-// OnThisMachine returns the source with the host, user and platform of this process.
-func (s Source) OnThisMachine(redactor *redact.Redactor) Source {
-	s.Host, _ = os.Hostname()
-	s.Platform = runtime.GOOS
+// ThisMachine returns a source on the machine of this process.
+func ThisMachine(observer pairing.Observer) Source {
+	host, _ := os.Hostname()
+	return Source{observer, host}
+}
+
+// LocalUser returns the name of the user who runs this process, as it may be stored.
+func LocalUser(redactor *redact.Redactor) string {
 	if current, err := user.Current(); err == nil {
-		s.User = redactor.User(current.Username)
+		return redactor.User(current.Username)
 	}
-	return s
+	return ""
 }
 
 // Event is a fact about a server that is not a call. Its text must be redacted already.
@@ -117,59 +118,19 @@ func (b *Batch) AddCall(name string, call *pairing.Call) pcommon.Map {
 		}
 		put(event.Attributes(), mcpspan.ProgressMessage, step.Message)
 	}
-	b.describe(span.Attributes(), cmp.Or(name, call.Server), call)
-	return span.Attributes()
-}
-
-func (b *Batch) describe(attributes pcommon.Map, server string, call *pairing.Call) {
-	attributes.EnsureCapacity(24)
-	for _, attribute := range [...][2]string{
-		{mcpspan.Method, call.Method},
-		{mcpspan.Tool, call.Tool},
-		{mcpspan.Server, server},
-		{mcpspan.OutcomeKey, string(call.Outcome)},
-		{mcpspan.PositionKey, string(b.source.Position)},
-		{mcpspan.Initiator, string(call.Initiator)},
-		{mcpspan.SeenBy, b.source.SeenBy},
-		{mcpspan.Transport, b.source.Transport},
-		{mcpspan.User, b.source.User},
-		{mcpspan.Platform, b.source.Platform},
-		{mcpspan.RequestID, call.ID.Text},
-		{mcpspan.SessionID, call.Session},
-		{mcpspan.ProtocolVersion, call.Protocol},
-		{mcpspan.Client, call.Client},
-		{mcpspan.ClientVersion, call.ClientVersion},
-		{mcpspan.ServerVersion, call.ServerVersion},
-		{mcpspan.Prompt, call.Prompt},
-		{mcpspan.ResourceURI, call.URI},
-		{mcpspan.ToolCallID, call.ToolCallID},
-		{mcpspan.TaskID, call.TaskID},
-		{mcpspan.StatusCode, call.ErrorCode},
-		{mcpspan.ErrorType, call.Outcome.ErrorType(call.ErrorCode)},
-		{mcpspan.Arguments, call.Arguments},
-		{mcpspan.Result, call.Result},
-		{mcpspan.Definitions, call.Definitions},
-		{mcpspan.Cursor, call.Cursor},
-		{mcpspan.NextCursor, call.NextCursor},
-	} {
-		put(attributes, attribute[0], attribute[1])
-	}
-	if call.Server != server {
-		put(attributes, mcpspan.ServerAlias, call.Server)
-	}
-	if call.Method == mcpspan.ToolsCall {
-		attributes.PutStr(mcpspan.Operation, mcpspan.ExecuteTool)
-	}
-	if call.End.IsZero() {
-		attributes.PutBool(mcpspan.Untimed, true)
-	}
-	if call.RequestBytes > 0 {
-		attributes.PutInt(mcpspan.RequestBytes, call.RequestBytes)
-	}
-	if call.ResponseBytes > 0 {
-		attributes.PutInt(mcpspan.ResponseBytes, call.ResponseBytes)
-	}
-	putExtra(attributes, call.Extra)
+	attributes := span.Attributes()
+	attributes.EnsureCapacity(24 + len(call.Extra))
+	call.Describe(b.source.Observer, name, func(kv attribute.KeyValue) {
+		switch key := string(kv.Key); kv.Value.Type() {
+		case attribute.STRING:
+			attributes.PutStr(key, kv.Value.AsString())
+		case attribute.INT64:
+			attributes.PutInt(key, kv.Value.AsInt64())
+		default:
+			_ = attributes.PutEmpty(key).FromRaw(kv.Value.AsInterface()) // a number or a bool
+		}
+	})
+	return attributes
 }
 
 // AddEvent adds an event's log record.
@@ -190,17 +151,13 @@ func (b *Batch) AddEvent(event Event) {
 	if event.Echo {
 		attributes.PutBool(mcpspan.Echo, true)
 	}
-	putExtra(attributes, event.Extra)
+	for key, value := range event.Extra {
+		_ = attributes.PutEmpty(key).FromRaw(value) // sources use only strings and numbers
+	}
 }
 
 func put(attributes pcommon.Map, key, value string) {
 	if value != "" {
 		attributes.PutStr(key, value)
-	}
-}
-
-func putExtra(attributes pcommon.Map, extra map[string]any) {
-	for key, value := range extra {
-		_ = attributes.PutEmpty(key).FromRaw(value) // sources use only strings and numbers
 	}
 }

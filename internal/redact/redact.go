@@ -59,15 +59,30 @@ func (r *Redactor) Session(id string) string {
 	if r.Text(id) == id {
 		return id
 	}
-	sum := sha256.Sum256([]byte(id))
+	return digest(id)
+}
+
+func digest(credential string) string {
+	sum := sha256.Sum256([]byte(credential))
 	return "sha256:" + hex.EncodeToString(sum[:16])
+}
+
+// UserFrom is User for the value of a header or parameter. If that is a credential, its hash tells users apart.
+func (r *Redactor) UserFrom(field, value string) string {
+	if value == "" {
+		return ""
+	}
+	if kind := r.classify(field); kind != plainKey && r.masks(kind, value) {
+		value = digest(value)
+	}
+	return r.Capped(r.User(value), 256)
 }
 
 // User returns a user's name as it may be stored: a keyed hash if pseudonyms are on.
 func (r *Redactor) User(name string) string {
 	const prefix, digits = "user-", 16
 	if r.config.UserHashKey == "" || name == "" {
-		return r.Text(name)
+		return r.Session(name) // one mask for all would make many users one
 	}
 	if hash, found := strings.CutPrefix(name, prefix); found && len(hash) == digits && span(hash, 0, classHex) == digits {
 		return name // an earlier stage has hashed it

@@ -15,7 +15,9 @@ func batchCommandLine(script string, args []string) (string, error) {
 		if strings.ContainsAny(arg, "\r\n\x00") {
 			return "", errors.New("an argument of a batch file cannot hold a line break")
 		}
-		special := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(`-_./:@+`, r) }
+		special := func(r rune) bool {
+			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(`-_./:@+`, r)
+		}
 		if line.WriteByte(' '); arg != "" && !strings.ContainsFunc(arg, special) {
 			line.WriteString(arg)
 			continue

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/toolspan/toolspan/internal/pairing"
-	"github.com/toolspan/toolspan/internal/record"
 	"github.com/toolspan/toolspan/internal/redact"
 )
 
@@ -21,7 +20,6 @@ type Options struct {
 	Command []string
 	// Name is the server's name. If it is empty, the one that the server gives itself is used.
 	Name     string
-	Source   record.Source
 	Redactor *redact.Redactor
 	SpoolDir string
 }
@@ -51,6 +49,9 @@ func Run(opts Options) Exit {
 
 func run(command []string, tap *tap) (Exit, error) {
 	cmd := newCommand(command)
+	if errors.Is(cmd.Err, exec.ErrDot) { // the client would have found it there too
+		cmd.Err = nil
+	}
 	var ours, theirs [3]*os.File
 	for i := range ours {
 		read, write, err := newPipe()

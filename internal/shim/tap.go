@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -47,7 +48,9 @@ func newTap(opts Options) *tap {
 		t.answered = t.answered || call.Outcome == mcpspan.OK
 		t.recorder.AddCall(t.Server(), call)
 	}}
-	t.recorder = recorder.Start(opts.Source, opts.SpoolDir, t)
+	t.recorder = recorder.Start(record.ThisMachine(pairing.Observer{
+		SeenBy: mcpspan.ByWrap, Position: mcpspan.AtProxy, Transport: mcpspan.Pipe, User: record.LocalUser(opts.Redactor), Platform: runtime.GOOS,
+	}), opts.SpoolDir, t)
 	t.recorder.Do(0, func() {
 		text := "Started"
 		if t.keepsContent() {
@@ -133,12 +136,8 @@ func (t *tap) Tick(now time.Time) bool {
 	return t.tracker.Announce(now.Add(-recorder.AnnounceAfter))
 }
 
-// Gap implements recorder.Observer. A reply may have been in the gap, so no open call's end can be trusted.
-func (t *tap) Gap() {
-	for call := range t.tracker.Open {
-		t.tracker.End(call, mcpspan.Pending, "", time.Time{})
-	}
-}
+// Gap implements recorder.Observer.
+func (t *tap) Gap() { t.tracker.Abandon() }
 
 func (t *tap) close(exit Exit, notStarted error) {
 	now := time.Now()

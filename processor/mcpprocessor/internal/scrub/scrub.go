@@ -72,6 +72,9 @@ func (s Scrubber) span(span ptrace.Span) {
 		attributes.Remove("fastmcp.component.key")
 	}
 	s.attributes(attributes, content)
+	if definitions, found := attributes.Get(mcpspan.Definitions); found && !content {
+		definitions.SetStr(s.Redactor.Definitions(text(attributes, mcpspan.Method), definitions.AsString(), content))
+	}
 	span.SetName(s.name(span.Name()))
 	span.Status().SetMessage(s.Redactor.Message(span.Status().Message()))
 	span.TraceState().FromRaw(s.Redactor.Message(span.TraceState().AsRaw()))

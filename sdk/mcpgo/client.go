@@ -1,0 +1,147 @@
+package mcpgo
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/mark3labs/mcp-go/client/transport"
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"github.com/toolspan/toolspan/internal/jsonrpc"
+	"github.com/toolspan/toolspan/internal/mcpspan"
+	"github.com/toolspan/toolspan/internal/pairing"
+	"github.com/toolspan/toolspan/sdk"
+	"github.com/toolspan/toolspan/sdk/internal/observe"
+)
+
+// Transport records every request that a client sends or receives: client.NewClient(mcpgo.Transport(t)).
+// The client's own tracer hook sees neither tools nor results, so this wraps its transport.
+func Transport(inner transport.Interface, options ...sdk.Option) transport.Interface {
+	t := &traced{Interface: inner, observer: observe.New(pairing.Client, options), network: mcpspan.Pipe, opened: time.Now()}
+	// The client behaves differently over HTTP, which it tells by this interface.
+	if connection, isHTTP := inner.(transport.HTTPConnection); isHTTP {
+		t.network = mcpspan.TCP
+		return tracedHTTP{t, connection}
+	}
+	return t
+}
+
+type traced struct {
+	transport.Interface
+	observer *observe.Observer
+	network  string
+	opened   time.Time
+	closing  sync.Once
+
+	mu    sync.Mutex
+	peers pairing.Peers
+}
+
+type tracedHTTP struct {
+	*traced
+	connection transport.HTTPConnection
+}
+
+func (t tracedHTTP) SetProtocolVersion(version string) { t.connection.SetProtocolVersion(version) }
+
+func (t *traced) SendRequest(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+	return t.record(ctx, request, true, t.Interface.SendRequest)
+}
+
+func (t *traced) SetRequestHandler(handler transport.RequestHandler) {
+	if inner, ok := t.Interface.(transport.BidirectionalInterface); ok {
+		inner.SetRequestHandler(func(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+			return t.record(ctx, request, false, handler)
+		})
+	}
+}
+
+func (t *traced) record(ctx context.Context, request transport.JSONRPCRequest, sends bool, next transport.RequestHandler) (*transport.JSONRPCResponse, error) {
+	params, err := json.Marshal(request.Params)
+	if err != nil {
+		return next(ctx, request)
+	}
+	var call *observe.Call
+	if sends {
+		ctx, call = t.observer.Send(ctx, request.Method, gjson.GetBytes(params, "name").Str)
+		meta := map[string]any{}
+		observe.Inject(ctx, meta)
+		for key, value := range meta {
+			if carrying, err := sjson.SetBytes(params, "_meta."+key, value); err == nil {
+				params, request.Params = carrying, json.RawMessage(carrying)
+			}
+		}
+	} else {
+		meta, _ := gjson.GetBytes(params, "_meta").Value().(map[string]any)
+		ctx, call = t.observer.Receive(ctx, request.Method, "", meta)
+	}
+	defer call.Finish(ctx)
+	t.mu.Lock()
+	before := t.peers
+	t.mu.Unlock()
+	tracker := call.Tracker(before)
+	tracker.ReadRequest(&call.Call, jsonrpc.Message{Method: request.Method, ID: jsonrpc.ID{Text: fmt.Sprint(request.ID.Value())}, Params: string(params), Size: int64(len(params))})
+	call.SetOrigin(ctx, observe.Origin{})
+	call.From.Transport = t.network
+
+	response, err := next(ctx, request)
+	switch {
+	case err != nil || response == nil:
+		fail(ctx, call, err)
+	case response.Error != nil:
+		call.Refuse(int64(response.Error.Code), response.Error.Message)
+	default:
+		result := string(response.Result)
+		tracker.ReadResponse(&call.Call, jsonrpc.Message{Result: result, Size: int64(len(result)), IsError: gjson.Get(result, "isError").Bool()})
+	}
+	call.SetSession(t.GetSessionId(), "")
+	if tracker.Peers != before {
+		t.mu.Lock()
+		t.peers = tracker.Peers
+		t.mu.Unlock()
+	}
+	return response, err
+}
+
+func fail(ctx context.Context, call *observe.Call, err error) {
+	switch {
+	case call.Cancelled(ctx, err):
+	case errors.Is(err, transport.ErrAuthorizationRequired) || errors.Is(err, transport.ErrOAuthAuthorizationRequired):
+		call.Fail(mcpspan.Denied, err.Error())
+	case errors.Is(err, transport.ErrTransportClosed):
+		call.Fail(mcpspan.Disconnected, err.Error())
+	default:
+		call.Fail(mcpspan.Error, fmt.Sprint(err))
+	}
+}
+
+func (t *traced) Close() error {
+	t.closing.Do(func() { t.observer.SessionEnded(t.opened, "") })
+	return t.Interface.Close()
+}
+
+// The client looks for these three by their names.
+
+func (t *traced) SetConnectionLostHandler(handler func(error)) {
+	if inner, ok := t.Interface.(interface{ SetConnectionLostHandler(func(error)) }); ok {
+		inner.SetConnectionLostHandler(handler)
+	}
+}
+
+func (t *traced) RequiresLegacyProtocol() bool {
+	inner, ok := t.Interface.(interface{ RequiresLegacyProtocol() bool })
+	return ok && inner.RequiresLegacyProtocol()
+}
+
+func (t *traced) Stderr() io.Reader {
+	if inner, ok := t.Interface.(interface{ Stderr() io.Reader }); ok {
+		return inner.Stderr()
+	}
+	return io.MultiReader()
+}
