@@ -79,6 +79,7 @@ func (s *Server) Wrap(program, dataDir string) (bool, error) {
 		// The flag's other spelling tells Unwrap that the entry had no args.
 		words = slices.Replace(words, 1, 3, "--name="+s.Name)
 		s.addArgs()
+		command = member(s.entry, "command") // the members have moved
 	}
 	args := s.args()
 	spacing := hujson.Extra(" ")

@@ -58,15 +58,15 @@ func (a *app) open(ctx context.Context, cmd *cobra.Command, db *database) error 
 }
 
 func (a *app) startEngine(ctx context.Context, cmd *cobra.Command) (*engine.Engine, error) {
+	if err := a.dir().Create(); err != nil {
+		return nil, err
+	}
 	plan, err := a.served()
 	if err != nil {
 		return nil, err
 	}
 	if plan.External != "" && plan.EngineDir == "" {
 		return nil, fmt.Errorf("serve stores this directory's data in ClickHouse at %s; give its DSN with --clickhouse or %s", plan.External, distribution.ClickHouseEnv)
-	}
-	if err := a.dir().Create(); err != nil {
-		return nil, err
 	}
 	return engine.Start(ctx, engine.Options{Dir: cmp.Or(plan.CustomEngineDir(), a.dir().Engine()), Progress: cmd.ErrOrStderr(), Logger: a.logger})
 }

@@ -44,7 +44,7 @@ func (o Options) defaults() section {
 		protocols["grpc"] = section{"endpoint": o.OTLPGRPC, "max_recv_msg_size_mib": MaxRequestMiB}
 	}
 	if o.OTLPHTTP != "" {
-		protocols["http"] = section{"endpoint": o.OTLPHTTP, "max_request_body_size": MaxRequestMiB << 20, "read_header_timeout": "1m", "idle_timeout": "2m"}
+		protocols["http"] = section{"endpoint": o.OTLPHTTP, "max_request_body_size": MaxRequestMiB << 20, "read_header_timeout": "1m"}
 	}
 	if len(protocols) > 0 {
 		receivers["otlp"] = section{"protocols": protocols}

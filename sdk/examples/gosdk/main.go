@@ -55,7 +55,7 @@ func run() error {
 	if *stdio {
 		return server.Run(ctx, &mcp.StdioTransport{})
 	}
-	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)
+	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true})
 	web := &http.Server{Addr: *listen, Handler: sdk.Handler(handler), ReadHeaderTimeout: time.Minute}
 	context.AfterFunc(ctx, func() { _ = web.Close() })
 	return web.ListenAndServe()

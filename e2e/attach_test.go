@@ -1,0 +1,71 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	"github.com/toolspan/toolspan/internal/testkit"
+)
+
+func TestAttachDetachAndUninstall(t *testing.T) {
+	w := parallel(t)
+	secret := testkit.Token(3)
+	original := `{"mcpServers": {"echo": {"command": "cat", "env": {"A": "b"}}, "keyed": {"command": "srv", "args": ["--token", "` + secret + `"]}, "web": {"url": "https://example.com/mcp"}}}`
+	cursor, shared := w.write("dotfiles/mcp.json", original), w.write("project/.mcp.json", original)
+	link := filepath.Join(w.home, ".cursor", "mcp.json")
+	require.NoError(t, os.MkdirAll(filepath.Dir(link), 0o700))
+	require.NoError(t, os.Symlink(cursor, link))
+	require.NoError(t, os.Chmod(cursor, 0o640))
+	code := w.write(".claude.json", `{"numStartups": 3, "projects": {"/srv/a": `+original+`}}`)
+
+	shown := w.must("attach", "--dry-run")
+	assert.Contains(t, shown, "-- cat")
+	assert.NotContains(t, shown, secret)
+	assert.Equal(t, original, w.read(cursor))
+	assert.NoDirExists(t, w.data)
+	assert.Contains(t, w.fails("attach", "web"), "toolspan proxy")
+
+	w.must("attach")
+	attached := w.read(cursor)
+	assert.Equal(t, original, w.read(shared))
+	assert.Equal(t, original, w.read(link+".toolspan-backup"))
+	assert.Contains(t, w.read(code), `"wrap"`)
+	assert.Empty(t, w.must("attach"))
+	assert.Equal(t, attached, w.read(cursor))
+	info, err := os.Stat(link)
+	require.NoError(t, err)
+	assert.Equal(t, os.FileMode(0o640), info.Mode())
+
+	// The entry works as a client would run it, from a copy, since the test's binary is a temporary one.
+	entry := gjson.Get(attached, "mcpServers.echo")
+	assert.Equal(t, filepath.Join(w.data, "bin", "toolspan"), entry.Get("command").Str)
+	cmd := w.program(entry.Get("command").Str)
+	for _, arg := range entry.Get("args").Array() {
+		cmd.Args = append(cmd.Args, arg.Str)
+	}
+	cmd.Env, cmd.Stdin = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}, strings.NewReader("hello\n")
+	assert.Equal(t, result{stdout: "hello\n"}, w.finish(cmd))
+	assert.DirExists(t, filepath.Join(w.data, "inbox"))
+
+	w.must("attach", "echo", "--project", "project")
+	w.write("dotfiles/mcp.json", strings.Replace(attached, `"A": "b"`, `"A": "edited"`, 1))
+	w.must("detach", "--client", "cursor")
+	assert.Equal(t, strings.Replace(original, `"A": "b"`, `"A": "edited"`, 1), w.read(cursor))
+
+	cached := w.write(".cache/toolspan/chdb/libchdb.so", "")
+	w.with("XDG_CACHE_HOME=" + filepath.Join(w.home, ".cache")).must("uninstall")
+	assert.Equal(t, original, w.read(shared))
+	assert.NotContains(t, w.read(code), "wrap")
+	for _, gone := range []string{cached, link + ".toolspan-backup", shared + ".toolspan-backup", entry.Get("command").Str} {
+		assert.NoFileExists(t, gone)
+	}
+	assert.DirExists(t, w.data)
+	w.must("uninstall", "--purge")
+	assert.NoDirExists(t, w.data)
+}

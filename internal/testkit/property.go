@@ -1,0 +1,23 @@
+package testkit
+
+import (
+	"flag"
+	"sync"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+var seed sync.Once
+
+// Check runs a property test with a fixed seed, unless -rapid.seed gives another.
+func Check(t *testing.T, property func(*rapid.T)) {
+	t.Helper()
+	seed.Do(func() {
+		if flag.Lookup("rapid.seed").Value.String() == "0" {
+			_ = flag.Set("rapid.seed", "1")
+		}
+		_ = flag.Set("rapid.nofailfile", "true")
+	})
+	rapid.Check(t, property)
+}
