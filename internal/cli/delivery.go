@@ -52,9 +52,7 @@ func (a *app) startDelivery(cmd *cobra.Command, flags *deliveryFlags) (*delivery
 	}
 	if err != nil { // the server must start all the same, and the user's own rules are unknown
 		say(cmd, "toolspan: recording no content: %v", err)
-		safest := redact.DefaultConfig()
-		safest.Content = false
-		d.redactor, _ = redact.New(safest)
+		d.redactor = redact.WithoutContent()
 	}
 	if flags.otlp == "" {
 		return d, nil

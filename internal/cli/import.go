@@ -74,6 +74,9 @@ func (a *app) importPaths(ctx context.Context, cmd *cobra.Command, db *database,
 	if err != nil {
 		return err
 	}
+	if err := db.writer.RollUp(ctx); err != nil {
+		return err
+	}
 	say(cmd, "Imported %d spans and %d events from %d files.", pipeline.Spans, pipeline.Records, len(files))
 	if im.Failures > 0 {
 		return fmt.Errorf("%d files or documents could not be read; all the rest is imported", im.Failures)

@@ -7,31 +7,33 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolspan/toolspan/internal/figures"
+	"github.com/toolspan/toolspan/internal/mcpspan"
 	"github.com/toolspan/toolspan/internal/store"
 )
 
 func (a *app) toolsCommand() *cobra.Command {
 	var since moment
-	var server string
+	var server, method string
 	cmd := &cobra.Command{Use: "tools", Short: "Show each tool's calls, failures and latency", Args: cobra.NoArgs}
 	cmd.Flags().Var(&since, "since", "only calls since then: 90m, 24h, 7d, or a date or time (default all)")
 	cmd.Flags().StringVar(&server, "server", "", "only this server")
+	cmd.Flags().StringVar(&method, "method", mcpspan.ToolsCall, "another MCP method, or "+mcpspan.ExecuteTool+" for Claude Code's built-in tools")
 	output := formatFlag(cmd)
 	cmd.RunE = a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, _ []string) error {
-		condition := "time >= " + store.Time(since.or(time.Unix(0, 0)))
+		period, condition := figures.Between(since.or(time.Time{}), figures.Forever), "method = "+store.Quote(method)
 		if server != "" {
 			condition += " AND server = " + store.Quote(server)
 		}
-		if err := output.print(ctx, cmd, db, figures.PerTool(condition)); err != nil {
+		if err := output.print(ctx, cmd, db, figures.PerTool(period, condition)); err != nil {
 			return err
 		}
 		a.noteBacklog(cmd)
 		var unnamed store.Rows
-		if err := db.reader.Query(ctx, &unnamed, "SELECT 1 FROM calls WHERE "+figures.ToolCalls+" AND tool = '' AND seen_by = ['desktop'] AND "+condition+" LIMIT 1"); err != nil {
+		if err := db.reader.Query(ctx, &unnamed, "SELECT 1 FROM "+period.CallStats()+" WHERE "+figures.ToolCalls+" AND tool = '' AND source = 'local' AND "+condition+" LIMIT 1"); err != nil {
 			return err
 		}
 		if len(unnamed.All) > 0 {
-			say(cmd, "Rows with no tool come from Claude Desktop's logs, which in current builds name no tool and hide tool failures.\n"+
+			say(cmd, "Some calls have no tool. Current builds of Claude Desktop log no tool names, and hide tool failures.\n"+
 				"To see both, run those servers through toolspan wrap.")
 		}
 		return nil

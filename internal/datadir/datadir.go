@@ -53,6 +53,9 @@ func (d Dir) Outbox() string { return d.join("outbox") }
 // Bookmarks holds how far each followed file has been read.
 func (d Dir) Bookmarks() string { return d.join("bookmarks") }
 
+// Baseline holds the definitions that servers have shown.
+func (d Dir) Baseline() string { return d.join("baseline") }
+
 // ServeLock is held by the one serve that runs on this directory.
 func (d Dir) ServeLock() string { return d.join("serve.lock") }
 
@@ -68,7 +71,7 @@ func (d Dir) Attached() string { return d.join("attached.json") }
 // Purge deletes all that toolspan has put in the directory, and the directory too if nothing else is there.
 func (d Dir) Purge() error {
 	var errs []error
-	for _, path := range []string{d.Engine(), d.Spool(), d.Inbox(), d.Outbox(), d.Bookmarks(), d.ServeLock(), d.ServeSettings(), d.Bin(), d.Attached()} {
+	for _, path := range []string{d.Engine(), d.Spool(), d.Inbox(), d.Outbox(), d.Bookmarks(), d.Baseline(), d.ServeLock(), d.ServeSettings(), d.Bin(), d.Attached()} {
 		errs = append(errs, os.RemoveAll(path))
 	}
 	_ = os.Remove(string(d))

@@ -65,7 +65,7 @@ func (o Options) defaults() section {
 		"receivers": receivers,
 		"processors": section{
 			"memory_limiter": section{"check_interval": "1s", "limit_mib": 2048},
-			"mcp":            section{"redaction": section{"content": true}},
+			"mcp":            section{"baseline": o.DataDir.Baseline(), "redaction": section{"content": true}},
 		},
 		"exporters":  exporters,
 		"extensions": extensions,

@@ -32,15 +32,16 @@ func configure(opts Options) (Access, error) {
 		return access, err
 	}
 	if access.WriterPassword == "" {
-		access = Access{WriterPassword: rand.Text(), ReaderPassword: rand.Text()}
+		access = Access{WriterPassword: rand.Text(), ReaderPassword: rand.Text(), ViewerPassword: rand.Text()}
 	}
-	users, err := filepath.Abs(filepath.Join(opts.Dir, usersFile))
+	dir, err := filepath.Abs(opts.Dir)
 	if err != nil {
 		return access, err
 	}
+	hashed := func(user string) [sha256.Size]byte { return sha256.Sum256([]byte(access.Password(user))) }
 	files := map[string]string{
-		configFile: fmt.Sprintf(configTemplate, html.EscapeString(users), opts.MaxMemory),
-		usersFile:  fmt.Sprintf(usersTemplate, sha256.Sum256([]byte(access.WriterPassword)), sha256.Sum256([]byte(access.ReaderPassword))),
+		configFile: fmt.Sprintf(configTemplate, html.EscapeString(filepath.Join(dir, usersFile)), html.EscapeString(BackupDir(dir)), opts.MaxMemory),
+		usersFile:  fmt.Sprintf(usersTemplate, hashed(Writer), hashed(Reader), hashed(Viewer)),
 	}
 	for name, text := range files {
 		path := filepath.Join(opts.Dir, name)

@@ -1,6 +1,7 @@
 <!-- Written at each start. Put your own settings in conf.d/ beside this file. -->
 <clickhouse>
   <users_config>%s</users_config>
+  <backups><allowed_path>%s</allowed_path></backups>
   <timezone>UTC</timezone>
   <max_server_memory_usage>%d</max_server_memory_usage>
   <max_server_memory_usage_to_ram_ratio>0.5</max_server_memory_usage_to_ram_ratio>

@@ -49,12 +49,22 @@ type Access struct {
 	Port           int    `json:"port"`
 	WriterPassword string `json:"writer_password"`
 	ReaderPassword string `json:"reader_password"`
+	ViewerPassword string `json:"viewer_password"`
 }
 
-// The engine's two logins. The reader can only select from Database.
+// Password returns a login's password.
+func (a Access) Password(user string) string {
+	return map[string]string{Writer: a.WriterPassword, Reader: a.ReaderPassword, Viewer: a.ViewerPassword}[user]
+}
+
+// BackupDir returns the only folder that the engine in dir writes backups to, or restores from.
+func BackupDir(dir string) string { return filepath.Join(dir, "backups") }
+
+// The engine's logins. The reader can only select from Database, and the viewer only from its views without content.
 const (
 	Writer   = "writer"
 	Reader   = "reader"
+	Viewer   = "viewer"
 	Database = "toolspan"
 )
 

@@ -33,5 +33,11 @@
       <profile>reader</profile>
       <grants><query>GRANT SELECT ON toolspan.*</query></grants>
     </reader>
+    <viewer>
+      <password_sha256_hex>%x</password_sha256_hex>
+      <networks><ip>127.0.0.1</ip></networks>
+      <profile>reader</profile>
+      <grants><query>GRANT SELECT ON toolspan_viewer.*</query></grants>
+    </viewer>
   </users>
 </clickhouse>

@@ -1,10 +1,10 @@
-// Package figures defines each headline figure once, as SQL on the view calls,
-// so that the commands and the dashboards cannot disagree.
+// Package figures defines each headline figure once, as SQL on the public views,
+// so that the commands, the page and the dashboards cannot disagree.
 package figures
 
 import (
 	"fmt"
-	"strings"
+	"time"
 
 	"github.com/toolspan/toolspan/internal/mcpspan"
 )
@@ -12,30 +12,92 @@ import (
 // ToolCalls selects what the headline figures cover.
 const ToolCalls = "method = '" + mcpspan.ToolsCall + "'"
 
-// Failed selects the calls that count against the success rate.
-var Failed = func() string {
-	var quoted []string
-	for _, outcome := range mcpspan.Failures {
-		quoted = append(quoted, "'"+string(outcome)+"'")
-	}
-	return "outcome IN (" + strings.Join(quoted, ", ") + ")"
-}()
+// These aggregate the rows of call_stats or, the first three, of caller_stats, under the alias s.
+const (
+	Calls    = "sum(s.calls)"
+	Failures = "sum(s.failures)"
+	// FailurePercent leaves out the calls whose outcome is not known. It is NULL if that is all of them.
+	FailurePercent = "100 * sum(s.failures) / nullIf(sum(s.failures + s.successes), 0)"
+	Max            = "maxIf(s.max_ms, s.measured)"
+	Mean           = "sumIf(s.total_ms, s.measured) / nullIf(sumIf(s.calls, s.measured), 0)"
+	// TranscriptMedian is of the times that only a transcript gives, which include the wait for permission.
+	TranscriptMedian = "toFloat64(quantileExactWeightedArrayIf(0.5)(s.latencies, s.weights, NOT s.measured)) + 0 * maxIf(s.max_ms, NOT s.measured)"
+)
 
-// FailurePercent leaves out the calls whose outcome is not known. It is NULL if that is all of them.
-var FailurePercent = fmt.Sprintf("100 * countIf(%[1]s) / nullIf(countIf(outcome = 'ok' OR %[1]s), 0)", Failed)
-
-// Percentile returns the latency that the given percentage of calls did not exceed: always one that was
-// measured (the nearest rank). The small subtraction keeps ClickHouse from taking the next rank up.
+// Percentile returns the latency that 50, 95 or 99 percent of calls did not exceed: the nearest rank, not an average of two.
+// All three share one aggregation. The small subtractions keep rounding from taking the next rank up.
 func Percentile(percent int) string {
-	return fmt.Sprintf("quantileExactOrNull(%g - 1e-12)(duration_ms)", float64(percent)/100)
+	all := "quantilesExactWeightedArrayIf(0.5 - 1e-12, 0.95 - 1e-12, 0.99 - 1e-12)(s.latencies, s.weights, s.measured)"
+	return fmt.Sprintf("if(%[1]s IS NULL, NULL, least(toFloat64(%[2]s[%[3]d]), %[1]s))", Max, all, map[int]int{50: 1, 95: 2, 99: 3}[percent])
 }
+
+// Range is the arguments of call_stats and caller_stats, as SQL.
+type Range struct {
+	From, To string
+	// Step is the width of a time bucket in seconds, or 0 for one bucket.
+	Step string
+	// ByCaller makes call_stats fill its columns user and client, which is slower.
+	ByCaller string
+}
+
+// Between returns a range with one bucket.
+func Between(from, to time.Time) Range {
+	seconds := func(t time.Time) string { return fmt.Sprint(min(max(t.Unix(), 0), Forever.Unix())) }
+	return Range{seconds(from), seconds(to), "0", "false"}
+}
+
+// Forever is later than any call.
+var Forever = time.Unix(9e9, 0)
+
+// CallStats returns the view for a FROM clause.
+func (r Range) CallStats() string {
+	return fmt.Sprintf("call_stats(from = %s, to = %s, step = %s, by_caller = %s) AS s", r.From, r.To, r.Step, r.ByCaller)
+}
+
+// CallerStats returns the view for a FROM clause.
+func (r Range) CallerStats() string {
+	return fmt.Sprintf("caller_stats(from = %s, to = %s, step = %s) AS s", r.From, r.To, r.Step)
+}
+
+// Latencies are the columns p50_ms, p95_ms and p99_ms.
+var Latencies = fmt.Sprintf("round(%s, 3) AS p50_ms, round(%s, 3) AS p95_ms, round(%s, 3) AS p99_ms", Percentile(50), Percentile(95), Percentile(99))
 
 // PerTool returns a query for each tool's calls, failures and latency, among the calls that a condition selects.
-func PerTool(condition string) string {
-	return fmt.Sprintf(`SELECT server, tool, count() AS calls, countIf(%s) AS failures, round(%s, 2) AS failure_pct,
-  round(%s, 3) AS p50_ms, round(%s, 3) AS p95_ms, round(%s, 3) AS p99_ms, round(max(duration_ms), 3) AS max_ms
-FROM calls AS c
-WHERE %s AND %s
+func PerTool(r Range, condition string) string {
+	return fmt.Sprintf(`SELECT server, tool, %s AS calls, %s AS failures, round(%s, 2) AS failure_pct, round(%s, 3) AS mean_ms,
+  %s, round(%s, 3) AS max_ms, round(%s, 3) AS transcript_p50_ms
+FROM %s
+WHERE %s
 GROUP BY server, tool
-ORDER BY count() DESC, server, tool`, Failed, FailurePercent, Percentile(50), Percentile(95), Percentile(99), ToolCalls, condition)
+ORDER BY calls DESC, server, tool`, Calls, Failures, FailurePercent, Mean, Latencies, Max, TranscriptMedian, r.CallStats(), condition)
 }
+
+// Spend are the columns of a cost report on model_calls, under the alias m. Responses with no price are counted apart.
+const Spend = `count() AS responses, sum(m.input_tokens) AS input_tokens, sum(m.output_tokens) AS output_tokens,
+  sum(m.cache_write_tokens) AS cache_write_tokens, sum(m.cache_read_tokens) AS cache_read_tokens,
+  round(sum(m.cost_usd), 6) AS cost_usd, round(sum(m.saving_usd), 6) AS saving_usd, countIf(m.cost_usd IS NULL) AS unpriced`
+
+// Scorecard returns a query for each agent's runs, success rate and cost.
+func Scorecard(condition string) string {
+	return `SELECT agent, count() AS runs, round(100 * avg(toUInt8(r.succeeded)), 1) AS success_pct, round(avg(r.duration_ms)) AS mean_ms,
+  round(avg(r.cost_usd), 6) AS mean_cost_usd, round(sum(r.cost_usd), 6) AS cost_usd
+FROM agent_runs AS r WHERE ` + condition + " GROUP BY agent ORDER BY runs DESC, agent"
+}
+
+// Unusual is true of a user whose peak hour has at least 100 calls and ten times the hour of a usual user.
+func Unusual(peak, usual string) string {
+	return fmt.Sprintf("(%s >= 100 AND %[1]s >= 10 * %s)", peak, usual)
+}
+
+// PerUser returns a query for each user's calls, which marks unusual volume. Its range must have a step of one hour.
+func PerUser(r Range, condition string) string {
+	return fmt.Sprintf(`SELECT user, sum(made) AS calls, sum(failed) AS failures, max(made) AS peak_per_hour, toBool(%s) AS unusual, max(last) AS last_seen
+FROM (
+  SELECT *, quantileExactLow(0.5)(made) OVER () AS usual FROM (
+    SELECT user, time, %s AS made, %s AS failed, max(last_seen) AS last FROM %s WHERE user != '' AND %s GROUP BY user, time))
+GROUP BY user
+ORDER BY calls DESC, user`, Unusual("max(made)", "any(usual)"), Calls, Failures, r.CallerStats(), condition)
+}
+
+// Unaccepted selects the changes that need a person's look.
+const Unaccepted = "NOT accepted AND severity != 'info'"

@@ -174,7 +174,7 @@ func joinOverlapping(counted []*observation) {
 	for _, o := range counted {
 		// The narrower buckets find a span's partner even in a burst that hides it from the wide one.
 		for _, fact := range slices.Compact([]string{"", prefixed("tool ", o.Tool), prefixed("id ", o.RequestID)}) {
-			for _, server := range []string{o.Server, o.Alias} {
+			for _, server := range append([]string{o.Server}, o.aliases()...) {
 				if server == "" {
 					continue
 				}

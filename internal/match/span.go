@@ -4,6 +4,7 @@ package match
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,12 +47,15 @@ type Span struct {
 	Echo     bool
 	// Members are the span ids that a merged row stands for.
 	Members []uint64
+	// Learned are the names that other spans' handshakes have shown for Server. They are not stored here.
+	Learned []string
 	Facts
 }
 
 // Facts are what a row says about its call.
 type Facts struct {
 	Server, Alias, Method, Tool string
+	ToolVersion                 string
 	Outcome                     mcpspan.Outcome
 	ErrorCode, ErrorMessage     string
 	Session, User, Host         string
@@ -76,8 +80,16 @@ type Facts struct {
 // So a finished call replaces a pending one whichever comes first, and a retry never undoes a merge.
 const rewriteBits = 32
 
-// FirstVersion returns the version with which a span is stored.
-func (s *Span) FirstVersion() uint64 {
+// FirstVersion returns the version with which a span is stored. A copy, as in a forked transcript, yields to its original.
+// Growth is anything that only rises as a span that is no call is reported again, such as its length.
+func (s *Span) FirstVersion(copied bool, growth uint64) uint64 {
+	var known uint64
+	if !copied {
+		known = 4
+	}
+	if s.Role == Other {
+		return known<<rewriteBits | min(growth, 1<<rewriteBits-1)
+	}
 	stage := uint64(4)
 	switch s.Outcome {
 	case mcpspan.Pending:
@@ -90,7 +102,6 @@ func (s *Span) FirstVersion() uint64 {
 		stage = 3
 	}
 	// A log that is read from its middle, or on another machine, tells less about the same call.
-	var known uint64
 	for _, fact := range [...]string{s.Host, s.Session, s.Client} {
 		if fact != "" {
 			known++
@@ -98,6 +109,9 @@ func (s *Span) FirstVersion() uint64 {
 	}
 	return (stage<<4 | known) << rewriteBits
 }
+
+// Rewritten reports whether matching has written the row.
+func (s *Span) Rewritten() bool { return s.Synthetic || s.Version&(1<<rewriteBits-1) != 0 }
 
 func (s *Span) knowledge() uint64 { return s.Version >> rewriteBits }
 
@@ -128,5 +142,12 @@ func conflict(a, b string) bool { return a != "" && b != "" && a != b }
 // sameServer accepts the name in a client's config or the one that the server gives itself.
 // Two equal aliases prove nothing, since many servers keep their template's name.
 func sameServer(a, b *Span) bool {
-	return a.Server != "" && b.Server != "" && (a.Server == b.Server || a.Server == b.Alias || a.Alias == b.Server)
+	return a.Server != "" && b.Server != "" && (a.Server == b.Server || slices.Contains(b.aliases(), a.Server) || slices.Contains(a.aliases(), b.Server))
+}
+
+func (s *Span) aliases() []string {
+	if s.Alias != "" {
+		return []string{s.Alias}
+	}
+	return s.Learned
 }

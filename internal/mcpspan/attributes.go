@@ -28,6 +28,8 @@ const (
 	URLPath         = "url.path"
 	UserAgent       = "user_agent.original"
 	ClientAddress   = "client.address"
+	ErrorMessage    = "error.message"
+	Instance        = "service.instance.id"
 	ExitCode        = "process.exit.code"
 )
 
@@ -73,6 +75,21 @@ const (
 	Platform = "toolspan.client.platform"
 	// ProgressMessage is the text of a progress notification, on a span event.
 	ProgressMessage = "toolspan.progress.message"
+	// ToolVersion is the hash of the called tool's definition.
+	ToolVersion = "toolspan.tool.version"
+	// Unique marks a log record whose RecordID alone says which it is, even if its time differs.
+	Unique = "toolspan.unique"
+	// Revision orders the versions of such a record.
+	Revision = "toolspan.revision"
+	// Detail begins the attributes that hold an event's own fields, all of which are content.
+	Detail = "toolspan.detail."
+	// Displays is a JSON list of an event's rich outputs, and Downloads one of its links.
+	Displays  = "toolspan.displays"
+	Downloads = "toolspan.downloads"
+	// Report is the JSON of an EventHeartbeat.
+	Report = "toolspan.report"
+	// Sender is the name on the credential that a record arrived with.
+	Sender = "toolspan.sender"
 	// Dropped is how many records were lost, on an EventDropped.
 	Dropped = "toolspan.dropped"
 )
@@ -95,6 +112,9 @@ const (
 	BySDK        = "sdk"
 	ByDesktop    = "desktop"
 	ByClaudeCode = "claude_code"
+	ByCAST       = "cast"
+	ByUpload     = "upload"
+	ByActivity   = "activity"
 	ByOTLP       = "otlp"
 )
 
@@ -107,6 +127,8 @@ const (
 	EventStdout  = "server.stdout"
 	EventExit    = "server.exit"
 	EventDropped = "recorder.dropped"
+	// EventHeartbeat is a collector's report on itself.
+	EventHeartbeat = "collector.heartbeat"
 )
 
 // Position is where an observer stands on a call's path.

@@ -3,16 +3,21 @@ package record
 
 import (
 	"cmp"
+	"encoding/binary"
+	"maps"
 	"os"
 	"os/user"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/zeebo/xxh3"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/otel/attribute"
 
+	"github.com/toolspan/toolspan/internal/attr"
 	"github.com/toolspan/toolspan/internal/mcpspan"
 	"github.com/toolspan/toolspan/internal/pairing"
 	"github.com/toolspan/toolspan/internal/redact"
@@ -49,7 +54,10 @@ type Event struct {
 	Text     string
 	Severity plog.SeverityNumber
 	Echo     bool
-	Extra    map[string]any
+	// TraceID and SpanID are those of the span that it happened in, if any.
+	TraceID [16]byte
+	SpanID  [8]byte
+	Extra   map[string]any
 }
 
 // Batch collects one source's records.
@@ -74,7 +82,7 @@ func (b *Batch) reset() {
 	scopeSpans, scopeLogs := resourceSpans.ScopeSpans().AppendEmpty(), resourceLogs.ScopeLogs().AppendEmpty()
 	resource := resourceSpans.Resource().Attributes()
 	resource.PutStr(mcpspan.Service, "toolspan-"+b.source.SeenBy)
-	put(resource, mcpspan.Host, b.source.Host)
+	attr.Put(resource, mcpspan.Host, b.source.Host)
 	resourceSpans.Resource().CopyTo(resourceLogs.Resource())
 	scopeSpans.Scope().SetName(mcpspan.Scope)
 	scopeLogs.Scope().SetName(mcpspan.Scope)
@@ -92,18 +100,12 @@ func (b *Batch) Take() (ptrace.Traces, plog.Logs) {
 
 // AddCall adds a call's span and returns its attributes. Name is the server's name in the client's config, if known.
 func (b *Batch) AddCall(name string, call *pairing.Call) pcommon.Map {
-	span := b.spans.AppendEmpty()
-	span.SetName(mcpspan.SpanName(call.Method, cmp.Or(call.Tool, call.Prompt)))
-	span.SetTraceID(call.TraceID)
-	span.SetSpanID(call.SpanID)
-	span.SetParentSpanID(call.ParentID)
+	span := b.AddSpan(mcpspan.SpanName(call.Method, cmp.Or(call.Tool, call.Prompt)), IDs{call.TraceID, call.SpanID, call.ParentID}, call.Start, cmp.Or(call.End, call.Start))
 	span.TraceState().FromRaw(call.TraceState)
 	span.SetKind(ptrace.SpanKindServer)
 	if string(b.source.Position) == string(call.Initiator) {
 		span.SetKind(ptrace.SpanKindClient)
 	}
-	span.SetStartTimestamp(pcommon.NewTimestampFromTime(call.Start))
-	span.SetEndTimestamp(pcommon.NewTimestampFromTime(cmp.Or(call.End, call.Start)))
 	if call.Outcome.Failed() {
 		span.Status().SetCode(ptrace.StatusCodeError)
 		span.Status().SetMessage(call.ErrorMessage)
@@ -116,7 +118,7 @@ func (b *Batch) AddCall(name string, call *pairing.Call) pcommon.Map {
 		if step.Total != 0 {
 			event.Attributes().PutDouble("total", step.Total)
 		}
-		put(event.Attributes(), mcpspan.ProgressMessage, step.Message)
+		attr.Put(event.Attributes(), mcpspan.ProgressMessage, step.Message)
 	}
 	attributes := span.Attributes()
 	attributes.EnsureCapacity(24 + len(call.Extra))
@@ -142,22 +144,48 @@ func (b *Batch) AddEvent(event Event) {
 	record.SetSeverityNumber(severity)
 	record.SetSeverityText(strings.ToUpper(severity.String()))
 	record.Body().SetStr(event.Text)
+	record.SetTraceID(event.TraceID)
+	record.SetSpanID(event.SpanID)
 	attributes := record.Attributes()
-	put(attributes, mcpspan.RecordID, event.ID)
-	put(attributes, mcpspan.Server, event.Server)
-	put(attributes, mcpspan.SessionID, event.Session)
-	put(attributes, mcpspan.SeenBy, b.source.SeenBy)
-	put(attributes, mcpspan.User, b.source.User)
+	attr.Put(attributes, mcpspan.RecordID, event.ID)
+	attr.Put(attributes, mcpspan.Server, event.Server)
+	attr.Put(attributes, mcpspan.SessionID, event.Session)
+	attr.Put(attributes, mcpspan.SeenBy, b.source.SeenBy)
+	attr.Put(attributes, mcpspan.User, b.source.User)
 	if event.Echo {
 		attributes.PutBool(mcpspan.Echo, true)
 	}
-	for key, value := range event.Extra {
-		_ = attributes.PutEmpty(key).FromRaw(value) // sources use only strings and numbers
+	for _, key := range slices.Sorted(maps.Keys(event.Extra)) {
+		if value := event.Extra[key]; value != "" {
+			_ = attributes.PutEmpty(key).FromRaw(value) // sources use only strings, numbers and bools
+		}
 	}
 }
 
-func put(attributes pcommon.Map, key, value string) {
-	if value != "" {
-		attributes.PutStr(key, value)
-	}
+// AddSpan adds a span that is no call, and returns it for its attributes.
+func (b *Batch) AddSpan(name string, ids IDs, start, end time.Time) ptrace.Span {
+	span := b.spans.AppendEmpty()
+	span.SetName(name)
+	span.SetKind(ptrace.SpanKindInternal)
+	span.SetTraceID(ids.Trace)
+	span.SetSpanID(ids.Span)
+	span.SetParentSpanID(ids.Parent)
+	span.SetStartTimestamp(pcommon.NewTimestampFromTime(start))
+	span.SetEndTimestamp(pcommon.NewTimestampFromTime(end))
+	return span
+}
+
+// IDs place a span in its trace.
+type IDs struct {
+	Trace        [16]byte
+	Span, Parent [8]byte
+}
+
+// TraceID derives an id from content, so that reading the same thing again gives the same span.
+func TraceID(content string) [16]byte { return xxh3.HashString128(content).Bytes() }
+
+// SpanID is TraceID for a span.
+func SpanID(content string) (id [8]byte) {
+	binary.BigEndian.PutUint64(id[:], xxh3.HashString(content))
+	return id
 }

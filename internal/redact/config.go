@@ -108,6 +108,13 @@ func New(config Config) (*Redactor, error) {
 // Default returns a Redactor for DefaultConfig.
 func Default() *Redactor { return &Redactor{config: DefaultConfig()} }
 
+// WithoutContent returns a Redactor that keeps no content.
+func WithoutContent() *Redactor {
+	r := Default()
+	r.config.Content = false
+	return r
+}
+
 // KeepsContent reports whether content from this server and tool may be kept. Either may be empty.
 func (r *Redactor) KeepsContent(server, tool string) bool {
 	return r.config.Content && !slices.ContainsFunc(r.config.DropContent, func(glob string) bool {

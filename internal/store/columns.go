@@ -4,6 +4,11 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/ext"
+	chcolumn "github.com/ClickHouse/clickhouse-go/v2/lib/column"
 )
 
 // column ties a table's column to a field of a row.
@@ -33,6 +38,10 @@ func field[Row, Value any](name, wire string, of func(*Row) *Value) column[Row] 
 func text[Row any](name string, of func(*Row) *string) column[Row] { return field(name, "String", of) }
 
 func flag[Row any](name string, of func(*Row) *bool) column[Row] { return field(name, "Bool", of) }
+
+func moment[Row any](name string, of func(*Row) *time.Time) column[Row] {
+	return field(name, "DateTime64(9, 'UTC')", of)
+}
 
 func number[Row any](name string, of func(*Row) *uint64) column[Row] {
 	return field(name, "UInt64", of)
@@ -68,7 +77,10 @@ func names[Row any](prefix string, columns []column[Row]) string {
 }
 
 func insert[Row any](ctx context.Context, s *Store, table string, columns []column[Row], rows []*Row) error {
-	batch, err := s.conn.PrepareBatch(writing(ctx), fmt.Sprintf("INSERT INTO %s (%s)", table, names("", columns)))
+	if len(rows) == 0 {
+		return nil
+	}
+	batch, err := s.conn.PrepareBatch(s.tuned(ctx), fmt.Sprintf("INSERT INTO %s (%s)", table, names("", columns)))
 	if err != nil {
 		return fmt.Errorf("inserting %s: %w", table, err)
 	}
@@ -84,8 +96,8 @@ func insert[Row any](ctx context.Context, s *Store, table string, columns []colu
 	return nil
 }
 
-func selectRows[Row any](ctx context.Context, s *Store, columns []column[Row], from string, args ...any) ([]*Row, error) {
-	result, err := s.conn.Query(ctx, "SELECT "+names("", columns)+" FROM "+from, args...)
+func selectRows[Row any](ctx context.Context, s *Store, columns []column[Row], from string) ([]*Row, error) {
+	result, err := s.conn.Query(s.tuned(ctx), "SELECT "+names("", columns)+" FROM "+from)
 	if err != nil {
 		return nil, err
 	}
@@ -103,4 +115,38 @@ func selectRows[Row any](ctx context.Context, s *Store, columns []column[Row], f
 		rows = append(rows, row)
 	}
 	return rows, result.Err()
+}
+
+// temporary returns rows as a table that is sent along with a query.
+func temporary[Row any](name string, columns []column[Row], rows []*Row) (*ext.Table, error) {
+	var structure []func(*ext.Table) error
+	for _, c := range columns {
+		structure = append(structure, ext.Column(c.name, chcolumn.Type(c.wire)))
+	}
+	table, err := ext.NewTable(name, structure...)
+	for i := 0; err == nil && i < len(columns); i++ {
+		_, err = table.Block().Columns[i].Append(columns[i].values(rows))
+	}
+	return table, err
+}
+
+func renamed[Row any](prefix string, columns []column[Row]) []column[Row] {
+	for i := range columns {
+		columns[i].name = prefix + columns[i].name
+	}
+	return columns
+}
+
+func pointers[T any](values []T) []*T {
+	all := make([]*T, len(values))
+	for i := range values {
+		all[i] = &values[i]
+	}
+	return all
+}
+
+// withIDs sends numbers along with a query, as the table ids.
+func withIDs(ctx context.Context, ids []uint64) (context.Context, error) {
+	table, err := temporary("ids", []column[uint64]{number("id", func(id *uint64) *uint64 { return id })}, pointers(ids))
+	return clickhouse.Context(ctx, clickhouse.WithExternalTable(table)), err
 }

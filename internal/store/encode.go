@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/toolspan/toolspan/internal/attr"
 	"github.com/toolspan/toolspan/internal/mcpspan"
 )
 
@@ -35,17 +36,10 @@ var originColumns = []column[origin]{
 
 func newOrigin(resource pcommon.Resource, scope pcommon.InstrumentationScope) *origin {
 	return &origin{
-		service: attribute(resource.Attributes(), mcpspan.Service), host: attribute(resource.Attributes(), mcpspan.Host),
+		service: attr.Text(resource.Attributes(), mcpspan.Service), host: attr.Text(resource.Attributes(), mcpspan.Host),
 		resource:  string(appendMap(nil, resource.Attributes())),
 		scopeName: scope.Name(), scopeVersion: scope.Version(), scopeAttributes: string(appendMap(nil, scope.Attributes())),
 	}
-}
-
-func attribute(attributes pcommon.Map, key string) string {
-	if value, ok := attributes.Get(key); ok {
-		return value.AsString()
-	}
-	return ""
 }
 
 // appendMember adds to a JSON object that is still open. Lists and maps become JSON text, as Grafana shows them.

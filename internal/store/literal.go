@@ -41,3 +41,5 @@ func quoteAll(texts []string) string {
 	}
 	return "[" + strings.Join(quoted, ", ") + "]"
 }
+
+func identifier(name string) string { return "`" + strings.Trim(Quote(name), "'") + "`" }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"embed"
 	"errors"
 	"fmt"
@@ -18,13 +19,29 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
+var migrationFiles, _ = fs.Glob(migrations, "migrations/*.sql")
+
 const versionTable = "schema_versions"
 
-// ErrNewerSchema means that a later release of toolspan has used the database.
-var ErrNewerSchema = errors.New("the database was written by a newer toolspan; upgrade this one")
+// OldestClickHouse is the first release with all that the schema uses.
+const OldestClickHouse = "26.3"
+
+var (
+	// ErrNewerSchema means that a later release of toolspan has used the database.
+	ErrNewerSchema = errors.New("the database was written by a newer toolspan; upgrade this one")
+	// ErrUnsuitable means that the server, as it is, cannot hold the store.
+	ErrUnsuitable = errors.New("this ClickHouse cannot be used")
+)
 
 // migrating spares the stores of one process from doing the same work at once.
 var migrating sync.Mutex
+
+func checkVersion(version int64) error {
+	if known := int64(len(migrationFiles)); version > known {
+		return fmt.Errorf("%w (its schema is version %d, and this one knows %d)", ErrNewerSchema, version, known)
+	}
+	return nil
+}
 
 // Migrate creates the database or brings it up to date. Once it has succeeded it costs nothing.
 func (s *Store) Migrate(ctx context.Context) error {
@@ -33,28 +50,40 @@ func (s *Store) Migrate(ctx context.Context) error {
 	if s.migrated {
 		return nil
 	}
-	files, _ := fs.Sub(migrations, "migrations")
-	names, _ := fs.Glob(files, "*.sql")
-	var version int64
-	err := s.conn.QueryRow(ctx, "SELECT max(version_id) FROM "+versionTable).Scan(&version)
-	if hasCode(err, codeUnknownDatabase) {
-		err = s.createDatabase(ctx)
+	version, err := s.schemaVersion(ctx)
+	if err != nil {
+		return err
 	}
-	switch latest := int64(len(names)); {
-	case err != nil && !hasCode(err, codeUnknownTable):
-		return fmt.Errorf("connecting to ClickHouse at %s: %w", s.target, err)
-	case version > latest:
-		return fmt.Errorf("%w (its schema is version %d, and this one knows %d)", ErrNewerSchema, version, latest)
-	case version < latest:
-		if err := s.upgrade(ctx, files); err != nil {
-			return fmt.Errorf("migrating the database at %s: %w", s.target, err)
-		}
+	if s.target.cluster != "" {
+		err = s.migrateCluster(ctx, version)
+	} else if version < int64(len(migrationFiles)) {
+		err = s.upgrade(ctx, layout{})
+	}
+	if err == nil {
+		err = s.refreshPrices(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("preparing the database at %s: %w", s.target, err)
 	}
 	s.migrated = true
 	return nil
 }
 
-func (s *Store) createDatabase(ctx context.Context) error {
+// schemaVersion creates the database if it is missing, and refuses a server or a schema that this release cannot use.
+func (s *Store) schemaVersion(ctx context.Context) (version int64, err error) {
+	err = s.conn.QueryRow(ctx, "SELECT max(version_id) FROM "+versionTable).Scan(&version)
+	if err != nil {
+		if unsuitable := s.createDatabase(ctx, hasCode(err, codeUnknownDatabase)); errors.Is(unsuitable, ErrUnsuitable) || hasCode(err, codeUnknownDatabase) {
+			err = unsuitable
+		}
+	}
+	if err != nil && !hasCode(err, codeUnknownTable) {
+		return 0, fmt.Errorf("connecting to ClickHouse at %s: %w", s.target, err)
+	}
+	return version, checkVersion(version)
+}
+
+func (s *Store) createDatabase(ctx context.Context, missing bool) error {
 	options := s.target.options
 	options.Auth.Database = ""
 	conn, err := clickhouse.Open(&options)
@@ -62,11 +91,30 @@ func (s *Store) createDatabase(ctx context.Context) error {
 		return err
 	}
 	defer conn.Close()
-	named := clickhouse.Context(ctx, clickhouse.WithParameters(clickhouse.Parameters{"name": s.target.options.Auth.Database}))
-	return conn.Exec(named, "CREATE DATABASE IF NOT EXISTS {name:Identifier}")
+	var running string
+	if err := conn.QueryRow(ctx, "SELECT version()").Scan(&running); err != nil {
+		return err
+	}
+	if err := CheckClickHouse(running); err != nil || !missing {
+		return err
+	}
+	return conn.Exec(ctx, "CREATE DATABASE IF NOT EXISTS "+identifier(s.target.options.Auth.Database))
 }
 
-func (s *Store) upgrade(ctx context.Context, files fs.FS) error {
+// CheckClickHouse refuses a version older than OldestClickHouse.
+func CheckClickHouse(version string) error {
+	number := func(text string) int {
+		var year, month int
+		_, _ = fmt.Sscanf(text, "%d.%d", &year, &month)
+		return year*100 + month
+	}
+	if number(version) < number(OldestClickHouse) {
+		return fmt.Errorf("%w: it is version %s, and toolspan needs %s or newer", ErrUnsuitable, version, OldestClickHouse)
+	}
+	return nil
+}
+
+func (s *Store) upgrade(ctx context.Context, shape layout) error {
 	options := s.target.options
 	options.Settings = clickhouse.Settings{"async_insert": 0}
 	maps.Copy(options.Settings, s.target.options.Settings)
@@ -80,7 +128,18 @@ func (s *Store) upgrade(ctx context.Context, files fs.FS) error {
 	if _, err := db.ExecContext(ctx, "INSERT INTO "+versionTable+" (version_id, is_applied) SELECT 0, 1"); err != nil {
 		return err
 	}
-	provider, err := goose.NewProvider(goose.DialectClickHouse, db, files, goose.WithTableName(versionTable), goose.WithDisableGlobalRegistry(true))
+	var steps []*goose.Migration
+	for i, file := range migrationFiles {
+		steps = append(steps, goose.NewGoMigration(int64(i+1), &goose.GoFunc{RunDB: func(ctx context.Context, db *sql.DB) error {
+			statements, err := shape.statements(file)
+			for i := 0; err == nil && i < len(statements); i++ {
+				_, err = db.ExecContext(ctx, statements[i])
+			}
+			return err
+		}}, nil))
+	}
+	provider, err := goose.NewProvider(goose.DialectClickHouse, db, nil,
+		goose.WithTableName(versionTable), goose.WithDisableGlobalRegistry(true), goose.WithGoMigrations(steps...))
 	if err != nil {
 		return err
 	}

@@ -9,8 +9,6 @@ import (
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
-	"github.com/ClickHouse/clickhouse-go/v2/ext"
-	chcolumn "github.com/ClickHouse/clickhouse-go/v2/lib/column"
 
 	"github.com/toolspan/toolspan/internal/match"
 )
@@ -21,8 +19,9 @@ const (
 	// linkedSkew is how far apart two clocks may be when ids link their spans.
 	linkedSkew = 15 * time.Minute
 	// windowRows is about how many rows are matched at once.
-	windowRows = 100_000
-	maxRounds  = 6
+	windowRows   = 100_000
+	maxRounds    = 6
+	maxStretches = 8
 )
 
 // window is the stretch of time that some new spans cover.
@@ -66,30 +65,64 @@ func (w window) near() string {
 }
 
 // settle matches spans that were just inserted, given in order of time, with each other and with those stored.
-// It reads only around them, so its cost does not grow with history.
-func (s *Store) settle(ctx context.Context, fresh []*match.Span) error {
+// It reads only around them, so its cost does not grow with history. It notes each hour whose calls it may have changed.
+func (s *Store) settle(ctx context.Context, fresh []*match.Span, touched hours) error {
+	// A straggler from last week must not make it read the week. History that is scattered all over is read at once.
+	var gaps []int
+	for i := 1; i < len(fresh); i++ {
+		if fresh[i].Start.Sub(fresh[i-1].Start) > 4*linkedSkew {
+			gaps = append(gaps, i)
+		}
+	}
+	if len(gaps) > maxStretches {
+		gaps = nil
+	}
+	from := 0
+	for _, to := range append(gaps, len(fresh)) {
+		if err := s.settleStretch(ctx, fresh[from:to], touched); err != nil {
+			return fmt.Errorf("matching spans to calls: %w", err)
+		}
+		from = to
+	}
+	return nil
+}
+
+func (s *Store) settleStretch(ctx context.Context, fresh []*match.Span, touched hours) error {
 	if len(fresh) == 0 {
 		return nil
 	}
 	w := newWindow(fresh)
 	var rows, viewpoints uint64
 	survey := fmt.Sprintf("SELECT countIf(%s), uniqExact(position) + (max(echo) != min(echo)) FROM spans WHERE %s", w.near(), w.overlapping(linkedSkew))
-	if err := s.conn.QueryRow(ctx, survey).Scan(&rows, &viewpoints); err != nil {
+	if err := s.scan(ctx, survey, &rows, &viewpoints); err != nil {
 		return err
 	}
 	if spread := w.to.Sub(w.from); rows > windowRows && spread > 10*match.Slack {
 		half, _ := slices.BinarySearchFunc(fresh, w.from.Add(spread/2), func(span *match.Span, t time.Time) int { return span.Start.Compare(t) })
-		if err := s.settle(ctx, fresh[:half]); err != nil {
+		if err := s.settleStretch(ctx, fresh[:half], touched); err != nil {
 			return err
 		}
-		return s.settle(ctx, fresh[half:])
+		return s.settleStretch(ctx, fresh[half:], touched)
 	}
 	// Reading again after a write repairs what another collector wrote meanwhile from an older view.
 	wanted := map[uint64]bool{}
+	var aliases map[string][]string
+	if viewpoints > 1 {
+		var err error
+		if aliases, err = s.aliases(ctx); err != nil {
+			return err
+		}
+	}
 	for round := range maxRounds {
 		spans, err := s.candidates(ctx, w, viewpoints > 1, slices.Collect(maps.Keys(wanted)))
 		if err != nil {
 			return err
+		}
+		for _, span := range spans {
+			// A try that failed after matching has left its changes unmarked.
+			if span.Learned = aliases[span.Server]; span.Rewritten() {
+				touched.add(span.Start, 0)
+			}
 		}
 		plan := match.Settle(spans, w.from, w.to)
 		before := len(wanted)
@@ -101,6 +134,9 @@ func (s *Store) settle(ctx context.Context, fresh []*match.Span) error {
 		}
 		if len(wanted) > before && round < maxRounds-2 {
 			continue
+		}
+		for _, change := range plan.Changes {
+			touched.add(change.Row.Start, 0)
 		}
 		if err := s.apply(ctx, plan.Changes); err != nil {
 			return err
@@ -121,22 +157,21 @@ func (s *Store) candidates(ctx context.Context, w window, mixed bool, wanted []u
 	for _, id := range []string{"trace_id", "tool_call_id"} {
 		var ofNear string
 		if mixed {
-			ofNear = fmt.Sprintf("AND %[1]s IN (SELECT %[1]s FROM spans WHERE %[2]s AND notEmpty(%[1]s))", id, w.near())
+			ofNear = fmt.Sprintf("AND %[1]s GLOBAL IN (SELECT %[1]s FROM spans WHERE %[2]s AND notEmpty(%[1]s))", id, w.near())
 		}
-		reasons = append(reasons, fmt.Sprintf(`%[1]s IN (SELECT %[1]s FROM spans WHERE %[2]s AND notEmpty(%[1]s) %[3]s
+		reasons = append(reasons, fmt.Sprintf(`%[1]s GLOBAL IN (SELECT %[1]s FROM spans WHERE %[2]s AND notEmpty(%[1]s) %[3]s
 			GROUP BY %[1]s HAVING min(span_id) != max(span_id) OR min(time) != max(time))`, id, reach, ofNear))
 	}
 	filter := reach + " AND (" + strings.Join(reasons, " OR ") + ")"
 	if len(wanted) > 0 {
-		ids, err := temporary("wanted", []column[uint64]{number("id", func(id *uint64) *uint64 { return id })}, pointers(wanted))
-		if err != nil {
+		var err error
+		if ctx, err = withIDs(ctx, wanted); err != nil {
 			return nil, err
 		}
-		ctx = clickhouse.Context(ctx, clickhouse.WithExternalTable(ids))
-		filter += fmt.Sprintf(" OR %s AND (span_id IN wanted OR arrayExists(id -> id IN wanted, members))", w.overlapping(longestCall))
+		filter += fmt.Sprintf(" OR %s AND (span_id IN ids OR arrayExists(id -> id IN ids, members))", w.overlapping(longestCall))
 	}
 	// The inner query finds the rows without FINAL, which would have to merge the whole day.
-	return selectRows(ctx, s, matchColumns, "spans FINAL WHERE role != 'other' AND time IN (SELECT time FROM spans WHERE "+filter+")")
+	return selectRows(ctx, s, matchColumns, "spans FINAL WHERE role != 'other' AND time GLOBAL IN (SELECT time FROM spans WHERE "+filter+")")
 }
 
 var changeColumns = append(within(matchColumns, func(c *match.Change) *match.Span { return &c.Row }),
@@ -154,37 +189,9 @@ func (s *Store) apply(ctx context.Context, changes []match.Change) error {
 	}
 	key := matchColumns[:keyColumns]
 	query := fmt.Sprintf(`INSERT INTO spans (%s) SELECT %s, %s, %s
-		FROM (SELECT * FROM spans FINAL WHERE time IN (SELECT source_time FROM changes)) AS s
+		FROM (SELECT * FROM spans FINAL WHERE time GLOBAL IN (SELECT source_time FROM changes)) AS s
 		JOIN changes AS c ON (%s) = (%s)`,
 		names("", spanColumns), names("c.", matchColumns), names("s.", contentColumns), strings.Join(details, ", "),
 		names("s.", key), names("c.source_", key))
-	return s.conn.Exec(writing(ctx, clickhouse.WithExternalTable(table)), query)
-}
-
-// temporary returns rows as a table that is sent along with a query.
-func temporary[Row any](name string, columns []column[Row], rows []*Row) (*ext.Table, error) {
-	var structure []func(*ext.Table) error
-	for _, c := range columns {
-		structure = append(structure, ext.Column(c.name, chcolumn.Type(c.wire)))
-	}
-	table, err := ext.NewTable(name, structure...)
-	for i := 0; err == nil && i < len(columns); i++ {
-		_, err = table.Block().Columns[i].Append(columns[i].values(rows))
-	}
-	return table, err
-}
-
-func renamed[Row any](prefix string, columns []column[Row]) []column[Row] {
-	for i := range columns {
-		columns[i].name = prefix + columns[i].name
-	}
-	return columns
-}
-
-func pointers[T any](values []T) []*T {
-	all := make([]*T, len(values))
-	for i := range values {
-		all[i] = &values[i]
-	}
-	return all
+	return s.exec(clickhouse.Context(ctx, clickhouse.WithExternalTable(table)), query)
 }

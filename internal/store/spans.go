@@ -2,16 +2,15 @@ package store
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/zeebo/xxh3"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/toolspan/toolspan/internal/attr"
 	"github.com/toolspan/toolspan/internal/match"
 	"github.com/toolspan/toolspan/internal/mcpspan"
 )
@@ -22,11 +21,13 @@ type spanRow struct {
 	arguments, result              string
 	name, kind, status, traceState string
 	attributes, events, links      string
+	// These say what else the span is stored as.
+	copied, billed, ofRun, lists bool
 }
 
 // matchColumns are those that matching reads and writes. The first four are the table's key.
 var matchColumns = []column[match.Span]{
-	field("time", "DateTime64(9, 'UTC')", func(s *match.Span) *time.Time { return &s.Start }),
+	moment("time", func(s *match.Span) *time.Time { return &s.Start }),
 	field("trace_id", "FixedString(16)", func(s *match.Span) *string { return &s.TraceID }),
 	number("span_id", func(s *match.Span) *uint64 { return &s.SpanID }),
 	flag("synthetic", func(s *match.Span) *bool { return &s.Synthetic }),
@@ -40,6 +41,7 @@ var matchColumns = []column[match.Span]{
 	text("server_alias", func(s *match.Span) *string { return &s.Alias }),
 	text("method", func(s *match.Span) *string { return &s.Method }),
 	text("tool", func(s *match.Span) *string { return &s.Tool }),
+	text("tool_version", func(s *match.Span) *string { return &s.ToolVersion }),
 	text("outcome", func(s *match.Span) *string { return (*string)(&s.Outcome) }),
 	text("error_code", func(s *match.Span) *string { return &s.ErrorCode }),
 	text("error_message", func(s *match.Span) *string { return &s.ErrorMessage }),
@@ -84,32 +86,8 @@ var detailColumns = append([]column[spanRow]{
 
 var spanColumns = slices.Concat(within(matchColumns, func(r *spanRow) *match.Span { return &r.Span }), contentColumns, detailColumns)
 
-// WriteTraces stores spans. When it returns nil, every view counts them, and each call once.
-// After an error, calling it again with the same spans finishes the work.
-func (s *Store) WriteTraces(ctx context.Context, traces ptrace.Traces) error {
-	if traces.SpanCount() == 0 {
-		return nil
-	}
-	if err := s.Migrate(ctx); err != nil {
-		return err
-	}
-	rows := spanRows(traces)
-	if err := insert(ctx, s, "spans", spanColumns, rows); err != nil {
-		return err
-	}
-	var fresh []*match.Span
-	for _, row := range rows {
-		if row.Role != match.Other {
-			fresh = append(fresh, &row.Span)
-		}
-	}
-	if err := s.settle(ctx, fresh); err != nil {
-		return fmt.Errorf("matching spans to calls: %w", err)
-	}
-	return nil
-}
-
-func spanRows(traces ptrace.Traces) []*spanRow {
+// spanRows returns the spans' rows in the table's order, and gives extras each span that is more than a row.
+func spanRows(traces ptrace.Traces, extras *extras) []*spanRow {
 	backing := make([]spanRow, traces.SpanCount())
 	rows := make([]*spanRow, 0, len(backing))
 	var scratch []byte
@@ -121,6 +99,9 @@ func spanRows(traces ptrace.Traces) []*spanRow {
 				row.origin = from
 				scratch = row.fill(span, append(scratch[:0], '{'))
 				rows = append(rows, row)
+				if row.billed || row.ofRun || row.lists {
+					extras.addSpan(resource.Resource().Attributes(), span, row)
+				}
 			}
 		}
 	}
@@ -160,7 +141,11 @@ func (r *spanRow) fill(span ptrace.Span, scratch []byte) []byte {
 	default:
 		r.Role = match.Other
 	}
-	r.Version = r.FirstVersion()
+	growth := r.Duration / 1e6
+	if r.billed {
+		growth += attr.Count(span.Attributes(), mcpspan.OutputTokens)
+	}
+	r.Version = r.FirstVersion(r.copied, growth)
 	return scratch
 }
 
@@ -176,6 +161,11 @@ func (r *spanRow) lift(key string, value pcommon.Value) bool {
 		column = &r.Method
 	case mcpspan.Tool:
 		column = &r.Tool
+	case mcpspan.ToolVersion:
+		column = &r.ToolVersion
+	case mcpspan.Definitions: // it is kept once, in lists
+		r.lists = true
+		return true
 	case mcpspan.OutcomeKey:
 		column = (*string)(&r.Outcome)
 	case mcpspan.PositionKey:
@@ -203,10 +193,10 @@ func (r *spanRow) lift(key string, value pcommon.Value) bool {
 	case mcpspan.Result:
 		column = &r.result
 	case mcpspan.RequestBytes:
-		r.RequestBytes = count(value)
+		r.RequestBytes = attr.AsCount(value)
 		return r.RequestBytes > 0
 	case mcpspan.ResponseBytes:
-		r.ResponseBytes = count(value)
+		r.ResponseBytes = attr.AsCount(value)
 		return r.ResponseBytes > 0
 	default:
 		r.note(key, value)
@@ -222,9 +212,17 @@ func (r *spanRow) note(key string, value pcommon.Value) {
 	case mcpspan.StatusCode:
 		r.ErrorCode = value.AsString()
 	case mcpspan.HTTPStatus:
-		if r.ErrorCode == "" && count(value) >= 400 {
+		if r.ErrorCode == "" && attr.AsCount(value) >= 400 {
 			r.ErrorCode = value.AsString()
 		}
+	case mcpspan.Conversation:
+		r.Session = cmp.Or(r.Session, value.AsString())
+	case mcpspan.UsageID:
+		r.billed = true
+	case mcpspan.RunID:
+		r.ofRun = true
+	case mcpspan.Copied:
+		r.copied = value.Bool()
 	case mcpspan.Echo:
 		r.Echo = value.Bool()
 	case mcpspan.Untimed:
@@ -234,12 +232,4 @@ func (r *spanRow) note(key string, value pcommon.Value) {
 			r.Upstream = uint64(ms * 1e6)
 		}
 	}
-}
-
-func count(value pcommon.Value) uint64 {
-	if value.Type() == pcommon.ValueTypeInt {
-		return uint64(max(value.Int(), 0))
-	}
-	n, _ := strconv.ParseUint(value.AsString(), 10, 63)
-	return n
 }

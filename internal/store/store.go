@@ -7,9 +7,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
+	"net/url"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -21,6 +25,8 @@ import (
 // Target says how to reach a database.
 type Target struct {
 	options clickhouse.Options
+	// cluster names the cluster to spread the tables over, if any.
+	cluster string
 }
 
 // External returns the server that a DSN names. The database is "toolspan" unless the DSN has one.
@@ -34,18 +40,28 @@ func External(dsn string) (Target, error) {
 	if options.Compression == nil {
 		options.Compression = &clickhouse.Compression{Method: clickhouse.CompressionLZ4}
 	}
-	return Target{*options}, nil
+	// The driver would send it to the server as a setting.
+	cluster := ""
+	if _, found := options.Settings["cluster"]; found {
+		parsed, _ := url.Parse(dsn) // the driver has parsed it
+		cluster = parsed.Query().Get("cluster")
+		delete(options.Settings, "cluster")
+		if options.Protocol != clickhouse.Native {
+			return Target{}, errors.New("a cluster needs the native protocol, as in clickhouse://HOST:9000")
+		}
+	}
+	return Target{*options, cluster}, nil
 }
 
-// Embedded returns a running engine, as engine.Writer or engine.Reader.
+// Embedded returns a running engine, as one of its logins.
 func Embedded(running *engine.Engine, user string) Target {
-	password := running.Access().ReaderPassword
-	if user == engine.Writer {
-		password = running.Access().WriterPassword
+	password, database := running.Access().Password(user), engine.Database
+	if user == engine.Viewer {
+		database += viewerSuffix
 	}
-	return Target{clickhouse.Options{
+	return Target{options: clickhouse.Options{
 		Addr: []string{running.Addr()},
-		Auth: clickhouse.Auth{Database: engine.Database, Username: user, Password: password},
+		Auth: clickhouse.Auth{Database: database, Username: user, Password: password},
 		// The port can change when the engine is restarted.
 		DialContext: func(ctx context.Context, _ string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "tcp", running.Addr())
@@ -62,6 +78,11 @@ type Store struct {
 	conn   driver.Conn
 
 	migrated bool // guarded by migrating
+	policy   atomic.Pointer[policy]
+	// learned holds the aliases that need no more work.
+	learned sync.Map
+	// unrolled is set by a write, until the rollups have caught up.
+	unrolled atomic.Bool
 }
 
 // Open prepares connections to a target. It does not connect yet, so the server may be down.
@@ -93,14 +114,35 @@ func hasCode(err error, codes ...int32) bool {
 
 // Refused reports whether waiting will not mend an error from Migrate: the login or the schema is wrong.
 func Refused(err error) bool {
-	return errors.Is(err, ErrNewerSchema) || hasCode(err, codeBadLogin, codeAccessDenied)
+	return errors.Is(err, ErrNewerSchema) || errors.Is(err, ErrUnsuitable) || hasCode(err, codeBadLogin, codeAccessDenied)
 }
 
-// writing returns ctx with the settings that every insert needs.
-func writing(ctx context.Context, options ...clickhouse.QueryOption) context.Context {
-	return clickhouse.Context(ctx, append(options, clickhouse.WithSettings(clickhouse.Settings{
-		"async_insert":                    0, // rows come in batches already, and are read back at once
-		"max_partitions_per_insert_block": 0, // a batch of history can span years
-		"insert_deduplicate":              0, // versions do that, and matching may write an equal block twice
-	}))...)
+// tuned returns ctx with the settings that the store's own statements need.
+func (s *Store) tuned(ctx context.Context) context.Context {
+	settings := clickhouse.Settings{
+		"async_insert":                    0,         // rows come in batches already, and are read back at once
+		"max_partitions_per_insert_block": 0,         // a batch of history can span years
+		"deduplicate_insert":              "disable", // versions do that, and matching may write an equal block twice
+		"select_sequential_consistency":   1,         // in ClickHouse Cloud, the next query may reach another replica
+		"mutations_sync":                  1,
+		"max_query_size":                  16 << 20,
+	}
+	if s.target.cluster != "" {
+		maps.Copy(settings, clickhouse.Settings{
+			"distributed_foreground_insert":      1, // the spool lets go when the insert returns
+			"skip_unavailable_shards":            0,
+			"parallel_distributed_insert_select": 0, // a changed row may belong on another shard than its source
+			// Writes and reads go to the same replica, so that matching sees what was just written.
+			"load_balancing": "in_order", "prefer_localhost_replica": 0,
+		})
+	}
+	return clickhouse.Context(ctx, clickhouse.WithSettings(settings))
+}
+
+func (s *Store) exec(ctx context.Context, statement string) error {
+	return s.conn.Exec(s.tuned(ctx), statement)
+}
+
+func (s *Store) scan(ctx context.Context, query string, into ...any) error {
+	return s.conn.QueryRow(s.tuned(ctx), query).Scan(into...)
 }

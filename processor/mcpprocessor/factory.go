@@ -1,18 +1,24 @@
 //go:generate go tool -modfile=../../tools.mod mdatagen metadata.yaml
 
-// Package mcpprocessor turns every dialect of MCP span into the standard one, and redacts spans and log records.
+// Package mcpprocessor turns every dialect of MCP span into the standard one, redacts spans and log records,
+// and marks changed definitions.
 // It needs no database, so it works in front of any exporter.
 package mcpprocessor
 
 import (
 	"context"
+	"net/url"
+	"path/filepath"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/collector/processor"
 	"go.opentelemetry.io/collector/processor/processorhelper"
 
+	"github.com/toolspan/toolspan/internal/datadir"
 	"github.com/toolspan/toolspan/internal/redact"
+	"github.com/toolspan/toolspan/processor/mcpprocessor/internal/baseline"
 	"github.com/toolspan/toolspan/processor/mcpprocessor/internal/metadata"
 )
 
@@ -23,7 +29,9 @@ func NewFactory() processor.Factory {
 		processor.WithLogs(createLogs, metadata.LogsStability))
 }
 
-func defaultConfig() component.Config { return &Config{Redaction: redact.DefaultConfig()} }
+func defaultConfig() component.Config {
+	return &Config{Redaction: redact.DefaultConfig(), Baseline: datadir.Default().Baseline()}
+}
 
 var mutates = processorhelper.WithCapabilities(consumer.Capabilities{MutatesData: true})
 
@@ -32,7 +40,14 @@ func createTraces(ctx context.Context, settings processor.Settings, config compo
 	if err != nil {
 		return nil, err
 	}
-	return processorhelper.NewTraces(ctx, settings, config, next, p.traces, mutates)
+	dir := config.(*Config).Baseline
+	if dir != "" {
+		dir = filepath.Join(dir, url.PathEscape(settings.ID.String()))
+	}
+	definitions := baseline.New(dir, settings.Logger)
+	// Drift comes last, since it must see only redacted text and learn whether delivery succeeded.
+	drifting, _ := consumer.NewTraces(func(ctx context.Context, traces ptrace.Traces) error { return definitions.Pass(ctx, traces, next) })
+	return processorhelper.NewTraces(ctx, settings, config, drifting, p.traces, mutates)
 }
 
 func createLogs(ctx context.Context, settings processor.Settings, config component.Config, next consumer.Logs) (processor.Logs, error) {

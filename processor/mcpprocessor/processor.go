@@ -6,24 +6,34 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/toolspan/toolspan/internal/attr"
+	"github.com/toolspan/toolspan/internal/mcpspan"
 	"github.com/toolspan/toolspan/internal/redact"
+	"github.com/toolspan/toolspan/internal/scrub"
 	"github.com/toolspan/toolspan/processor/mcpprocessor/internal/dialect"
-	"github.com/toolspan/toolspan/processor/mcpprocessor/internal/scrub"
+	"github.com/toolspan/toolspan/processor/mcpprocessor/internal/genai"
 )
 
 type mcpProcessor struct {
 	scrubber scrub.Scrubber
+	aliases  map[string]string
 }
 
 func newProcessor(config *Config) (*mcpProcessor, error) {
 	redactor, err := redact.New(config.Redaction)
-	return &mcpProcessor{scrubber: scrub.Scrubber{Redactor: redactor}}, err
+	return &mcpProcessor{scrubber: scrub.Scrubber{Redactor: redactor}, aliases: config.ServerAliases}, err
 }
 
 func (p *mcpProcessor) traces(_ context.Context, traces ptrace.Traces) (ptrace.Traces, error) {
 	for _, resource := range traces.ResourceSpans().All() {
 		for _, scope := range resource.ScopeSpans().All() {
+			genai.Normalise(resource.Resource().Attributes(), scope)
 			dialect.Normalise(resource.Resource(), scope)
+		}
+	}
+	if len(p.aliases) > 0 {
+		for _, span := range attr.Spans(traces) {
+			attr.Put(span.Attributes(), mcpspan.ServerAlias, p.aliases[attr.Text(span.Attributes(), mcpspan.Server)])
 		}
 	}
 	p.scrubber.Traces(traces)
@@ -31,6 +41,9 @@ func (p *mcpProcessor) traces(_ context.Context, traces ptrace.Traces) (ptrace.T
 }
 
 func (p *mcpProcessor) logs(_ context.Context, logs plog.Logs) (plog.Logs, error) {
+	for resource, record := range attr.Records(logs) {
+		genai.NormaliseRecord(resource, record)
+	}
 	p.scrubber.Logs(logs)
 	return logs, nil
 }

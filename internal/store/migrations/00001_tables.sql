@@ -1,9 +1,9 @@
--- +goose NO TRANSACTION
--- +goose Up
+-- On a cluster, "table" names each node's own part, and "spread" adds the table that reads and writes them all.
+-- A row's shard must follow from its key, since only rows on one shard replace each other.
 
 -- Every span, and one synthetic row for each call that several spans describe.
 -- The package match explains role and version.
-CREATE TABLE IF NOT EXISTS spans (
+{{table "spans"}} (
     time DateTime64(9, 'UTC') CODEC(Delta, ZSTD(1)),
     trace_id FixedString(16),
     span_id UInt64 CODEC(NONE),
@@ -19,6 +19,7 @@ CREATE TABLE IF NOT EXISTS spans (
     server_alias LowCardinality(String),
     method LowCardinality(String),
     tool LowCardinality(String),
+    tool_version LowCardinality(String),
     outcome LowCardinality(String),
     error_code LowCardinality(String),
     error_message String CODEC(ZSTD(1)),
@@ -63,12 +64,13 @@ CREATE TABLE IF NOT EXISTS spans (
     INDEX by_end end_second TYPE minmax GRANULARITY 1,
     INDEX by_trace lower(hex(trace_id)) TYPE bloom_filter(0.01) GRANULARITY 1
 )
-ENGINE = ReplacingMergeTree(version)
+{{engine "Replacing" "version"}}
 PARTITION BY toDate(time)
 PRIMARY KEY time
 ORDER BY (time, trace_id, span_id, synthetic);
+{{spread "intHash64(span_id)"}};
 
-CREATE TABLE IF NOT EXISTS logs (
+{{table "logs"}} (
     time DateTime64(9, 'UTC') CODEC(Delta, ZSTD(1)),
     id UInt64 CODEC(NONE),
     version UInt64 CODEC(T64, ZSTD(1)),
@@ -91,9 +93,200 @@ CREATE TABLE IF NOT EXISTS logs (
     scope_version LowCardinality(String),
     resource LowCardinality(String),
     scope_attributes LowCardinality(String),
-    attributes String CODEC(ZSTD(1))
+    attributes String CODEC(ZSTD(1)),
+    INDEX by_id id TYPE bloom_filter(0.001) GRANULARITY 1
 )
-ENGINE = ReplacingMergeTree(version)
+{{engine "Replacing" "version"}}
 PARTITION BY toDate(time)
 PRIMARY KEY time
 ORDER BY (time, id);
+{{spread "id"}};
+
+-- One row for each model response, however many records tell of it, and whenever.
+{{table "usage"}} (
+    id UInt64,
+    time SimpleAggregateFunction(min, DateTime64(3, 'UTC')),
+    -- A rank, then session, project, agent and run, between unit separators. They must come from one record.
+    origin SimpleAggregateFunction(min, String) CODEC(ZSTD(1)),
+    user SimpleAggregateFunction(max, String),
+    model SimpleAggregateFunction(max, String),
+    price_key SimpleAggregateFunction(max, String),
+    input SimpleAggregateFunction(max, UInt64),
+    output SimpleAggregateFunction(max, UInt64),
+    cache_write SimpleAggregateFunction(max, UInt64),
+    cache_write_1h SimpleAggregateFunction(max, UInt64),
+    cache_read SimpleAggregateFunction(max, UInt64),
+    searches SimpleAggregateFunction(max, UInt64),
+    fast SimpleAggregateFunction(max, Bool),
+    us_only SimpleAggregateFunction(max, Bool),
+    -- Claude Code's own export knows a response only by its request. Such a row is absorbed by its transcript's.
+    requests SimpleAggregateFunction(groupUniqArrayArray, Array(UInt64)),
+    by_request SimpleAggregateFunction(min, Bool),
+    absorbed SimpleAggregateFunction(max, Bool),
+    session String ALIAS splitByChar('\x1f', origin)[2]
+)
+{{engine "Aggregating"}}
+ORDER BY id;
+{{spread "id"}};
+
+-- One row for each sub-agent's run. A text that several sources give starts with a rank of 16 characters.
+{{table "runs"}} (
+    id String,
+    time SimpleAggregateFunction(min, DateTime64(3, 'UTC')),
+    last_active SimpleAggregateFunction(max, DateTime64(3, 'UTC')),
+    session SimpleAggregateFunction(max, String),
+    user SimpleAggregateFunction(max, String),
+    trace_id SimpleAggregateFunction(max, String),
+    ranked_agent SimpleAggregateFunction(max, String),
+    ranked_status SimpleAggregateFunction(max, String),
+    ranked_cast_status SimpleAggregateFunction(max, String),
+    reported_cost SimpleAggregateFunction(max, Float64),
+    traced SimpleAggregateFunction(max, Bool),
+    absorbed SimpleAggregateFunction(max, Bool)
+)
+{{engine "Aggregating"}}
+ORDER BY id;
+{{spread "xxh3(id)"}};
+
+-- Each reply to a list method. What it listed is in lists, once.
+{{table "listings"}} (
+    server LowCardinality(String),
+    kind LowCardinality(String),
+    time DateTime64(9, 'UTC') CODEC(Delta, ZSTD(1)),
+    span_id UInt64,
+    session String CODEC(ZSTD(1)),
+    user LowCardinality(String),
+    client LowCardinality(String),
+    observer LowCardinality(String),
+    host LowCardinality(String),
+    server_version LowCardinality(String),
+    local Bool,
+    cursor String,
+    next String,
+    signature LowCardinality(String),
+    known UInt8 MATERIALIZED (host != '') + (session != '')
+)
+{{engine "Replacing" "known"}}
+ORDER BY (server, kind, time, span_id);
+{{spread "intHash64(span_id)"}};
+
+{{table "lists"}} (signature String, items String CODEC(ZSTD(1)))
+{{engine "Replacing"}}
+ORDER BY signature
+SETTINGS index_granularity = 16;
+{{spread "xxh3(signature)"}};
+
+-- What the package drift makes of the listings: current definitions, and changes. A void row no longer holds.
+{{table "findings"}} (
+    server LowCardinality(String),
+    kind LowCardinality(String),
+    name String,
+    change_id String,
+    version UInt64,
+    void Bool,
+    time DateTime64(9, 'UTC'),
+    change LowCardinality(String),
+    severity LowCardinality(String),
+    reasons String,
+    from_version String,
+    to_version String,
+    body String CODEC(ZSTD(1)),
+    size UInt64
+)
+{{engine "Replacing" "version"}}
+ORDER BY (server, kind, name, change_id);
+{{spread "xxh3(name)"}};
+
+{{table "acceptances"}} (change_id String, accepted_by String, time DateTime('UTC') DEFAULT now())
+{{engine "Replacing"}}
+ORDER BY change_id;
+{{spread "xxh3(change_id)"}};
+
+-- Names that a handshake has shown to be one server's. Applied is set once older calls have been matched by them.
+{{table "aliases"}} (server String, alias String, applied UInt8)
+{{engine "Replacing" "applied"}}
+ORDER BY (server, alias);
+{{spread "xxh3(server)"}};
+
+-- What must not come back: everything, content, or a hashed name or span, up to a time.
+{{table "removals"}} (key UInt64, until DateTime64(9, 'UTC'))
+{{engine "Replacing" "until"}}
+ORDER BY key;
+{{spread "key"}};
+
+{{table "settings"}} (name String, value String, version UInt64)
+{{engine "Replacing" "version"}}
+ORDER BY name;
+{{spread "xxh3(name)"}};
+
+{{table "pulses"}} (
+    time DateTime('UTC') CODEC(Delta, ZSTD(1)),
+    collector String CODEC(ZSTD(1)),
+    host LowCardinality(String),
+    user LowCardinality(String),
+    report String CODEC(ZSTD(1))
+)
+{{engine "Replacing"}}
+PARTITION BY toMonday(time)
+ORDER BY (time, collector)
+TTL time + INTERVAL 35 DAY
+SETTINGS ttl_only_drop_parts = 1;
+{{spread "xxh3(collector)"}};
+
+-- Rollups. Each write adds to its hours' marks, and an hour's rollups hold while rolled has the same sum.
+-- So no clock decides, and a rollup is always rebuilt from the calls, never added to.
+{{table "marks"}} (hour DateTime('UTC'), writes UInt64)
+{{engine "Summing"}}
+ORDER BY hour;
+{{spread "intHash64(toUInt32(hour))"}};
+
+{{table "rolled"}} (hour DateTime('UTC'), writes UInt64, calls UInt64)
+{{engine "Replacing" "writes"}}
+ORDER BY hour;
+{{spread "intHash64(toUInt32(hour))"}};
+
+{{table "tool_hours"}} (
+    hour DateTime('UTC'),
+    server LowCardinality(String),
+    method LowCardinality(String),
+    tool LowCardinality(String),
+    tool_version LowCardinality(String),
+    source LowCardinality(String),
+    measured Bool,
+    generation UInt64,
+    calls UInt64,
+    successes UInt64,
+    failures UInt64,
+    total_ms Float64,
+    max_ms Nullable(Float64),
+    paired UInt64,
+    paired_ms Float64,
+    paired_server_ms Float64,
+    latencies Array(Float32),
+    weights Array(UInt32)
+)
+{{engine "Replacing" "generation"}}
+PARTITION BY toYYYYMM(hour)
+ORDER BY (hour, server, method, tool, tool_version, source, measured);
+{{spread "intHash64(toUInt32(hour))"}};
+
+{{table "caller_hours"}} (
+    hour DateTime('UTC'),
+    server LowCardinality(String),
+    method LowCardinality(String),
+    source LowCardinality(String),
+    user LowCardinality(String),
+    client LowCardinality(String),
+    client_version LowCardinality(String),
+    session String,
+    generation UInt64,
+    calls UInt64,
+    successes UInt64,
+    failures UInt64,
+    first_seen DateTime64(3, 'UTC'),
+    last_seen DateTime64(3, 'UTC')
+)
+{{engine "Replacing" "generation"}}
+PARTITION BY toYYYYMM(hour)
+ORDER BY (hour, server, method, source, user, client, client_version, session);
+{{spread "intHash64(toUInt32(hour))"}};

@@ -46,9 +46,9 @@ func New(side pairing.Side, options []Option) *Observer {
 	for _, option := range options {
 		option(&o.Config)
 	}
-	rules := redact.DefaultConfig()
-	rules.Content = o.Content
-	o.redactor, _ = redact.New(rules) // the defaults are valid
+	if o.redactor = redact.WithoutContent(); o.Content {
+		o.redactor = redact.Default()
+	}
 	o.tracer = o.Tracers.Tracer(mcpspan.Scope)
 	histogram := func(name, description string) metric.Float64Histogram {
 		h, err := o.Meters.Meter(mcpspan.Scope).Float64Histogram(name, metric.WithUnit("s"), metric.WithDescription(description),

@@ -5,6 +5,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/toolspan/toolspan/internal/attr"
 	"github.com/toolspan/toolspan/internal/mcpspan"
 )
 
@@ -93,14 +94,14 @@ var dialects = []dialect{
 		read:  readAgentgateway,
 	},
 	{ // Sentry, for JavaScript and Python
-		recognise: func(span ptrace.Span) bool { return text(span.Attributes(), "sentry.op") == "mcp.server" },
+		recognise: func(span ptrace.Span) bool { return attr.Text(span.Attributes(), "sentry.op") == "mcp.server" },
 		aliases:   []alias{from(mcpspan.RequestID, "mcp.request.id")},
 		read:      readSentry,
 	},
 	{ // mark3labs/mcp-go
 		recognise: func(span ptrace.Span) bool {
 			method, named := strings.CutPrefix(span.Name(), "mcp.")
-			return named && text(span.Attributes(), "mcp.method") == method
+			return named && attr.Text(span.Attributes(), "mcp.method") == method
 		},
 		aliases:         []alias{from(mcpspan.Method, "mcp.method")},
 		toolErrorStatus: "tool returned error result",

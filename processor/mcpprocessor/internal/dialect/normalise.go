@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/toolspan/toolspan/internal/attr"
 	"github.com/toolspan/toolspan/internal/mcpspan"
 )
 
@@ -136,11 +137,11 @@ func (r *reading) place(d *dialect, method string) {
 		r.attributes.PutStr(mcpspan.PositionKey, string(position))
 	}
 	if position == mcpspan.AtServer || d.proxy {
-		r.fill(mcpspan.Server, text(r.resource, mcpspan.Service))
+		r.fill(mcpspan.Server, attr.Text(r.resource, mcpspan.Service))
 	}
 	r.fill(mcpspan.SeenBy, mcpspan.ByOTLP)
-	r.fill(mcpspan.User, text(r.resource, mcpspan.User))
-	r.fill(mcpspan.SessionID, text(r.resource, mcpspan.SessionID))
+	r.fill(mcpspan.User, attr.Text(r.resource, mcpspan.User))
+	r.fill(mcpspan.SessionID, attr.Text(r.resource, mcpspan.SessionID))
 	switch transport := r.get(mcpspan.Transport); {
 	case transport == "stdio" || transport == "stream":
 		r.attributes.PutStr(mcpspan.Transport, mcpspan.Pipe)
@@ -184,30 +185,19 @@ func (r *reading) markFailed(outcome mcpspan.Outcome) {
 	// The C# SDK's message is the result's content list.
 	message := cmp.Or(r.message, mcpspan.ErrorText(status.Message()), status.Message(), r.get("mcp.error.message"), mcpspan.ErrorText(r.get(mcpspan.Result)))
 	for _, event := range r.span.Events().All() {
-		message = cmp.Or(message, text(event.Attributes(), "exception.message"))
+		message = cmp.Or(message, attr.Text(event.Attributes(), "exception.message"))
 	}
 	status.SetCode(ptrace.StatusCodeError)
 	status.SetMessage(message)
 }
 
-func (r *reading) get(key string) string { return text(r.attributes, key) }
+func (r *reading) get(key string) string { return attr.Text(r.attributes, key) }
 
 // fill sets an attribute that has no value yet.
-func (r *reading) fill(key, value string) {
-	if value != "" && r.get(key) == "" {
-		r.attributes.PutStr(key, value)
-	}
-}
+func (r *reading) fill(key, value string) { attr.Fill(r.attributes, key, value) }
 
 // take removes an attribute whose content goes to a standard one, so that it is not stored twice.
 func (r *reading) take(key string) string {
 	defer r.attributes.Remove(key)
 	return r.get(key)
-}
-
-func text(attributes pcommon.Map, key string) string {
-	if value, ok := attributes.Get(key); ok {
-		return value.AsString()
-	}
-	return ""
 }

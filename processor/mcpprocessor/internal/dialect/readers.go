@@ -12,6 +12,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/toolspan/toolspan/internal/attr"
 	"github.com/toolspan/toolspan/internal/mcpspan"
 )
 
@@ -89,7 +90,7 @@ func readAgentgateway(r *reading) {
 // readSentry tells the two integrations apart, since only the one for JavaScript reports isError.
 func readSentry(r *reading) {
 	isError := r.get("mcp.tool.result.is_error")
-	language := text(r.resource, "telemetry.sdk.language")
+	language := attr.Text(r.resource, "telemetry.sdk.language")
 	python := language == "python" || r.get("sentry.origin") == "auto.ai.mcp" ||
 		language == "" && r.get("sentry.origin") == "" && r.get(mcpspan.Server) == ""
 	r.receives, r.toolError, r.blind = true, isError == "true", python && isError == ""

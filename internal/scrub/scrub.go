@@ -12,6 +12,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/toolspan/toolspan/internal/attr"
 	"github.com/toolspan/toolspan/internal/mcpspan"
 	"github.com/toolspan/toolspan/internal/redact"
 )
@@ -33,7 +34,7 @@ func (s Scrubber) Traces(traces ptrace.Traces) {
 			s.scope(scope.Scope())
 			scope.SetSchemaUrl(s.name(scope.SchemaUrl()))
 			for _, span := range scope.Spans().All() {
-				s.span(span)
+				s.Span(span)
 			}
 		}
 	}
@@ -49,7 +50,7 @@ func (s Scrubber) Logs(logs plog.Logs) {
 			scope.SetSchemaUrl(s.name(scope.SchemaUrl()))
 			var stream redact.Lines // a logger may give each line of a private key a record
 			for _, record := range scope.LogRecords().All() {
-				s.record(record, &stream)
+				s.Record(record, &stream)
 			}
 		}
 	}
@@ -61,19 +62,20 @@ func (s Scrubber) scope(scope pcommon.InstrumentationScope) {
 	s.attributes(scope.Attributes(), true)
 }
 
-func (s Scrubber) span(span ptrace.Span) {
+// Span redacts one span.
+func (s Scrubber) Span(span ptrace.Span) {
 	attributes := span.Attributes()
 	content := s.keepsContent(attributes)
 	keepSize(attributes, mcpspan.Arguments, mcpspan.RequestBytes)
 	keepSize(attributes, mcpspan.Result, mcpspan.ResponseBytes)
-	if method := text(attributes, mcpspan.Method); !content && strings.Contains(method, "resources/") {
+	if method := attr.Text(attributes, mcpspan.Method); !content && strings.Contains(method, "resources/") {
 		// Several instrumentations put the URI here.
 		span.SetName(method)
 		attributes.Remove("fastmcp.component.key")
 	}
 	s.attributes(attributes, content)
 	if definitions, found := attributes.Get(mcpspan.Definitions); found && !content {
-		definitions.SetStr(s.Redactor.Definitions(text(attributes, mcpspan.Method), definitions.AsString(), content))
+		definitions.SetStr(s.Redactor.Definitions(attr.Text(attributes, mcpspan.Method), definitions.AsString(), content))
 	}
 	span.SetName(s.name(span.Name()))
 	span.Status().SetMessage(s.Redactor.Message(span.Status().Message()))
@@ -88,7 +90,8 @@ func (s Scrubber) span(span ptrace.Span) {
 	}
 }
 
-func (s Scrubber) record(record plog.LogRecord, stream *redact.Lines) {
+// Record redacts one log record, which is the next of a stream.
+func (s Scrubber) Record(record plog.LogRecord, stream *redact.Lines) {
 	content := s.keepsContent(record.Attributes())
 	s.attributes(record.Attributes(), content)
 	record.SetEventName(s.name(record.EventName()))
@@ -98,6 +101,8 @@ func (s Scrubber) record(record plog.LogRecord, stream *redact.Lines) {
 		body.SetStr(stream.Next(s.Redactor, body.Str()))
 	case content:
 		s.value("", body)
+	case record.EventName() == mcpspan.EventStart: // the rest is its command line
+		body.SetStr("Started")
 	case bodyIsMessage(record):
 		body.SetStr(s.Redactor.Message(body.AsString()))
 	default:
@@ -106,7 +111,7 @@ func (s Scrubber) record(record plog.LogRecord, stream *redact.Lines) {
 }
 
 func (s Scrubber) keepsContent(attributes pcommon.Map) bool {
-	return s.Redactor.KeepsContent(text(attributes, mcpspan.Server), text(attributes, mcpspan.Tool))
+	return s.Redactor.KeepsContent(attr.Text(attributes, mcpspan.Server), attr.Text(attributes, mcpspan.Tool))
 }
 
 func (s Scrubber) name(name string) string { return s.Redactor.Capped(name, maxName) }
@@ -121,6 +126,9 @@ func keepSize(attributes pcommon.Map, contentKey, sizeKey string) {
 }
 
 func (s Scrubber) attributes(attributes pcommon.Map, content bool) {
+	if !content {
+		shortenProject(attributes)
+	}
 	var added map[string]any
 	add := func(key string, value any) {
 		if added == nil {
@@ -129,7 +137,7 @@ func (s Scrubber) attributes(attributes pcommon.Map, content bool) {
 		added[key] = value
 	}
 	attributes.RemoveIf(func(key string, value pcommon.Value) bool {
-		if !content && isContent(key) {
+		if !content && mcpspan.IsContent(key) {
 			return true
 		}
 		if s.known(key, value) {
@@ -156,14 +164,18 @@ func (s Scrubber) known(key string, value pcommon.Value) bool {
 		s.value("", value)
 	case mcpspan.Definitions:
 		value.SetStr(s.Redactor.Whole(value.AsString(), mcpspan.MaxDefinitions))
-	case mcpspan.SessionID, mcpspan.RequestID, "session.id", "http.request.header.mcp-session-id":
+	case mcpspan.Displays:
+		value.SetStr(displays(s.Redactor, value.AsString()))
+	case mcpspan.Downloads:
+		value.SetStr(downloads(value.AsString()))
+	case mcpspan.SessionID, mcpspan.Conversation, mcpspan.RequestID, "session.id", "http.request.header.mcp-session-id":
 		value.SetStr(s.Redactor.Session(value.AsString()))
 	case mcpspan.User, "enduser.id", "user.email", "user.name", "user.full_name", "jwt.sub":
 		value.SetStr(s.name(s.Redactor.User(value.AsString())))
 	case mcpspan.Server, mcpspan.ServerAlias, mcpspan.Method, mcpspan.Tool, mcpspan.Client, mcpspan.ClientVersion, mcpspan.Host, mcpspan.Service,
 		mcpspan.OutcomeKey, mcpspan.PositionKey, mcpspan.Initiator, mcpspan.SeenBy, mcpspan.Transport, mcpspan.Operation, mcpspan.StatusCode:
 		value.SetStr(s.name(value.AsString()))
-	case "exception.message", "mcp.error.message":
+	case "exception.message", "mcp.error.message", mcpspan.ErrorMessage, "error":
 		value.SetStr(s.Redactor.Message(value.AsString()))
 	default:
 		return false
@@ -215,11 +227,4 @@ func (s Scrubber) nested(value pcommon.Value, depth int) {
 	case kind == pcommon.ValueTypeDouble && (math.IsNaN(value.Double()) || math.IsInf(value.Double(), 0)):
 		value.SetStr(fmt.Sprint(value.Double()))
 	}
-}
-
-func text(attributes pcommon.Map, key string) string {
-	if value, ok := attributes.Get(key); ok {
-		return value.AsString()
-	}
-	return ""
 }

@@ -1,0 +1,85 @@
+package mcpspan
+
+import "strings"
+
+// Attributes of model calls and agents, from OpenTelemetry's GenAI conventions.
+const (
+	Provider     = "gen_ai.provider.name"
+	Conversation = "gen_ai.conversation.id"
+	Model        = "gen_ai.response.model"
+	RequestModel = "gen_ai.request.model"
+	ResponseID   = "gen_ai.response.id"
+	Agent        = "gen_ai.agent.name"
+	// InputTokens includes the two kinds of cached token.
+	InputTokens      = "gen_ai.usage.input_tokens"                //nolint:gosec // a count
+	OutputTokens     = "gen_ai.usage.output_tokens"               //nolint:gosec // a count
+	CacheWriteTokens = "gen_ai.usage.cache_creation.input_tokens" //nolint:gosec // a count
+	CacheReadTokens  = "gen_ai.usage.cache_read.input_tokens"     //nolint:gosec // a count
+)
+
+// Values of Operation.
+const (
+	Chat        = "chat"
+	InvokeAgent = "invoke_agent"
+)
+
+// toolspan's own attributes of model calls and agents.
+const (
+	// UsageID is the same for every record of one model response. A span or log record that has one is billed.
+	UsageID = "toolspan.usage.id"
+	// APIRequest is the provider's request id, by which Claude Code's own export and its transcripts meet.
+	APIRequest = "toolspan.usage.request_id"
+	// LongWriteTokens is the part of CacheWriteTokens that is kept for an hour.
+	LongWriteTokens = "toolspan.usage.cache_creation_1h" //nolint:gosec // a count
+	WebSearches     = "toolspan.usage.web_searches"
+	// Speed is "fast" and Geography is "us" where those cost more.
+	Speed     = "toolspan.usage.speed"
+	Geography = "toolspan.usage.geography"
+	Project   = "toolspan.project"
+	// Copied marks what a forked transcript repeats from its original.
+	Copied = "toolspan.copied"
+
+	// RunID names a sub-agent's run, on its model calls too. An invoke_agent span or an EventRun that has one describes it.
+	RunID     = "toolspan.run.id"
+	RunStatus = "toolspan.run.status"
+	// RunReplaces is the id that a run went by before its own was known.
+	RunReplaces = "toolspan.run.replaces"
+	// RunCost is what the run's source says that it cost, and RunMillis how long it took.
+	RunCost   = "toolspan.run.cost_usd"
+	RunMillis = "toolspan.run.duration_ms"
+)
+
+// UnnamedRun begins the id of a run whose source does not know the agent's own.
+const UnnamedRun = "cast:"
+
+// BuiltIn is the server of an agent's own tools, whose method is ExecuteTool.
+const BuiltIn = "claude-code"
+
+// Values of RunStatus. CAST has more of its own.
+const (
+	RunRunning   = "running"
+	RunCompleted = "completed"
+	RunFailed    = "failed"
+	RunCancelled = "cancelled"
+)
+
+// Event names of agents.
+const (
+	EventPrompt     = "agent.prompt"
+	EventReply      = "agent.reply"
+	EventAgentError = "agent.error"
+	EventRun        = "agent.run"
+	EventSession    = "agent.session"
+	EventRouting    = "agent.routing"
+	EventMemory     = "agent.memory"
+)
+
+// ClaudeTool splits the name by which Claude Code calls a tool, such as Bash or mcp__tickets__search.
+func ClaudeTool(name string) (method, server, tool string) {
+	if rest, found := strings.CutPrefix(name, "mcp__"); found {
+		if server, tool, found = strings.Cut(rest, "__"); found {
+			return ToolsCall, server, tool
+		}
+	}
+	return ExecuteTool, BuiltIn, name
+}

@@ -1,0 +1,128 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/zeebo/xxh3"
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/toolspan/toolspan/internal/attr"
+	"github.com/toolspan/toolspan/internal/mcpspan"
+	"github.com/toolspan/toolspan/internal/redact"
+	"github.com/toolspan/toolspan/internal/scrub"
+)
+
+// Keys of removals that stand for no name.
+const (
+	everything = 1
+	allContent = 2
+)
+
+// Prefixes of the names that are hashed into a removal's key. The name itself is not kept.
+const (
+	userKey    = "user:"
+	sessionKey = "session:"
+)
+
+// policy is what has been removed, and so must not be stored again: by key, all that is before a time.
+type policy struct {
+	fingerprint uint64
+	removed     map[uint64]time.Time
+}
+
+type removalRow struct {
+	key   uint64
+	until time.Time
+}
+
+var removalColumns = []column[removalRow]{
+	number("key", func(r *removalRow) *uint64 { return &r.key }),
+	moment("until", func(r *removalRow) *time.Time { return &r.until }),
+}
+
+func (p *policy) until(key uint64) time.Time { return p.removed[key] }
+
+// currentPolicy also notices when another collector has upgraded the schema.
+func (s *Store) currentPolicy(ctx context.Context) (*policy, error) {
+	var fingerprint uint64
+	var version int64
+	if err := s.scan(ctx, "SELECT sum(cityHash64(key, until)), (SELECT max(version_id) FROM "+versionTable+") FROM removals", &fingerprint, &version); err != nil {
+		return nil, fmt.Errorf("reaching ClickHouse at %s: %w", s.target, err)
+	}
+	if err := checkVersion(version); err != nil {
+		return nil, err
+	}
+	if known := s.policy.Load(); known != nil && known.fingerprint == fingerprint {
+		return known, nil
+	}
+	rows, err := selectRows(ctx, s, removalColumns, "removals FINAL")
+	if err != nil {
+		return nil, err
+	}
+	p := &policy{fingerprint, make(map[uint64]time.Time, len(rows))}
+	for _, row := range rows {
+		p.removed[row.key] = row.until
+	}
+	s.policy.Store(p)
+	return p, nil
+}
+
+// underPolicy runs a write. If something was removed meanwhile, the write may have brought it back, so it is removed again.
+func (s *Store) underPolicy(ctx context.Context, write func(*policy) error) error {
+	if err := s.Migrate(ctx); err != nil {
+		return err
+	}
+	before, err := s.currentPolicy(ctx)
+	if err != nil {
+		return err
+	}
+	if err := write(before); err != nil {
+		return err
+	}
+	after, err := s.currentPolicy(ctx)
+	if err != nil || after == before {
+		return err
+	}
+	added := maps.Clone(after.removed)
+	maps.DeleteFunc(added, func(key uint64, until time.Time) bool { return before.removed[key].Equal(until) })
+	return s.enforce(ctx, added)
+}
+
+func (p *policy) removes(at time.Time, id uint64, attributes pcommon.Map) bool {
+	session := cmp.Or(attr.Text(attributes, mcpspan.SessionID), attr.Text(attributes, mcpspan.Conversation), attr.Text(attributes, "session.id"))
+	return at.Before(p.removed[everything]) || id > allContent && at.Before(p.removed[id]) ||
+		at.Before(p.removed[xxh3.HashString(userKey+attr.Text(attributes, mcpspan.User))]) || at.Before(p.removed[xxh3.HashString(sessionKey+session)])
+}
+
+var withoutContent = scrub.Scrubber{Redactor: redact.WithoutContent()}
+
+func (p *policy) filterSpans(traces ptrace.Traces) {
+	if len(p.removed) == 0 {
+		return
+	}
+	attr.RemoveSpans(traces, func(span ptrace.Span) bool {
+		at := cmp.Or(span.StartTimestamp(), span.EndTimestamp()).AsTime()
+		if _, lists := span.Attributes().Get(mcpspan.Definitions); !lists && at.Before(p.removed[allContent]) {
+			withoutContent.Span(span)
+		}
+		return p.removes(at, idNumber(span.SpanID()), span.Attributes())
+	})
+}
+
+func (p *policy) filterRecords(logs plog.Logs) {
+	if len(p.removed) == 0 {
+		return
+	}
+	attr.RemoveRecords(logs, func(record plog.LogRecord) bool {
+		if recordTime(record).Before(p.removed[allContent]) {
+			withoutContent.Record(record, new(redact.Lines))
+		}
+		return p.removes(recordTime(record), 0, record.Attributes())
+	})
+}

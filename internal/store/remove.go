@@ -1,0 +1,243 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/toolspan/toolspan/internal/mcpspan"
+)
+
+// Removal is a request to delete. Nothing that it deletes is stored again, from a file or from a sender's backlog.
+type Removal struct{ keys map[uint64]time.Time }
+
+// Before is the removal of all that happened before a time.
+func Before(t time.Time) Removal { return Removal{map[uint64]time.Time{everything: t}} }
+
+// ContentBefore is the removal of only the content of that.
+func ContentBefore(t time.Time) Removal { return Removal{map[uint64]time.Time{allContent: t}} }
+
+// Subject is a user or a session.
+type Subject struct{ User, Session string }
+
+// Reach returns the sessions that are a subject's alone, and the spans in which other observers saw its calls.
+func (s *Store) Reach(ctx context.Context, of Subject) (sessions []string, spans []uint64, err error) {
+	sessions = []string{of.Session}
+	if of.User != "" {
+		const seen = "(SELECT session, user FROM spans UNION ALL SELECT session, user FROM logs UNION ALL SELECT session, user FROM usage)"
+		// Some servers have one session for everyone.
+		err = s.scan(ctx, fmt.Sprintf(`SELECT groupArray(session) FROM (SELECT session FROM %s WHERE session != '' GROUP BY session
+			HAVING countIf(user = %s) > 0 AND countIf(user NOT IN ('', %[2]s)) = 0)`, seen, Quote(of.User)), &sessions)
+	}
+	if err == nil {
+		own := "session IN " + quoteAll(sessions)
+		if of.User != "" {
+			own += " OR user = " + Quote(of.User)
+		}
+		err = s.scan(ctx, fmt.Sprintf(`SELECT groupUniqArrayArray(members) FROM spans WHERE synthetic
+			AND (%s OR arrayExists(id -> id GLOBAL IN (SELECT span_id FROM spans WHERE role = 'member' AND (%[1]s)), members))`, own), &spans)
+	}
+	return sessions, spans, err
+}
+
+// Erasure returns the removal of all that is recorded of a subject so far.
+func (s *Store) Erasure(ctx context.Context, of Subject) (Removal, error) {
+	sessions, spans, err := s.Reach(ctx, of)
+	now, removal := time.Now(), Removal{map[uint64]time.Time{}}
+	if of.User != "" {
+		removal.keys[xxh3.HashString(userKey+of.User)] = now
+	}
+	for _, session := range sessions {
+		removal.keys[xxh3.HashString(sessionKey+session)] = now
+	}
+	for _, id := range spans {
+		if id > allContent {
+			removal.keys[id] = now
+		}
+	}
+	return removal, err
+}
+
+// Count is how many rows of one kind a removal concerns.
+type Count struct {
+	What string
+	Rows uint64
+}
+
+// sweep is one table's part in a removal.
+type sweep struct {
+	what, table, where string
+	// update is what to set. Without it, the rows are deleted.
+	update string
+	// counted narrows the rows to those that a view shows.
+	counted string
+}
+
+func sweeps(keys map[uint64]time.Time) (all []sweep) {
+	named := map[time.Time][]string{}
+	for key, until := range keys {
+		switch before := "time < " + Time(until); key {
+		case everything:
+			all = append(all,
+				sweep{what: "spans", table: "spans", where: before, counted: "NOT synthetic"}, sweep{what: "events", table: "logs", where: before},
+				sweep{what: "model calls", table: "usage", where: before}, sweep{what: "agent runs", table: "runs", where: before + " AND last_active < " + Time(until)},
+				sweep{what: "definition changes", table: "findings", where: before + " AND change_id != ''"}, sweep{table: "pulses", where: before},
+				sweep{table: "tool_hours", where: "hour < " + Time(until)}, sweep{table: "caller_hours", where: "hour < " + Time(until)},
+				// The listings are the baseline of later changes, so only who saw them goes.
+				sweep{table: "listings", where: before + " AND session != ''", update: "session = ''"})
+		case allContent:
+			all = append(all, contentSweeps(before)...)
+		default:
+			named[until] = append(named[until], fmt.Sprint(key))
+		}
+	}
+	for until, list := range named {
+		in := " IN (" + strings.Join(list, ", ") + ")"
+		user, session := "xxh3(concat('"+userKey+"', user))"+in, "xxh3(concat('"+sessionKey+"', session))"+in
+		who, before := user+" OR "+session, ") AND time < "+Time(until)
+		all = append(all,
+			sweep{what: "spans", table: "spans", where: "(" + who + " OR span_id" + in + before, counted: "NOT synthetic"},
+			sweep{what: "events", table: "logs", where: "(" + who + before}, sweep{what: "agent runs", table: "runs", where: who},
+			sweep{what: "model calls", table: "usage", where: "(" + user + " OR " + strings.Replace(session, "session))", `splitByChar('\x1f', origin)[2]))`, 1) + before},
+			sweep{table: "pulses", where: "(" + user + before}, sweep{table: "caller_hours", where: who},
+			sweep{table: "listings", where: "(" + who + before, update: "user = if(user = '', '', hex(xxh3(user))), session = ''"})
+	}
+	return all
+}
+
+func contentSweeps(before string) []sweep {
+	isContent := fmt.Sprintf("(key != '%s' AND (key IN %s OR arrayExists(prefix -> startsWith(key, prefix), %s)))", mcpspan.Prompt, quoteAll(mcpspan.ContentKeys), quoteAll(mcpspan.ContentPrefixes))
+	holds := "arrayExists(key -> " + isContent + ", JSONExtractKeys(attributes))"
+	strip := "attributes = toJSONString(mapFilter((key, value) -> NOT " + isContent + ", JSONExtract(attributes, 'Map(String, String)')))"
+	isMessage := fmt.Sprintf("(type IN %s OR severity_number >= 17 AND type NOT IN ('%s', '%s'))", quoteAll(mcpspan.MessageEvents), mcpspan.EventStderr, mcpspan.EventStdout)
+	inName := "(position(method, 'resources/') > 0 AND name != method AND NOT synthetic)"
+	return []sweep{
+		{what: "spans", table: "spans", where: before + " AND (content_size > 0 OR events != '' OR " + inName + " OR " + holds + ")", counted: "NOT synthetic",
+			update: "arguments = '', result = '', content_size = 0, events = '', name = if(" + inName + ", method, name), " + strip},
+		{what: "events", table: "logs", where: before + " AND (body != '' AND NOT " + isMessage + " OR length(body) > 512 OR " + holds + ")",
+			update: "body = if(" + isMessage + ", leftUTF8(body, 128), ''), " + strip},
+	}
+}
+
+// Preview counts what a removal would delete or change.
+func (s *Store) Preview(ctx context.Context, removal Removal) (counts []Count, err error) {
+	for _, w := range slices.DeleteFunc(sweeps(removal.keys), func(w sweep) bool { return w.what == "" }) {
+		count := Count{What: w.what}
+		query := fmt.Sprintf("SELECT count() FROM %s FINAL WHERE (%s)", w.table, w.where)
+		if w.counted != "" {
+			query += " AND " + w.counted
+		}
+		if err := s.scan(ctx, query, &count.Rows); err != nil {
+			return nil, err
+		}
+		counts = append(counts, count)
+	}
+	return counts, nil
+}
+
+// Remove carries a removal out, and rewrites the files that held it. After an error, doing it again finishes the work.
+func (s *Store) Remove(ctx context.Context, removal Removal) error {
+	var rows []*removalRow
+	for key, until := range removal.keys {
+		rows = append(rows, &removalRow{key, until})
+	}
+	if err := insert(ctx, s, "removals", removalColumns, rows); err != nil {
+		return err
+	}
+	return s.enforce(ctx, removal.keys)
+}
+
+// Retain removes what is older than the given ages, of which zero keeps for ever.
+// From two days up it cuts at midnight UTC, so that whole days are dropped and nothing is rewritten.
+func (s *Store) Retain(ctx context.Context, all, content time.Duration) error {
+	if err := s.Migrate(ctx); err != nil {
+		return err
+	}
+	for _, rule := range []struct {
+		key uint64
+		age time.Duration
+	}{{everything, all}, {allContent, content}} {
+		cut := time.Now().Add(-rule.age)
+		if rule.age >= 48*time.Hour {
+			cut = cut.Truncate(24 * time.Hour)
+		}
+		if rule.age > 0 {
+			if err := s.Remove(ctx, Removal{map[uint64]time.Time{rule.key: cut}}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Store) enforce(ctx context.Context, keys map[uint64]time.Time) error {
+	var reach time.Time
+	for key, until := range keys {
+		if key != allContent && until.After(reach) {
+			reach = until
+		}
+	}
+	// The rollups stop counting before the calls go, and are rebuilt after.
+	outdate := func() error {
+		return s.exec(ctx, "INSERT INTO marks SELECT hour, 1 FROM _hours WHERE size > 0 AND hour < "+Time(reach))
+	}
+	if err := outdate(); err != nil {
+		return err
+	}
+	err := s.onEachNode(ctx, func(node *Store, local func(string) string) error {
+		if until, found := keys[everything]; found {
+			if err := node.dropDays(ctx, until, local("spans"), local("logs")); err != nil {
+				return err
+			}
+		}
+		for _, w := range sweeps(keys) {
+			if err := node.sweep(ctx, local(w.table), w); err != nil {
+				return fmt.Errorf("removing from %s: %w", w.table, err)
+			}
+		}
+		return nil
+	})
+	if err == nil {
+		err = outdate()
+	}
+	if err != nil {
+		return err
+	}
+	return s.RollUp(ctx)
+}
+
+func (s *Store) dropDays(ctx context.Context, until time.Time, tables ...string) error {
+	for _, table := range tables {
+		var days []string
+		if err := s.scan(ctx, fmt.Sprintf("SELECT groupUniqArray(_partition_id) FROM %s WHERE time < %s", table, Time(until.Truncate(24*time.Hour))), &days); err != nil {
+			return err
+		}
+		for _, day := range days {
+			if err := s.exec(ctx, fmt.Sprintf("ALTER TABLE %s DROP PARTITION ID %s SETTINGS max_partition_size_to_drop = 0", table, Quote(day))); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Store) sweep(ctx context.Context, table string, w sweep) error {
+	var found uint64
+	if err := s.scan(ctx, fmt.Sprintf("SELECT count() FROM (SELECT 1 FROM %s WHERE %s LIMIT 1)", table, w.where), &found); err != nil || found == 0 {
+		return err
+	}
+	if w.update != "" {
+		return s.exec(ctx, fmt.Sprintf("ALTER TABLE %s UPDATE %s WHERE %s", table, w.update, w.where))
+	}
+	// Rows that together make one are brought together first, or the part that names no one would stay.
+	if w.table == "usage" || w.table == "runs" {
+		if err := s.exec(ctx, "OPTIMIZE TABLE "+table+" FINAL"); err != nil {
+			return err
+		}
+	}
+	return s.exec(ctx, fmt.Sprintf("ALTER TABLE %s DELETE WHERE %s", table, w.where))
+}
