@@ -11,6 +11,12 @@ receivers:
     import: github.com/toolspan/toolspan/receiver/inboxreceiver
   - gomod: github.com/toolspan/toolspan v0.0.0
     import: github.com/toolspan/toolspan/receiver/desktoplogreceiver
+  - gomod: github.com/toolspan/toolspan v0.0.0
+    import: github.com/toolspan/toolspan/receiver/claudecodereceiver
+  - gomod: github.com/toolspan/toolspan v0.0.0
+    import: github.com/toolspan/toolspan/receiver/activityreceiver
+  - gomod: github.com/toolspan/toolspan v0.0.0
+    import: github.com/toolspan/toolspan/receiver/heartbeatreceiver
 
 processors:
   - gomod: go.opentelemetry.io/collector/processor/memorylimiterprocessor v0.165.0

@@ -115,7 +115,6 @@ func (w *world) awaitRichCalls(server string) {
 func TestWrapRecordsTheWholeProtocolWhileServeIsDown(t *testing.T) {
 	w := parallel(t)
 	w.typescript("stdio", richCalls, toolspan, "wrap", "--", "node", everything(w))
-	assert.Contains(t, w.run("tools").stderr, "not stored yet")
 	w.serve()
 	w.awaitRichCalls("mcp-servers/everything")
 	w.await("SELECT DISTINCT server, type FROM events ORDER BY type",

@@ -238,13 +238,13 @@ func portOf(address string) string { return address[strings.LastIndexByte(addres
 // server is a running toolspan serve.
 type server struct {
 	*process
-	grpc, http string
-	flags      []string
+	grpc, http, activity string
+	flags                []string
 }
 
 func newServer(flags ...string) *server {
-	s := &server{grpc: freeAddress(), http: freeAddress()}
-	s.flags = append([]string{"serve", "--otlp-grpc", s.grpc, "--otlp-http", s.http}, flags...)
+	s := &server{grpc: freeAddress(), http: freeAddress(), activity: freeAddress()}
+	s.flags = append([]string{"serve", "--otlp-grpc", s.grpc, "--otlp-http", s.http, "--activity", s.activity}, flags...)
 	return s
 }
 

@@ -7,15 +7,10 @@ import (
 	"context"
 
 	"go.opentelemetry.io/collector/component"
-	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/exporter"
-	"go.opentelemetry.io/collector/exporter/exporterhelper"
-	"go.opentelemetry.io/collector/pdata/plog"
-	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/toolspan/toolspan/exporter/mcpclickhouseexporter/internal/metadata"
-	"github.com/toolspan/toolspan/internal/datadir"
-	"github.com/toolspan/toolspan/internal/record"
+	"github.com/toolspan/toolspan/internal/lifecycle"
 )
 
 // NewFactory returns the exporter's factory.
@@ -25,27 +20,12 @@ func NewFactory() exporter.Factory {
 		exporter.WithLogs(createLogs, metadata.LogsStability))
 }
 
-func defaultConfig() component.Config {
-	return &Config{Spool: SpoolConfig{Directory: datadir.Default().Spool(), MaxSizeMiB: 4096}}
-}
+func defaultConfig() component.Config { return &Config{Spool: lifecycle.DefaultSpoolConfig()} }
 
 func createTraces(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Traces, error) {
-	e := newExporter(settings, config.(*Config), "traces")
-	push := func(_ context.Context, traces ptrace.Traces) error { return e.accept(record.EncodeTraces(traces)) }
-	return exporterhelper.NewTraces(ctx, settings, config, push, e.options()...)
+	return newExporter(settings, config.(*Config), true).Traces(ctx, config, nil)
 }
 
 func createLogs(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Logs, error) {
-	e := newExporter(settings, config.(*Config), "logs")
-	push := func(_ context.Context, logs plog.Logs) error { return e.accept(record.EncodeLogs(logs)) }
-	return exporterhelper.NewLogs(ctx, settings, config, push, e.options()...)
-}
-
-// options leave out the helper's queue and retries, which can drop data that the spool would keep.
-func (e *spooling) options() []exporterhelper.Option {
-	return []exporterhelper.Option{
-		exporterhelper.WithStart(e.start),
-		exporterhelper.WithShutdown(e.shutdown),
-		exporterhelper.WithCapabilities(consumer.Capabilities{MutatesData: false}),
-	}
+	return newExporter(settings, config.(*Config), false).Logs(ctx, config, nil)
 }

@@ -1,9 +1,12 @@
 type: embeddedclickhouse
 display_name: Embedded ClickHouse extension
-github_project: toolspan/toolspan
 
 status:
   disable_codecov_badge: true
   class: extension
   stability:
     alpha: [extension]
+
+# extension_test.go runs the lifecycle in a scratch folder.
+tests:
+  skip_lifecycle: true

@@ -11,6 +11,8 @@ import (
 
 	"github.com/toolspan/toolspan/internal/distribution"
 	"github.com/toolspan/toolspan/internal/engine"
+	"github.com/toolspan/toolspan/internal/importer"
+	"github.com/toolspan/toolspan/internal/record"
 	"github.com/toolspan/toolspan/internal/spool"
 	"github.com/toolspan/toolspan/internal/store"
 )
@@ -22,6 +24,7 @@ type database struct {
 	// writer may change the store. With the embedded engine, reader logs in as a user that cannot.
 	writer, reader *store.Store
 	engine         *engine.Engine
+	engineDir      string
 }
 
 // withDatabase adapts a command that needs the store: an external one, that of a running serve, or one started for it.
@@ -31,6 +34,9 @@ func (a *app) withDatabase(run func(ctx context.Context, cmd *cobra.Command, db 
 		defer db.close()
 		if err := a.open(ctx, cmd, db); err != nil {
 			return err
+		}
+		if err := a.catchUp(ctx, db); err != nil {
+			say(cmd, "Some recorded calls are not stored yet: %v", err)
 		}
 		return run(ctx, cmd, db, args)
 	})
@@ -42,7 +48,7 @@ func (a *app) open(ctx context.Context, cmd *cobra.Command, db *database) error 
 	if a.clickhouse != "" {
 		writer, err = store.External(a.clickhouse)
 		reader = writer
-	} else if db.engine, err = a.startEngine(ctx, cmd); err == nil {
+	} else if err = a.startEngine(ctx, cmd, db); err == nil {
 		writer, reader = store.Embedded(db.engine, engine.Writer), store.Embedded(db.engine, engine.Reader)
 	}
 	if err != nil {
@@ -57,18 +63,20 @@ func (a *app) open(ctx context.Context, cmd *cobra.Command, db *database) error 
 	return db.writer.Migrate(ctx)
 }
 
-func (a *app) startEngine(ctx context.Context, cmd *cobra.Command) (*engine.Engine, error) {
+func (a *app) startEngine(ctx context.Context, cmd *cobra.Command, db *database) error {
 	if err := a.dir().Create(); err != nil {
-		return nil, err
+		return err
 	}
 	plan, err := a.served()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if plan.External != "" && plan.EngineDir == "" {
-		return nil, fmt.Errorf("serve stores this directory's data in ClickHouse at %s; give its DSN with --clickhouse or %s", plan.External, distribution.ClickHouseEnv)
+		return fmt.Errorf("serve stores this directory's data in ClickHouse at %s; give its DSN with --clickhouse or %s", plan.External, distribution.ClickHouseEnv)
 	}
-	return engine.Start(ctx, engine.Options{Dir: cmp.Or(plan.CustomEngineDir(), a.dir().Engine()), Progress: cmd.ErrOrStderr(), Logger: a.logger})
+	db.engineDir = cmp.Or(plan.CustomEngineDir(), a.dir().Engine())
+	db.engine, err = engine.Start(ctx, engine.Options{Dir: db.engineDir, Progress: cmd.ErrOrStderr(), Logger: a.logger})
+	return err
 }
 
 func (db *database) close() {
@@ -89,9 +97,20 @@ func (a *app) serving() bool {
 	return err == nil && !free
 }
 
-// noteBacklog says so if a report lacks calls that were recorded while serve was down.
-func (a *app) noteBacklog(cmd *cobra.Command) {
-	if spool.Backlog(a.dir().Inbox()) > 0 && !a.serving() {
-		say(cmd, "Some recorded calls are not stored yet. They will be once toolspan serve runs.")
+// catchUp stores what wrap and proxy have recorded while serve was down, so that a report lacks nothing.
+func (a *app) catchUp(ctx context.Context, db *database) error {
+	plan, err := a.served()
+	// A config of the user's own may send the inbox elsewhere too, and so may a ClickHouse that serve was never given.
+	if err != nil || plan.Custom || db.engine == nil || spool.Backlog(a.dir().Inbox()) == 0 || a.serving() {
+		return err
 	}
+	pipeline, err := importer.NewPipeline(ctx, plan.Processor(a.dir()), db.sink(), a.logger)
+	if err != nil {
+		return err
+	}
+	return pipeline.Direct.SpoolReader(a.dir().Inbox(), a.logger, func() {}).Drain(ctx)
+}
+
+func (db *database) sink() record.Sink {
+	return record.Sink{Traces: db.writer.WriteTraces, Logs: db.writer.WriteLogs}
 }

@@ -65,7 +65,7 @@ func (a *app) startDelivery(cmd *cobra.Command, flags *deliveryFlags) (*delivery
 	_ = os.Unsetenv(forward.TokenEnv) // it is not the wrapped server's to see
 	sender := forward.Sender{Endpoint: endpoint, Client: http.DefaultClient, Token: func() string { return token }}
 	d.dir = filepath.Join(a.dir().Outbox(), fmt.Sprintf("%016x", xxh3.HashString(endpoint.String())))
-	reader := sender.Sink().SpoolReader(d.dir, a.logger)
+	reader := sender.Sink().SpoolReader(d.dir, a.logger, func() {})
 	var worker lifecycle.Worker
 	worker.Start(reader.Run)
 	d.finish = func() {

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolspan/toolspan/internal/importer"
-	"github.com/toolspan/toolspan/internal/record"
 	"github.com/toolspan/toolspan/internal/redact"
 	"github.com/toolspan/toolspan/internal/terminal"
+	"github.com/toolspan/toolspan/processor/mcpprocessor"
 )
 
 const (
@@ -24,7 +24,7 @@ func (a *app) importCommand() *cobra.Command {
 	var noContent bool
 	cmd := &cobra.Command{
 		Use:   "import PATH...",
-		Short: "Read Claude Desktop logs or OTLP JSON once",
+		Short: "Read Claude Desktop logs, Claude Code transcripts, a CAST database or OTLP JSON once",
 		Long:  "Read files or folders once. Kinds are told apart by content. Importing the same data again counts nothing twice.",
 		Args:  cobra.MinimumNArgs(1),
 	}
@@ -35,17 +35,17 @@ func (a *app) importCommand() *cobra.Command {
 			return err
 		}
 		plan.Redaction.Content = plan.Redaction.Content && !noContent
-		return a.importPaths(ctx, cmd, db, plan.Redaction, paths)
+		return a.importPaths(ctx, cmd, db, plan.Processor(""), paths)
 	})
 	return cmd
 }
 
-func (a *app) importPaths(ctx context.Context, cmd *cobra.Command, db *database, redaction redact.Config, paths []string) error {
-	redactor, err := redact.New(redaction)
+func (a *app) importPaths(ctx context.Context, cmd *cobra.Command, db *database, config *mcpprocessor.Config, paths []string) error {
+	redactor, err := redact.New(config.Redaction)
 	if err != nil {
 		return err
 	}
-	pipeline, err := importer.NewPipeline(ctx, redaction, record.Sink{Traces: db.writer.WriteTraces, Logs: db.writer.WriteLogs}, a.logger)
+	pipeline, err := importer.NewPipeline(ctx, config, db.sink(), a.logger)
 	if err != nil {
 		return err
 	}

@@ -82,12 +82,13 @@ func newRoot() *cobra.Command {
 	flags.StringVar(&a.logLevel, "log-level", "warn", "debug, info, warn or error")
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return a.setUp(cmd) }
 
-	root.AddCommand(a.serveCommand(), a.wrapCommand(), a.proxyCommand(), a.attachCommand(), a.detachCommand(), a.uninstallCommand(), a.importCommand(), a.sqlCommand(), a.toolsCommand(), &cobra.Command{
-		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
-		Run: func(cmd *cobra.Command, _ []string) {
-			fmt.Fprintf(cmd.OutOrStdout(), "toolspan %s (%s, %s/%s)\n", currentVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
-		},
-	})
+	root.AddCommand(a.serveCommand(), a.wrapCommand(), a.proxyCommand(), a.attachCommand(), a.detachCommand(), a.uninstallCommand(), a.importCommand(), a.sqlCommand(), a.toolsCommand(),
+		a.costCommand(), a.pricesCommand(), a.driftCommand(), a.redactCommand(), a.storeCommand(), a.doctorCommand(), &cobra.Command{
+			Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+			Run: func(cmd *cobra.Command, _ []string) {
+				fmt.Fprintf(cmd.OutOrStdout(), "toolspan %s (%s, %s/%s)\n", currentVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			},
+		})
 	return root
 }
 

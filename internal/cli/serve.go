@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -33,8 +34,12 @@ func (a address) Set(text string) error {
 	return nil
 }
 
+func (a *app) defaultOptions() distribution.Options {
+	return distribution.Options{DataDir: a.dir(), LogLevel: a.logLevel, OTLPGRPC: "127.0.0.1:4317", OTLPHTTP: "127.0.0.1:4318", Activity: "127.0.0.1:8030"}
+}
+
 func (a *app) serveCommand() *cobra.Command {
-	opts := distribution.Options{OTLPGRPC: "127.0.0.1:4317", OTLPHTTP: "127.0.0.1:4318"}
+	opts := a.defaultOptions()
 	var printConfig bool
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -63,6 +68,10 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.BoolVar(&printConfig, "print-config", false, "print the config and exit")
 	flags.Var(address{&opts.OTLPGRPC}, "otlp-grpc", "where to receive OTLP over gRPC: HOST:PORT, a port, or off")
 	flags.Var(address{&opts.OTLPHTTP}, "otlp-http", "where to receive OTLP over HTTP")
+	flags.Var(address{&opts.Activity}, "activity", "where to receive activity events and uploaded calls")
+	flags.Var(age{&opts.Retention}, "retention", "delete data at this age, such as 30d (default never)")
+	flags.Var(age{&opts.ContentRetention}, "content-retention", "delete only arguments, results, prompts and output at this age")
+	flags.StringToStringVar(&opts.Aliases, "alias", nil, "`CONFIGURED=OWN`: a server's name in a client's config, and the one it gives itself")
 	flags.StringArrayVar(&opts.Exclude, "exclude", nil, "do not read files or folders that match this `GLOB`")
 	flags.BoolVar(&opts.NoContent, "no-content", false, "keep no arguments, results, prompts or output streams")
 	return cmd
@@ -99,8 +108,16 @@ func announce(cmd *cobra.Command, plan *distribution.Plan) {
 	for _, l := range plan.Listeners {
 		line(l.What, l.Address)
 	}
-	for _, source := range plan.Reads {
-		line("Reads", source)
+	for _, source := range plan.Sources {
+		found := slices.DeleteFunc(slices.Clone(source.Paths), func(path string) bool {
+			_, err := os.Stat(path)
+			return err != nil
+		})
+		if len(found) > 0 {
+			line("Reads", source.What+" in "+strings.Join(found, ", "))
+		} else if len(source.Paths) > 0 {
+			line("Reads", source.What+", once there is any")
+		}
 	}
 	if plan.EngineDir != "" {
 		line("Stores in", plan.EngineDir)

@@ -63,7 +63,6 @@ func (a *app) sqlCommand() *cobra.Command {
 		if strings.TrimSpace(query) == "" {
 			return errors.New("the query is empty")
 		}
-		a.noteBacklog(cmd)
 		return output.print(ctx, cmd, db, query)
 	})
 	return cmd

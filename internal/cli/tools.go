@@ -20,14 +20,13 @@ func (a *app) toolsCommand() *cobra.Command {
 	cmd.Flags().StringVar(&method, "method", mcpspan.ToolsCall, "another MCP method, or "+mcpspan.ExecuteTool+" for Claude Code's built-in tools")
 	output := formatFlag(cmd)
 	cmd.RunE = a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, _ []string) error {
-		period, condition := figures.Between(since.or(time.Time{}), figures.Forever), "method = "+store.Quote(method)
+		period, condition := figures.Between(since.in(time.Local, time.Time{}), figures.Forever), "method = "+store.Quote(method)
 		if server != "" {
 			condition += " AND server = " + store.Quote(server)
 		}
 		if err := output.print(ctx, cmd, db, figures.PerTool(period, condition)); err != nil {
 			return err
 		}
-		a.noteBacklog(cmd)
 		var unnamed store.Rows
 		if err := db.reader.Query(ctx, &unnamed, "SELECT 1 FROM "+period.CallStats()+" WHERE "+figures.ToolCalls+" AND tool = '' AND source = 'local' AND "+condition+" LIMIT 1"); err != nil {
 			return err

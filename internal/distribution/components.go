@@ -18,19 +18,26 @@ import (
 
 	"github.com/toolspan/toolspan/exporter/mcpclickhouseexporter"
 	"github.com/toolspan/toolspan/extension/embeddedclickhouseextension"
+	"github.com/toolspan/toolspan/internal/health"
 	"github.com/toolspan/toolspan/processor/mcpprocessor"
+	"github.com/toolspan/toolspan/receiver/activityreceiver"
+	"github.com/toolspan/toolspan/receiver/claudecodereceiver"
 	"github.com/toolspan/toolspan/receiver/desktoplogreceiver"
+	"github.com/toolspan/toolspan/receiver/heartbeatreceiver"
 	"github.com/toolspan/toolspan/receiver/inboxreceiver"
 )
 
 // Components returns what builder-config.yaml lists. A test keeps the two in step.
 func Components() (otelcol.Factories, error) {
 	var errs [4]error
-	factories := otelcol.Factories{Telemetry: otelconftelemetry.NewFactory()}
+	factories := otelcol.Factories{Telemetry: health.Listening(otelconftelemetry.NewFactory())}
 	factories.Receivers, errs[0] = otelcol.MakeFactoryMap(
 		otlpreceiver.NewFactory(),
 		inboxreceiver.NewFactory(),
 		desktoplogreceiver.NewFactory(),
+		claudecodereceiver.NewFactory(),
+		activityreceiver.NewFactory(),
+		heartbeatreceiver.NewFactory(),
 	)
 	factories.Processors, errs[1] = otelcol.MakeFactoryMap(
 		memorylimiterprocessor.NewFactory(),

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"go.opentelemetry.io/collector/confmap"
 
@@ -22,22 +23,29 @@ type Options struct {
 	DataDir datadir.Dir
 	// ClickHouse is an external server's DSN.
 	ClickHouse string
-	// OTLPGRPC and OTLPHTTP are addresses to listen on. An empty one is off.
-	OTLPGRPC, OTLPHTTP string
-	Exclude            []string
-	NoContent          bool
-	LogLevel           string
+	// These are addresses to listen on. An empty one is off.
+	OTLPGRPC, OTLPHTTP, Activity string
+	Retention, ContentRetention  time.Duration
+	Aliases                      map[string]string
+	Exclude                      []string
+	NoContent                    bool
+	LogLevel                     string
 }
 
 type section = map[string]any
 
 // fileReceivers are the types that follow files, and redact before they save a bookmark.
-var fileReceivers = []string{"desktoplog"}
+var fileReceivers = []string{"desktoplog", "claudecode"}
 
 func (o Options) defaults() section {
 	receivers := section{
 		"inbox":      section{"directory": o.DataDir.Inbox()},
 		"desktoplog": section{"bookmarks": o.DataDir.Bookmarks()},
+		"claudecode": section{"bookmarks": o.DataDir.Bookmarks()},
+		"heartbeat":  section{"spool": o.DataDir.Spool()},
+	}
+	if o.Activity != "" {
+		receivers["activity"] = section{"endpoint": o.Activity}
 	}
 	protocols := section{}
 	if o.OTLPGRPC != "" {
@@ -56,6 +64,11 @@ func (o Options) defaults() section {
 	} else {
 		store["embedded"] = "embeddedclickhouse"
 		extensions["embeddedclickhouse"] = section{"directory": o.DataDir.Engine()}
+	}
+	for key, age := range map[string]time.Duration{"retention": o.Retention, "content_retention": o.ContentRetention} {
+		if age > 0 {
+			store[key] = age.String()
+		}
 	}
 	exporters := section{"mcpclickhouse": store}
 	pipeline := func() section {
@@ -123,6 +136,9 @@ func (o Options) restrictions(conf *confmap.Conf) section {
 		}
 		if o.NoContent {
 			over[key+"::content"] = false
+		}
+		for name, own := range o.Aliases {
+			over["processors::"+id+"::server_aliases::"+name] = own
 		}
 	}
 	for _, id := range named(conf, "receivers", fileReceivers...) {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"slices"
+	"strings"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/config/confighttp"
@@ -19,16 +21,22 @@ import (
 	"github.com/toolspan/toolspan/internal/redact"
 	"github.com/toolspan/toolspan/internal/store"
 	"github.com/toolspan/toolspan/internal/tail"
+	"github.com/toolspan/toolspan/internal/transcript"
 	"github.com/toolspan/toolspan/processor/mcpprocessor"
+	"github.com/toolspan/toolspan/receiver/activityreceiver"
+	"github.com/toolspan/toolspan/receiver/claudecodereceiver"
 	"github.com/toolspan/toolspan/receiver/desktoplogreceiver"
-	"github.com/toolspan/toolspan/receiver/inboxreceiver"
 )
 
 // Plan is what a config will do, in the terms that serve announces and other commands follow.
 type Plan struct {
 	Listeners []Listener
-	// Reads describes each source of files.
-	Reads     []string `json:"-"`
+	Sources   []Source
+	Aliases   map[string]string `json:",omitempty"`
+	// Custom means that the pipelines are the user's own.
+	Custom bool `json:",omitempty"`
+	// Forward is the collector that takes the place of a store.
+	Forward   string `json:",omitempty"`
 	Redaction redact.Config
 	// EngineDir is the embedded ClickHouse's folder. External is a server's address, without its login.
 	EngineDir string `json:",omitempty"`
@@ -43,6 +51,21 @@ func (p *Plan) CustomEngineDir() string {
 		return ""
 	}
 	return p.EngineDir
+}
+
+// Processor returns the mcp processor's config for a command that runs it. Without a data directory it keeps no baseline.
+func (p *Plan) Processor(dir datadir.Dir) *mcpprocessor.Config {
+	config := &mcpprocessor.Config{Redaction: p.Redaction, ServerAliases: p.Aliases}
+	if dir != "" {
+		config.Baseline = dir.Baseline()
+	}
+	return config
+}
+
+// Source is one kind of file that serve reads, and where it looks.
+type Source struct {
+	What  string
+	Paths []string
 }
 
 // Listener is an address that serve listens on.
@@ -80,11 +103,15 @@ func (o Options) Plan(ctx context.Context) (*Plan, error) {
 		}
 	}
 	for _, pipeline := range config.Service.Pipelines {
+		plan.Custom = plan.Custom || len(pipeline.Exporters) != 1 || pipeline.Exporters[0].String() != "mcpclickhouse" ||
+			slices.ContainsFunc(pipeline.Processors, func(id component.ID) bool { return id.String() != "mcp" && id.String() != "memory_limiter" })
 		add(pipeline.Receivers, config.Receivers)
 		add(pipeline.Processors, config.Processors)
 		add(pipeline.Exporters, config.Exporters)
 	}
 	add(config.Service.Extensions, config.Extensions)
+	slices.SortFunc(plan.Listeners, func(a, b Listener) int { return strings.Compare(a.What, b.What) })
+	slices.SortFunc(plan.Sources, func(a, b Source) int { return strings.Compare(a.What, b.What) })
 	for _, l := range plan.Listeners {
 		if host, _, err := net.SplitHostPort(l.Address); err == nil && !forward.Loopback(host) && !l.authenticated {
 			return nil, fmt.Errorf("%s would listen on %s, beyond this machine, with no authentication; "+
@@ -104,14 +131,19 @@ func (p *Plan) add(config component.Config) {
 		if http := c.Protocols.HTTP.Get(); http != nil {
 			p.addHTTP("OTLP HTTP", "--otlp-http", &http.ServerConfig)
 		}
-	case *inboxreceiver.Config:
-		p.Reads = append(p.Reads, "what toolspan wrap and toolspan proxy record")
+	case *activityreceiver.Config:
+		p.addHTTP("Activity", "--activity", &c.Server)
 	case *desktoplogreceiver.Config:
-		p.addFiles("Claude Desktop's MCP logs", tail.Without(desktoplog.Files(desktoplog.OrDefault(c.Directories)), c.Exclude), desktoplog.OrDefault(c.Directories))
+		p.Sources = append(p.Sources, Source{"Desktop logs", tail.Without(desktoplog.OrDefault(c.Files.Directories), c.Files.Exclude)})
+	case *claudecodereceiver.Config:
+		p.Sources = append(p.Sources, Source{"Claude Code", tail.Without(transcript.OrDefault(c.Files.Directories), c.Files.Exclude)})
+		if c.CAST != "" {
+			p.Sources = append(p.Sources, Source{"CAST", tail.Without([]string{c.CAST}, c.Files.Exclude)})
+		}
 	case *mcpprocessor.Config:
-		p.Redaction = c.Redaction
+		p.Redaction, p.Aliases = c.Redaction, c.ServerAliases
 	case *mcpclickhouseexporter.Config:
-		if target, err := store.External(string(c.DSN)); err == nil {
+		if target, err := store.External(string(c.Store.DSN)); err == nil {
 			p.External = target.String()
 		}
 	case *embeddedclickhouseextension.Config:
@@ -122,12 +154,4 @@ func (p *Plan) add(config component.Config) {
 func (p *Plan) addHTTP(what, flag string, server *confighttp.ServerConfig) {
 	mutualTLS := server.TLS.HasValue() && server.TLS.Get().ClientCAFile != ""
 	p.Listeners = append(p.Listeners, Listener{what, flag, server.NetAddr.Endpoint, server.Auth.HasValue() || mutualTLS})
-}
-
-func (p *Plan) addFiles(what string, files, dirs []string) {
-	if found := tail.Holding(dirs, files); len(found) > 0 {
-		p.Reads = append(p.Reads, fmt.Sprintf("%s: %d files in %s", what, len(files), found))
-	} else {
-		p.Reads = append(p.Reads, what+", when there are any")
-	}
 }

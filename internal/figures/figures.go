@@ -4,6 +4,7 @@ package figures
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/toolspan/toolspan/internal/mcpspan"
@@ -101,3 +102,44 @@ ORDER BY calls DESC, user`, Unusual("max(made)", "any(usual)"), Calls, Failures,
 
 // Unaccepted selects the changes that need a person's look.
 const Unaccepted = "NOT accepted AND severity != 'info'"
+
+// LocalDay returns SQL for the date of a time in a zone. It spells out the zone's offsets,
+// since Go knows the local zone's rules on every system, and its name on few.
+func LocalDay(column string, zone *time.Location) string {
+	var starts, offsets []string
+	for at := time.Date(2015, 1, 1, 0, 0, 0, 0, time.UTC).In(zone); !at.IsZero() && at.Year() <= time.Now().Year()+1; _, at = at.ZoneBounds() {
+		_, offset := at.Zone()
+		starts, offsets = append(starts, fmt.Sprint(at.Unix())), append(offsets, fmt.Sprint(offset))
+	}
+	seconds, from := "toInt64(toUnixTimestamp("+column+"))", "["+strings.Join(starts, ", ")+"]"
+	return fmt.Sprintf("toDate(toDateTime(%s + transform(roundDown(%[1]s, %s), %[2]s, [%s], toInt64(0)), 'UTC'))", seconds, from, strings.Join(offsets, ", "))
+}
+
+// CallersSince returns a query for who has called each changed tool since, among the changes that a condition selects.
+func CallersSince(condition string) string {
+	return `SELECT d.id AS id, c.user AS user, c.client AS client, count() AS calls, max(c.time) AS last_call
+FROM calls AS c GLOBAL JOIN (SELECT id, server, name, time FROM definition_changes WHERE kind = 'tool' AND ` + condition + `) AS d ON c.server = d.server AND c.tool = d.name
+WHERE c.` + ToolCalls + ` AND c.time >= d.time AND c.time >= (SELECT min(time) FROM definition_changes WHERE ` + condition + `)
+GROUP BY id, user, client ORDER BY id, calls DESC, user`
+}
+
+// Definitions returns a query for each current definition that a condition selects, with its size and its calls in a range.
+func Definitions(r Range, condition string) string {
+	return fmt.Sprintf(`SELECT d.server AS server, d.kind AS kind, d.name AS name, d.version AS version, d.bytes AS bytes, if(d.kind = 'tool', used.calls, NULL) AS calls, d.warnings AS warnings
+FROM (SELECT * FROM definitions WHERE %s) AS d
+GLOBAL LEFT JOIN (SELECT server, tool, %s AS calls FROM %s WHERE %s GROUP BY server, tool) AS used ON used.server = d.server AND used.tool = d.name
+ORDER BY server, kind DESC, bytes DESC, name`, condition, Calls, r.CallStats(), ToolCalls)
+}
+
+// PerVersion returns a query that compares the versions of the tools that a condition selects.
+func PerVersion(r Range, condition string) string {
+	return fmt.Sprintf("SELECT tool_version AS version, %s AS calls, round(%s, 2) AS failure_pct, %s FROM %s WHERE %s AND %s GROUP BY version ORDER BY calls DESC",
+		Calls, FailurePercent, Latencies, r.CallStats(), ToolCalls, condition)
+}
+
+// Troubles returns a query for what collectors have lost or refused, in the heartbeats that a condition selects.
+func Troubles(condition string) string {
+	return `SELECT trouble.1 AS fate, trouble.2 AS what, sum(trouble.3) AS count, max(time) AS last
+FROM heartbeats ARRAY JOIN arrayConcat(arrayMap((k, v) -> ('lost', k, v), mapKeys(lost), mapValues(lost)), arrayMap((k, v) -> ('refused', k, v), mapKeys(refused), mapValues(refused))) AS trouble
+WHERE ` + condition + " GROUP BY fate, what ORDER BY fate, count DESC"
+}

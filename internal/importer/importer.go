@@ -11,15 +11,18 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/toolspan/toolspan/internal/cast"
 	"github.com/toolspan/toolspan/internal/desktoplog"
 	"github.com/toolspan/toolspan/internal/otlpjson"
 	"github.com/toolspan/toolspan/internal/record"
 	"github.com/toolspan/toolspan/internal/redact"
 	"github.com/toolspan/toolspan/internal/tail"
+	"github.com/toolspan/toolspan/internal/transcript"
 )
 
 // Importer reads files into a sink.
@@ -46,10 +49,11 @@ type kind struct {
 
 // File is a file of a known kind.
 type File struct {
-	Path  string
-	Size  int64
-	kind  int
-	order string
+	Path     string
+	Size     int64
+	kind     int
+	order    string
+	modified time.Time
 }
 
 func lineKind[State any](parser tail.Parser[State], recognise func(string, []byte) bool) kind {
@@ -70,7 +74,14 @@ func (im *Importer) prepare() {
 		finish: func(context.Context) error { return nil },
 	}
 	// The files may come from another machine, so their host is unknown.
-	im.kinds = []kind{otlp, lineKind(desktoplog.NewParser(im.Sink, im.Redactor, ""), desktoplog.Recognise)}
+	database := cast.NewReader(im.Sink, im.Redactor, "", "")
+	im.kinds = []kind{
+		otlp,
+		{cast.Recognise, otlp.order, func(ctx context.Context, path string, _ io.Reader) error { return database.Read(ctx, path) }, otlp.finish},
+		// A transcript can quote a Desktop log, so it is tried first.
+		lineKind(transcript.NewParser(im.Sink, im.Redactor, "", ""), transcript.Recognise),
+		lineKind(desktoplog.NewParser(im.Sink, im.Redactor, ""), desktoplog.Recognise),
+	}
 }
 
 func (im *Importer) fail(err error) {
@@ -78,7 +89,7 @@ func (im *Importer) fail(err error) {
 	im.Notice(err.Error())
 }
 
-var errUnknownKind = errors.New("not a Claude Desktop MCP log or OTLP JSON")
+var errUnknownKind = errors.New("not a Claude Desktop log, a Claude Code transcript, a CAST database or OTLP JSON")
 
 // Find returns the files under paths that can be imported, in the order to read them.
 func (im *Importer) Find(paths []string) ([]File, error) {
@@ -100,7 +111,7 @@ func (im *Importer) Find(paths []string) ([]File, error) {
 		files = append(files, file)
 	}
 	slices.SortStableFunc(files, func(a, b File) int {
-		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.order, b.order), cmp.Compare(a.Path, b.Path))
+		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.order, b.order), a.modified.Compare(b.modified), cmp.Compare(a.Path, b.Path))
 	})
 	return slices.Compact(files), nil
 }
@@ -109,7 +120,7 @@ func (im *Importer) walk(root string) (files []File) {
 	// The separator makes the walk follow a root that is a link.
 	_ = filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
 		var file File
-		if err == nil && !entry.IsDir() {
+		if err == nil && !entry.IsDir() && !transcript.Companion(path) {
 			file, err = im.identify(path)
 		}
 		switch {
@@ -135,20 +146,20 @@ func (im *Importer) identify(path string) (File, error) {
 		return File{}, err
 	}
 	defer file.Close()
-	head, err := io.ReadAll(io.LimitReader(decoded(file), tail.HeadSize))
+	head, err := io.ReadAll(io.LimitReader(Decoded(file), tail.HeadSize))
 	if err != nil || len(head) == 0 {
 		return File{Path: path}, err
 	}
 	for i, k := range im.kinds {
 		if k.recognise(path, head) {
-			return File{Path: path, Size: info.Size(), kind: i, order: k.order(head)}, nil
+			return File{Path: path, Size: info.Size(), kind: i, order: k.order(head), modified: info.ModTime()}, nil
 		}
 	}
 	return File{}, errUnknownKind
 }
 
-// decoded follows a byte order mark, since PowerShell saves as UTF-16.
-func decoded(from io.Reader) io.Reader {
+// Decoded follows a byte order mark, since PowerShell saves as UTF-16.
+func Decoded(from io.Reader) io.Reader {
 	return transform.NewReader(from, unicode.BOMOverride(transform.Nop))
 }
 
@@ -160,7 +171,7 @@ func (im *Importer) Read(ctx context.Context, files []File) error {
 			im.fail(err)
 			continue
 		}
-		err = im.kinds[f.kind].read(ctx, f.Path, decoded(io.TeeReader(file, im.Progress)))
+		err = im.kinds[f.kind].read(ctx, f.Path, Decoded(io.TeeReader(file, im.Progress)))
 		if _ = file.Close(); err != nil {
 			return fmt.Errorf("importing %s: %w", f.Path, err)
 		}

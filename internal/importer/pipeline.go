@@ -15,7 +15,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/toolspan/toolspan/internal/record"
-	"github.com/toolspan/toolspan/internal/redact"
 	"github.com/toolspan/toolspan/processor/mcpprocessor"
 )
 
@@ -24,16 +23,16 @@ import (
 type Pipeline struct {
 	// Spans and Records count what has been passed on.
 	Spans, Records int
+	// Direct is an entrance that returns only when its batch has been passed on.
+	Direct record.Sink
 
-	processed record.Sink
-	running   sync.WaitGroup
-	err       error
+	running sync.WaitGroup
+	err     error
 }
 
 // NewPipeline returns a pipeline that ends in next.
-func NewPipeline(ctx context.Context, redaction redact.Config, next record.Sink, logger *zap.Logger) (*Pipeline, error) {
+func NewPipeline(ctx context.Context, config *mcpprocessor.Config, next record.Sink, logger *zap.Logger) (*Pipeline, error) {
 	factory := mcpprocessor.NewFactory()
-	config := &mcpprocessor.Config{Redaction: redaction}
 	settings := processor.Settings{
 		ID:                component.NewID(factory.Type()),
 		TelemetrySettings: component.TelemetrySettings{Logger: logger, TracerProvider: tracenoop.NewTracerProvider(), MeterProvider: metricnoop.NewMeterProvider()},
@@ -45,7 +44,7 @@ func NewPipeline(ctx context.Context, redaction redact.Config, next record.Sink,
 	if err := errors.Join(tracesErr, logsErr); err != nil {
 		return nil, err
 	}
-	return &Pipeline{processed: record.Sink{Traces: traces.ConsumeTraces, Logs: logs.ConsumeLogs}}, nil
+	return &Pipeline{Direct: record.Sink{Traces: traces.ConsumeTraces, Logs: logs.ConsumeLogs}}, nil
 }
 
 // Sink returns the pipeline's entrance.
@@ -53,11 +52,11 @@ func (p *Pipeline) Sink() record.Sink {
 	return record.Sink{
 		Traces: func(ctx context.Context, traces ptrace.Traces) error {
 			p.Spans += traces.SpanCount()
-			return p.start(func() error { return p.processed.Traces(ctx, traces) })
+			return p.start(func() error { return p.Direct.Traces(ctx, traces) })
 		},
 		Logs: func(ctx context.Context, logs plog.Logs) error {
 			p.Records += logs.LogRecordCount()
-			return p.start(func() error { return p.processed.Logs(ctx, logs) })
+			return p.start(func() error { return p.Direct.Logs(ctx, logs) })
 		},
 	}
 }

@@ -15,17 +15,19 @@ import (
 )
 
 // Start prepares a receiver and returns its work, which must go on until the context ends.
-type Start[Config any] func(settings receiver.Settings, config *Config, sink record.Sink) (work func(context.Context), err error)
+type Start[Config any] func(ctx context.Context, host component.Host, settings receiver.Settings, config *Config, sink record.Sink) (work func(context.Context), err error)
 
 // NewReceiverFactory returns the factory of a receiver that runs once for both its traces and its logs pipelines.
 func NewReceiverFactory[Config any](name component.Type, stability component.StabilityLevel, defaults func() *Config, start Start[Config]) receiver.Factory {
 	var live sync.Map // by config, which the Collector shares between the pipelines
 	get := func(settings receiver.Settings, config component.Config) (*running, error) {
-		report, err := receiverhelper.NewObsReport(receiverhelper.ObsReportSettings{ReceiverID: settings.ID, Transport: "file", ReceiverCreateSettings: settings})
+		report, err := receiverhelper.NewObsReport(receiverhelper.ObsReportSettings{ReceiverID: settings.ID, ReceiverCreateSettings: settings})
 		r, _ := live.LoadOrStore(config, &running{
-			report:  report,
-			prepare: func(sink record.Sink) (func(context.Context), error) { return start(settings, config.(*Config), sink) },
-			forget:  func() { live.Delete(config) },
+			report: report,
+			prepare: func(ctx context.Context, host component.Host, sink record.Sink) (func(context.Context), error) {
+				return start(ctx, host, settings, config.(*Config), sink)
+			},
+			forget: func() { live.Delete(config) },
 		})
 		return r.(*running), err
 	}
@@ -54,17 +56,17 @@ func NewReceiverFactory[Config any](name component.Type, stability component.Sta
 
 type running struct {
 	report  *receiverhelper.ObsReport
-	prepare func(record.Sink) (func(context.Context), error)
+	prepare func(context.Context, component.Host, record.Sink) (func(context.Context), error)
 	forget  func()
 	sink    record.Sink
 	worker  Worker
 }
 
-func (r *running) Start(context.Context, component.Host) error {
+func (r *running) Start(ctx context.Context, host component.Host) error {
 	if r.worker.cancel != nil {
 		return nil
 	}
-	work, err := r.prepare(r.sink)
+	work, err := r.prepare(ctx, host, r.sink)
 	if err == nil {
 		r.worker.Start(work)
 	}

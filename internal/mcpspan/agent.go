@@ -83,3 +83,9 @@ func ClaudeTool(name string) (method, server, tool string) {
 	}
 	return ExecuteTool, BuiltIn, name
 }
+
+// ProjectName returns a project's name without its path, which is content.
+func ProjectName(project string) string {
+	project = strings.TrimRight(project, `/\`)
+	return project[strings.LastIndexAny(project, `/\`)+1:]
+}

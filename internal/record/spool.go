@@ -10,7 +10,7 @@ import (
 )
 
 // SpoolReader returns a reader that delivers the spool in dir to the sink, and logs its troubles.
-func (s Sink) SpoolReader(dir string, logger *zap.Logger) *spool.Reader {
+func (s Sink) SpoolReader(dir string, logger *zap.Logger, onReject func()) *spool.Reader {
 	var last string
 	return &spool.Reader{
 		Dir:     dir,
@@ -23,6 +23,7 @@ func (s Sink) SpoolReader(dir string, logger *zap.Logger) *spool.Reader {
 			}
 		},
 		OnReject: func(err error) {
+			onReject()
 			logger.Error("Invalid data was set aside", zap.String("folder", filepath.Join(dir, spool.RejectedDir)), zap.Error(err))
 		},
 	}

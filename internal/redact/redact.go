@@ -95,6 +95,8 @@ func (r *Redactor) User(name string) string {
 // Lines redacts a stream line by line, and remembers a private key that spans several.
 type Lines struct {
 	InKey bool `json:"in_key,omitempty"`
+	// Uncapped keeps lines of any length.
+	Uncapped bool `json:"-"`
 }
 
 // keyLine matches the inside of a PEM block, bare or behind a logger's prefix.
@@ -110,6 +112,9 @@ func (l *Lines) Next(r *Redactor, line string) string {
 	}
 	if begin := strings.LastIndex(line, pemBegin); begin >= 0 && privateKeyLabel(line[begin:]) {
 		l.InKey = !strings.Contains(line[begin:], pemEnd)
+	}
+	if l.Uncapped {
+		return r.Whole(line, len(line))
 	}
 	return r.Text(line)
 }

@@ -5,15 +5,12 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/url"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
-	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 
-	"github.com/toolspan/toolspan/internal/attr"
 	"github.com/toolspan/toolspan/internal/mcpspan"
 	"github.com/toolspan/toolspan/internal/redact"
 )
@@ -26,13 +23,6 @@ func bodyIsMessage(record plog.LogRecord) bool {
 	name := record.EventName()
 	return slices.Contains(mcpspan.MessageEvents, name) ||
 		record.SeverityNumber() >= plog.SeverityNumberError && name != mcpspan.EventStderr && name != mcpspan.EventStdout
-}
-
-// shortenProject keeps a project's name and drops its path.
-func shortenProject(attributes pcommon.Map) {
-	if project := attr.Text(attributes, mcpspan.Project); project != "" {
-		attributes.PutStr(mcpspan.Project, path.Base(strings.ReplaceAll(project, `\`, "/")))
-	}
 }
 
 // Display is one rich output. Data is base64 for a picture, and otherwise text.

@@ -127,7 +127,7 @@ func keepSize(attributes pcommon.Map, contentKey, sizeKey string) {
 
 func (s Scrubber) attributes(attributes pcommon.Map, content bool) {
 	if !content {
-		shortenProject(attributes)
+		attr.Put(attributes, mcpspan.Project, mcpspan.ProjectName(attr.Text(attributes, mcpspan.Project)))
 	}
 	var added map[string]any
 	add := func(key string, value any) {

@@ -10,9 +10,11 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 const (
@@ -52,6 +54,27 @@ func Backlog(dir string) int64 {
 			_ = file.Close()
 		}
 	}
+	return total
+}
+
+// Wait returns about how long the oldest undelivered record in dir has waited, or 0 if there is none.
+func Wait(dir string) time.Duration {
+	if paths, _ := segments(dir); Backlog(dir) > 0 && len(paths) > 0 {
+		if info, err := os.Stat(paths[0]); err == nil {
+			return max(time.Since(info.ModTime()), 1)
+		}
+	}
+	return 0
+}
+
+// BacklogUnder is Backlog for all the spools below a folder, without what they have set aside.
+func BacklogUnder(root string) (total int64) {
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && entry.Name() != RejectedDir {
+			total += Backlog(path)
+		}
+		return nil
+	})
 	return total
 }
 

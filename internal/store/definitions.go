@@ -190,7 +190,7 @@ func (s *Store) loadListings(ctx context.Context, among string, own map[string]s
 		}
 		items[row.Signature], histories[key] = nil, append(histories[key], &row.Page)
 	}
-	lists, err := selectRows(ctx, s, listColumns, "lists WHERE signature IN "+quoteAll(slices.Collect(maps.Keys(items)))+" LIMIT 1 BY signature")
+	lists, err := selectRows(ctx, s, listColumns, "lists WHERE signature IN "+QuoteAll(slices.Collect(maps.Keys(items)))+" LIMIT 1 BY signature")
 	for _, list := range lists {
 		var parsed []drift.Item
 		err = cmp.Or(err, json.Unmarshal([]byte(list.items), &parsed))

@@ -43,7 +43,7 @@ func (e *extras) addRecord(resource pcommon.Map, record plog.LogRecord) {
 		e.runs = append(e.runs, reportedRun(attributes, at)...)
 	case record.EventName() == mcpspan.EventHeartbeat:
 		e.pulses = append(e.pulses, &pulseRow{
-			at, attr.Text(resource, mcpspan.Instance), attr.Text(resource, mcpspan.Host), attr.Text(attributes, mcpspan.User), attr.Text(attributes, mcpspan.Report),
+			at, attr.Text(attributes, mcpspan.Instance), attr.Text(resource, mcpspan.Host), attr.Text(attributes, mcpspan.User), attr.Text(attributes, mcpspan.Report),
 		})
 	}
 }

@@ -34,7 +34,11 @@ func Time(t time.Time) string {
 
 func between(from, to time.Time) string { return "time BETWEEN " + Time(from) + " AND " + Time(to) }
 
-func quoteAll(texts []string) string {
+// QuoteAll returns texts as an SQL array.
+func QuoteAll(texts []string) string {
+	if len(texts) == 0 {
+		return "emptyArrayString()"
+	}
 	quoted := make([]string, len(texts))
 	for i, text := range texts {
 		quoted[i] = Quote(text)

@@ -34,7 +34,7 @@ func (s *Store) Reach(ctx context.Context, of Subject) (sessions []string, spans
 			HAVING countIf(user = %s) > 0 AND countIf(user NOT IN ('', %[2]s)) = 0)`, seen, Quote(of.User)), &sessions)
 	}
 	if err == nil {
-		own := "session IN " + quoteAll(sessions)
+		own := "session IN " + QuoteAll(sessions)
 		if of.User != "" {
 			own += " OR user = " + Quote(of.User)
 		}
@@ -110,10 +110,10 @@ func sweeps(keys map[uint64]time.Time) (all []sweep) {
 }
 
 func contentSweeps(before string) []sweep {
-	isContent := fmt.Sprintf("(key != '%s' AND (key IN %s OR arrayExists(prefix -> startsWith(key, prefix), %s)))", mcpspan.Prompt, quoteAll(mcpspan.ContentKeys), quoteAll(mcpspan.ContentPrefixes))
+	isContent := fmt.Sprintf("(key != '%s' AND (key IN %s OR arrayExists(prefix -> startsWith(key, prefix), %s)))", mcpspan.Prompt, QuoteAll(mcpspan.ContentKeys), QuoteAll(mcpspan.ContentPrefixes))
 	holds := "arrayExists(key -> " + isContent + ", JSONExtractKeys(attributes))"
 	strip := "attributes = toJSONString(mapFilter((key, value) -> NOT " + isContent + ", JSONExtract(attributes, 'Map(String, String)')))"
-	isMessage := fmt.Sprintf("(type IN %s OR severity_number >= 17 AND type NOT IN ('%s', '%s'))", quoteAll(mcpspan.MessageEvents), mcpspan.EventStderr, mcpspan.EventStdout)
+	isMessage := fmt.Sprintf("(type IN %s OR severity_number >= 17 AND type NOT IN ('%s', '%s'))", QuoteAll(mcpspan.MessageEvents), mcpspan.EventStderr, mcpspan.EventStdout)
 	inName := "(position(method, 'resources/') > 0 AND name != method AND NOT synthetic)"
 	return []sweep{
 		{what: "spans", table: "spans", where: before + " AND (content_size > 0 OR events != '' OR " + inName + " OR " + holds + ")", counted: "NOT synthetic",

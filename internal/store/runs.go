@@ -92,7 +92,7 @@ func (s *Store) writeRuns(ctx context.Context, rows []*runRow) error {
 	for _, row := range rows {
 		sessions = append(sessions, row.session)
 	}
-	among := "session IN " + quoteAll(sessions)
+	among := "session IN " + QuoteAll(sessions)
 	var unnamed uint64
 	if err := s.scan(ctx, "SELECT count() FROM runs WHERE startsWith(id, '"+mcpspan.UnnamedRun+"') AND "+among, &unnamed); err != nil || unnamed == 0 {
 		return err

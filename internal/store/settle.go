@@ -59,7 +59,7 @@ func (w window) overlapping(margin time.Duration) string {
 func (w window) near() string {
 	near := w.overlapping(2 * match.Slack)
 	if w.methods != nil {
-		near += " AND method IN " + quoteAll(w.methods)
+		near += " AND method IN " + QuoteAll(w.methods)
 	}
 	return near
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 )
 
 // CheckGlobs reports the first glob that Without could not use.
@@ -19,7 +18,7 @@ func CheckGlobs(globs []string) error {
 
 // Without removes each path for which a glob matches the whole path or the name, of the file or of a folder above it.
 func Without(paths, globs []string) []string {
-	return slices.DeleteFunc(paths, func(path string) bool {
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
 		for ; len(globs) > 0 && path != filepath.Dir(path); path = filepath.Dir(path) {
 			for _, glob := range globs {
 				whole, _ := filepath.Match(filepath.Clean(glob), path)
@@ -30,11 +29,4 @@ func Without(paths, globs []string) []string {
 		}
 		return false
 	})
-}
-
-// Holding names those of dirs that hold any of the files.
-func Holding(dirs, files []string) string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool {
-		return !slices.ContainsFunc(files, func(file string) bool { return strings.HasPrefix(file, filepath.Clean(dir)+string(filepath.Separator)) })
-	}), ", ")
 }

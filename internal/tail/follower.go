@@ -24,16 +24,20 @@ const abandonedAfter = 10 * time.Second
 // Its bookmarks move only after delivery, so a line can be read twice but is never skipped.
 type Follower[File any] struct {
 	// Find returns the files to follow now.
-	Find   func() []string
-	Parser Parser[File]
+	Find func() []string
+	// OnlyChanged says that Find leaves out the files that have not changed. Then a renamed file is read again.
+	OnlyChanged bool
+	Parser      Parser[File]
 	// Shared points to what the parser remembers across files. It is saved as JSON, in one write with the bookmarks.
 	Shared    any
 	StatePath string
 	Logger    *zap.Logger
 
-	bookmarks  []*bookmark[File]
-	moved      bool
-	unreadable map[string]bool
+	bookmarks []*bookmark[File]
+	// undelivered is set while the parser holds records, and unsaved while the bookmarks on disk are behind.
+	undelivered, unsaved bool
+	savedAt              time.Time
+	unreadable           map[string]bool
 }
 
 type state[File any] struct {
@@ -48,6 +52,13 @@ func (f *Follower[File]) Run(ctx context.Context, every time.Duration) {
 		f.bookmarks = nil
 		f.Logger.Warn("Reading the logs from their start, which counts nothing twice", zap.Error(err))
 	}
+	if f.OnlyChanged {
+		f.bookmarks = slices.DeleteFunc(f.bookmarks, func(b *bookmark[File]) bool {
+			_, err := os.Stat(b.Path)
+			return errors.Is(err, fs.ErrNotExist)
+		})
+	}
+	defer f.save()
 	ticker := time.NewTicker(every)
 	defer ticker.Stop()
 	for f.poll(ctx) == nil {
@@ -58,6 +69,9 @@ func (f *Follower[File]) Run(ctx context.Context, every time.Duration) {
 		}
 	}
 }
+
+// Pending tells the follower, from Find, that the parser has been given something to deliver.
+func (f *Follower[File]) Pending() { f.undelivered = true }
 
 // change is a file that is not as it was last seen.
 type change[File any] struct {
@@ -78,10 +92,11 @@ func (f *Follower[File]) poll(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if errors.Is(err, errReplaced) {
+		if !errors.Is(err, errReplaced) {
+			f.report(c.path, err)
+		} else if !f.OnlyChanged {
 			break // later files must wait for the rest of this one
 		}
-		f.report(c.path, err)
 	}
 	return f.commit(ctx)
 }
@@ -91,11 +106,14 @@ var errReplaced = errors.New("the file was replaced")
 // survey returns the changed files in reading order, each with its bookmark.
 // It is not steady if a rotation was under way, when the older file could be missed.
 func (f *Follower[File]) survey() (changes []*change[File], steady bool) {
+	paths := f.Find()
+	if len(paths) == 0 {
+		return nil, true
+	}
 	byPath := make(map[string]*bookmark[File], len(f.bookmarks))
 	for _, b := range f.bookmarks {
 		byPath[b.Path] = b
 	}
-	paths := f.Find()
 	taken := map[*bookmark[File]]bool{}
 	for _, path := range paths {
 		info, err := os.Stat(path)
@@ -113,19 +131,24 @@ func (f *Follower[File]) survey() (changes []*change[File], steady bool) {
 	// A file's own bookmark first; then one that a renamed file left behind.
 	for _, renamed := range []bool{false, true} {
 		for _, c := range changes {
-			if c.bookmark != nil {
+			if c.bookmark != nil || renamed && f.OnlyChanged {
 				continue
 			}
 			candidates := []*bookmark[File]{byPath[c.path]}
 			if renamed {
 				candidates = f.bookmarks
 			}
-			if err := f.identify(c, candidates, taken); errors.Is(err, errReplaced) {
+			if err := f.identify(c, candidates, taken); errors.Is(err, errReplaced) && !f.OnlyChanged {
 				return nil, false
 			}
 		}
 	}
-	if slices.ContainsFunc(changes, func(c *change[File]) bool { return c.bookmark == nil }) && !slices.Equal(paths, f.Find()) {
+	if f.OnlyChanged {
+		for _, b := range f.bookmarks {
+			_, found := slices.BinarySearch(paths, b.Path)
+			taken[b] = taken[b] || !found
+		}
+	} else if slices.ContainsFunc(changes, func(c *change[File]) bool { return c.bookmark == nil }) && !slices.Equal(paths, f.Find()) {
 		return nil, false
 	}
 	f.bookmarks = slices.DeleteFunc(f.bookmarks, func(b *bookmark[File]) bool { return !taken[b] })
@@ -136,7 +159,9 @@ func (f *Follower[File]) survey() (changes []*change[File], steady bool) {
 		}
 		c.bookmark.Path = c.path
 	}
-	slices.SortStableFunc(changes, func(a, b *change[File]) int { return cmp.Compare(a.order, b.order) })
+	slices.SortStableFunc(changes, func(a, b *change[File]) int {
+		return cmp.Or(cmp.Compare(a.order, b.order), a.info.ModTime().Compare(b.info.ModTime()))
+	})
 	return changes, true
 }
 
@@ -151,6 +176,9 @@ func (f *Follower[File]) identify(c *change[File], candidates []*bookmark[File],
 			c.bookmark, taken[b] = b, true
 			break
 		}
+	}
+	if c.bookmark != nil && c.bookmark.Offset == c.info.Size() {
+		return nil
 	}
 	head := make([]byte, min(HeadSize, c.info.Size()))
 	n, _ := file.ReadAt(head, 0)
@@ -180,12 +208,16 @@ func open[File any](c *change[File]) (*os.File, error) {
 }
 
 func (f *Follower[File]) read(ctx context.Context, c *change[File]) error {
+	b := c.bookmark
+	if b.Offset == c.info.Size() {
+		b.seen = c.info
+		return nil
+	}
 	file, err := open(c)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	b := c.bookmark
 	lines := newLineReader(io.NewSectionReader(file, b.Offset, c.info.Size()-b.Offset))
 	defer b.mark(file)
 	for ctx.Err() == nil {
@@ -200,7 +232,7 @@ func (f *Follower[File]) read(ctx context.Context, c *change[File]) error {
 			return nil
 		}
 		f.Parser.Line(c.path, &b.File, line, err == nil)
-		b.Offset, f.moved = b.Offset+size, true
+		b.Offset, f.undelivered = b.Offset+size, true
 		if f.Parser.Full() {
 			b.mark(file)
 			if err := f.commit(ctx); err != nil {
@@ -211,9 +243,15 @@ func (f *Follower[File]) read(ctx context.Context, c *change[File]) error {
 	return ctx.Err()
 }
 
-// commit delivers, for as long as that takes, and then saves the bookmarks.
+// commit delivers, for as long as that takes, and then saves the bookmarks if that is due.
 func (f *Follower[File]) commit(ctx context.Context) error {
-	if !f.moved {
+	defer func() {
+		// Saving takes longer the more files there are, and being behind only means reading some lines again.
+		if time.Since(f.savedAt) > time.Duration(len(f.bookmarks))*10*time.Millisecond {
+			f.save()
+		}
+	}()
+	if !f.undelivered {
 		return nil
 	}
 	retry := backoff.NewExponentialBackOff()
@@ -223,13 +261,16 @@ func (f *Follower[File]) commit(ctx context.Context) error {
 		backoff.WithNotify(func(err error, _ time.Duration) {
 			f.Logger.Warn("Delivery failed and will be tried again", zap.Error(err))
 		}))
-	if err != nil {
-		return err
+	f.undelivered, f.unsaved = err != nil, true
+	return err
+}
+
+func (f *Follower[File]) save() {
+	if f.unsaved && !f.undelivered {
+		err := datadir.SaveJSON(f.StatePath, state[File]{&f.bookmarks, f.Shared})
+		f.unsaved, f.savedAt = err != nil, time.Now()
+		f.report(f.StatePath, err)
 	}
-	err = datadir.SaveJSON(f.StatePath, state[File]{&f.bookmarks, f.Shared})
-	f.moved = err != nil
-	f.report(f.StatePath, err)
-	return nil
 }
 
 // report logs a file's trouble once, and not at every poll.

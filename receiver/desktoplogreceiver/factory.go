@@ -5,14 +5,11 @@ package desktoplogreceiver
 
 import (
 	"context"
-	"net/url"
 	"os"
-	"path/filepath"
-	"time"
 
+	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/receiver"
 
-	"github.com/toolspan/toolspan/internal/datadir"
 	"github.com/toolspan/toolspan/internal/desktoplog"
 	"github.com/toolspan/toolspan/internal/lifecycle"
 	"github.com/toolspan/toolspan/internal/record"
@@ -26,24 +23,22 @@ func NewFactory() receiver.Factory {
 	return lifecycle.NewReceiverFactory(metadata.Type, metadata.TracesStability, defaultConfig, start)
 }
 
-func defaultConfig() *Config {
-	return &Config{Bookmarks: datadir.Default().Bookmarks(), PollInterval: 500 * time.Millisecond, Redaction: redact.DefaultConfig()}
-}
+func defaultConfig() *Config { return &Config{Files: lifecycle.DefaultFileConfig()} }
 
-func start(settings receiver.Settings, config *Config, sink record.Sink) (func(context.Context), error) {
-	redactor, err := redact.New(config.Redaction)
+func start(_ context.Context, _ component.Host, settings receiver.Settings, config *Config, sink record.Sink) (func(context.Context), error) {
+	redactor, err := redact.New(config.Files.Redaction)
 	if err != nil {
 		return nil, err
 	}
-	dirs := desktoplog.OrDefault(config.Directories)
+	dirs := desktoplog.OrDefault(config.Files.Directories)
 	host, _ := os.Hostname()
 	parser := desktoplog.NewParser(sink, redactor, host)
 	follower := tail.Follower[desktoplog.File]{
-		Find:      func() []string { return tail.Without(desktoplog.Files(dirs), config.Exclude) },
+		Find:      func() []string { return tail.Without(desktoplog.Files(dirs), config.Files.Exclude) },
 		Parser:    parser,
 		Shared:    parser,
-		StatePath: filepath.Join(config.Bookmarks, url.PathEscape(settings.ID.String())+".json"),
+		StatePath: config.Files.StatePath(settings.ID),
 		Logger:    settings.Logger,
 	}
-	return func(ctx context.Context) { follower.Run(ctx, config.PollInterval) }, nil
+	return func(ctx context.Context) { follower.Run(ctx, config.Files.PollInterval) }, nil
 }

@@ -1,9 +1,13 @@
 type: desktoplog
 display_name: Claude Desktop log receiver
-github_project: toolspan/toolspan
 
 status:
   disable_codecov_badge: true
   class: receiver
   stability:
     alpha: [traces, logs]
+
+tests:
+  config:
+    directories: [testdata/none]
+    bookmarks: testdata/none

@@ -6,10 +6,15 @@ package inboxreceiver
 import (
 	"context"
 
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/receiver"
 
+	"github.com/toolspan/toolspan/internal/attr"
 	"github.com/toolspan/toolspan/internal/datadir"
+	"github.com/toolspan/toolspan/internal/health"
 	"github.com/toolspan/toolspan/internal/lifecycle"
+	"github.com/toolspan/toolspan/internal/mcpspan"
 	"github.com/toolspan/toolspan/internal/record"
 	"github.com/toolspan/toolspan/receiver/inboxreceiver/internal/metadata"
 )
@@ -21,6 +26,19 @@ func NewFactory() receiver.Factory {
 
 func defaultConfig() *Config { return &Config{Directory: datadir.Default().Inbox()} }
 
-func start(settings receiver.Settings, config *Config, sink record.Sink) (func(context.Context), error) {
-	return sink.SpoolReader(config.Directory, settings.Logger).Run, nil
+func start(_ context.Context, _ component.Host, settings receiver.Settings, config *Config, sink record.Sink) (func(context.Context), error) {
+	if next := sink.Logs; next != nil {
+		sink.Logs = func(ctx context.Context, logs plog.Logs) error {
+			var dropped uint64
+			for _, event := range attr.Records(logs) {
+				dropped += attr.Count(event.Attributes(), mcpspan.Dropped)
+			}
+			err := next(ctx, logs)
+			if err == nil {
+				health.Lose(ctx, settings.TelemetrySettings, "records that wrap or proxy dropped", int64(dropped)) //nolint:gosec // far below 2^63
+			}
+			return err
+		}
+	}
+	return sink.SpoolReader(config.Directory, settings.Logger, health.SetAside(settings.TelemetrySettings)).Run, nil
 }

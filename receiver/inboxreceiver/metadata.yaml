@@ -1,9 +1,12 @@
 type: inbox
 display_name: Inbox receiver
-github_project: toolspan/toolspan
 
 status:
   disable_codecov_badge: true
   class: receiver
   stability:
     alpha: [traces, logs]
+
+tests:
+  config:
+    directory: testdata/none

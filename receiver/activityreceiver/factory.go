@@ -1,0 +1,28 @@
+//go:generate go tool -modfile=../../tools.mod mdatagen metadata.yaml
+
+// Package activityreceiver takes activity events from any server, and batches of calls that a script uploads.
+package activityreceiver
+
+import (
+	"context"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/receiver"
+
+	"github.com/toolspan/toolspan/internal/lifecycle"
+	"github.com/toolspan/toolspan/internal/record"
+	"github.com/toolspan/toolspan/receiver/activityreceiver/internal/metadata"
+)
+
+// NewFactory returns the receiver's factory.
+func NewFactory() receiver.Factory {
+	return lifecycle.NewReceiverFactory(metadata.Type, metadata.TracesStability, defaultConfig, start)
+}
+
+func defaultConfig() *Config {
+	return &Config{Server: lifecycle.DefaultServer("127.0.0.1:8030", 32<<20)}
+}
+
+func start(ctx context.Context, host component.Host, settings receiver.Settings, config *Config, sink record.Sink) (func(context.Context), error) {
+	return lifecycle.Listen(ctx, host, settings.TelemetrySettings, &config.Server, newHandler(sink), entrance)
+}

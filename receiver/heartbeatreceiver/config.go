@@ -1,0 +1,29 @@
+package heartbeatreceiver
+
+import (
+	"errors"
+	"time"
+)
+
+// Config configures the receiver.
+type Config struct {
+	// Interval is the time between heartbeats. The default is 1m. A loss or a refusal is reported sooner.
+	Interval time.Duration `mapstructure:"interval"`
+	// Role is "collector", the default, for one that should always run, or "laptop" for one that may sleep.
+	Role string `mapstructure:"role"`
+	// Spool is the folder whose backlog is reported. The default is the data directory's.
+	Spool string `mapstructure:"spool"`
+
+	_ struct{}
+}
+
+// Validate implements confmap's validator.
+func (c *Config) Validate() error {
+	if c.Interval < time.Second {
+		return errors.New("interval must be at least 1s")
+	}
+	if c.Role != "collector" && c.Role != "laptop" {
+		return errors.New("role must be collector or laptop")
+	}
+	return nil
+}

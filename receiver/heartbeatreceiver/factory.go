@@ -1,0 +1,69 @@
+//go:generate go tool -modfile=../../tools.mod mdatagen metadata.yaml
+
+// Package heartbeatreceiver reports that its collector is alive, and what it has accepted, refused and lost.
+package heartbeatreceiver
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"time"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/receiver"
+
+	"github.com/toolspan/toolspan/internal/datadir"
+	"github.com/toolspan/toolspan/internal/health"
+	"github.com/toolspan/toolspan/internal/lifecycle"
+	"github.com/toolspan/toolspan/internal/mcpspan"
+	"github.com/toolspan/toolspan/internal/pairing"
+	"github.com/toolspan/toolspan/internal/record"
+	"github.com/toolspan/toolspan/internal/spool"
+	"github.com/toolspan/toolspan/receiver/heartbeatreceiver/internal/metadata"
+)
+
+// NewFactory returns the receiver's factory.
+func NewFactory() receiver.Factory {
+	return lifecycle.NewReceiverFactory(metadata.Type, metadata.LogsStability, defaultConfig, start)
+}
+
+func defaultConfig() *Config {
+	return &Config{Interval: time.Minute, Role: "collector", Spool: datadir.Default().Spool()}
+}
+
+type report struct {
+	health.Tally
+	Role    string `json:"role"`
+	Version string `json:"version"`
+	Backlog int64  `json:"backlog_bytes"`
+}
+
+const lookEvery = 2 * time.Second
+
+func start(_ context.Context, _ component.Host, settings receiver.Settings, config *Config, sink record.Sink) (func(context.Context), error) {
+	outbox := record.NewOutbox(record.ThisMachine(pairing.Observer{SeenBy: "heartbeat"}), sink)
+	// A collector keeps its name across restarts, or each restart would look like one that has stopped.
+	host, _ := os.Hostname()
+	name := fmt.Sprintf("%s/%.2x", host, record.SpanID(config.Spool))
+	return func(ctx context.Context) {
+		ticker := time.NewTicker(min(lookEvery, config.Interval))
+		defer ticker.Stop()
+		for last := (time.Time{}); ; {
+			// One that could not be delivered waits, so its counts are not lost.
+			if outbox.Len() == 0 && (time.Since(last) >= config.Interval || health.Troubled()) {
+				last = time.Now()
+				text, _ := json.Marshal(report{health.Take(), config.Role, settings.BuildInfo.Version, spool.BacklogUnder(config.Spool)})
+				outbox.AddEvent(record.Event{Type: mcpspan.EventHeartbeat, Time: last, Extra: map[string]any{mcpspan.Instance: name, mcpspan.Report: string(text)}})
+			}
+			if outbox.Len() > 0 {
+				_ = outbox.Deliver(ctx)
+			}
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticker.C:
+			}
+		}
+	}, nil
+}
