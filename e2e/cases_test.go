@@ -31,7 +31,7 @@ func comparable(rows []callRow) (lines []string) {
 	return lines
 }
 
-func (w *world) load(path string, into any) {
+func (w *world) decode(path string, into any) {
 	require.NoError(w, json.Unmarshal([]byte(w.read(path)), into))
 }
 
@@ -66,7 +66,7 @@ func TestCallCases(t *testing.T) {
 	for _, kind := range []string{"desktop", "overlap"} {
 		eachCase(t, kind, func(w *world, folder string) {
 			var expected struct{ Calls []callRow }
-			w.load(filepath.Join(folder, "expected.json"), &expected)
+			w.decode(filepath.Join(folder, "expected.json"), &expected)
 			w.importTwice(folder, func() { w.assertCalls(expected.Calls) })
 		})
 	}
@@ -75,7 +75,7 @@ func TestCallCases(t *testing.T) {
 func TestDialectCases(t *testing.T) {
 	t.Parallel()
 	var expected map[string][]callRow
-	newWorld(t).load("testdata/cases/otlp/expected.json", &expected)
+	newWorld(t).decode("testdata/cases/otlp/expected.json", &expected)
 	require.NotEmpty(t, expected)
 	for name, want := range expected {
 		t.Run(name, func(t *testing.T) {

@@ -14,7 +14,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -25,6 +24,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/toolspan/toolspan/internal/engine"
+	"github.com/toolspan/toolspan/internal/testkit"
 )
 
 // patience is generous, since no test here is about speed.
@@ -221,17 +221,7 @@ func (w *world) listening(address string, cmd *exec.Cmd) *process {
 	return p
 }
 
-var lastPort atomic.Int32
-
-// freeAddress counts through ports below the system's own range, so that nothing takes one before its owner does.
-func freeAddress() string {
-	for {
-		address := "127.0.0.1:" + strconv.Itoa(20000+(os.Getpid()*997+int(lastPort.Add(1)))%12000)
-		if listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", address); err == nil && listener.Close() == nil {
-			return address
-		}
-	}
-}
+func freeAddress() string { return "127.0.0.1:" + strconv.Itoa(testkit.FreePort()) }
 
 func portOf(address string) string { return address[strings.LastIndexByte(address, ':')+1:] }
 

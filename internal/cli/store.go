@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"archive/zip"
+	"compress/flate"
 	"context"
 	"errors"
 	"fmt"
@@ -44,13 +46,13 @@ func (a *app) storeCommand() *cobra.Command {
 			if err := db.writer.Backup(ctx, staged); err != nil {
 				return err
 			}
-			return copyFile(staged, file)
+			return zipFolder(staged, file)
 		}),
 	}, &cobra.Command{
 		Use: "restore FILE", Short: "Add what a backup holds to the embedded store; nothing counts twice", Args: cobra.ExactArgs(1),
 		RunE: a.withBackupFile(func(ctx context.Context, db *database, staged, file string) error {
-			if err := copyFile(file, staged); err != nil {
-				return err
+			if err := unzip(file, staged); err != nil {
+				return fmt.Errorf("reading the backup: %w", err)
 			}
 			return db.writer.Restore(ctx, staged)
 		}),
@@ -71,19 +73,31 @@ func (a *app) withBackupFile(run func(ctx context.Context, db *database, staged,
 		if err != nil {
 			return err
 		}
-		staged := filepath.Join(dir, fmt.Sprint(time.Now().UnixNano(), ".zip"))
-		defer os.Remove(staged)
+		staged := filepath.Join(dir, fmt.Sprint(time.Now().UnixNano()))
+		defer os.RemoveAll(staged)
 		return run(ctx, db, staged, args[0])
 	})
 }
 
-func copyFile(from, to string) error {
-	source, err := os.Open(from)
+func zipFolder(dir, file string) error {
+	from, to := io.Pipe()
+	defer from.Close()
+	go func() {
+		archive := zip.NewWriter(to)
+		// The tables are compressed already.
+		archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.NoCompression) })
+		to.CloseWithError(errors.Join(archive.AddFS(os.DirFS(dir)), archive.Close()))
+	}()
+	return atomic.WriteFile(file, from)
+}
+
+func unzip(file, dir string) error {
+	archive, err := zip.OpenReader(file)
 	if err != nil {
 		return err
 	}
-	defer source.Close()
-	return atomic.WriteFile(to, source)
+	defer archive.Close()
+	return os.CopyFS(dir, archive)
 }
 
 func (a *app) vacuumCommand() *cobra.Command {

@@ -14,6 +14,6 @@
     <!-- Stop inserting while there is still room to delete. -->
     <min_free_disk_bytes_to_perform_insert>67108864</min_free_disk_bytes_to_perform_insert>
     <!-- Merged parts are synced, so their sources need not wait the usual eight minutes. -->
-    <old_parts_lifetime>10</old_parts_lifetime>
+    <old_parts_lifetime>3</old_parts_lifetime>
   </merge_tree>
 </clickhouse>

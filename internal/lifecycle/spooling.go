@@ -67,6 +67,7 @@ type Spooling struct {
 	dir         string
 	writer      *spool.Writer
 	reader      *spool.Reader
+	wake        chan struct{}
 	destination Destination
 	worker      Worker
 }
@@ -93,7 +94,7 @@ func (e *Spooling) Logs(ctx context.Context, config component.Config, prepare fu
 
 func (e *Spooling) options(signal string) []exporterhelper.Option {
 	e.dir = filepath.Join(e.Spool.Directory, url.PathEscape(e.Settings.ID.String()), signal)
-	e.writer = spool.NewWriter(e.dir, e.Spool.MaxSizeMiB<<20)
+	e.writer, e.wake = spool.NewWriter(e.dir, e.Spool.MaxSizeMiB<<20), make(chan struct{}, 1)
 	return []exporterhelper.Option{exporterhelper.WithStart(e.start), exporterhelper.WithShutdown(e.shutdown), exporterhelper.WithTimeout(exporterhelper.TimeoutConfig{})}
 }
 
@@ -103,12 +104,17 @@ func (e *Spooling) accept(count int, encode func() ([]byte, error)) error {
 		return nil
 	}
 	request, err := encode()
-	if err == nil {
-		if err = e.writer.Append(request); !errors.Is(err, spool.ErrRecordSize) {
-			return err
-		}
+	if err != nil {
+		return consumererror.NewPermanent(err)
 	}
-	return consumererror.NewPermanent(err)
+	if err = e.writer.Append(request); errors.Is(err, spool.ErrRecordSize) {
+		return consumererror.NewPermanent(err)
+	}
+	select {
+	case e.wake <- struct{}{}:
+	default:
+	}
+	return err
 }
 
 func (e *Spooling) start(ctx context.Context, host component.Host) (err error) {
@@ -116,6 +122,7 @@ func (e *Spooling) start(ctx context.Context, host component.Host) (err error) {
 		return err
 	}
 	e.reader = e.destination.Sink.SpoolReader(e.dir, e.Settings.Logger, health.SetAside(e.Settings.TelemetrySettings))
+	e.reader.Wake = e.wake
 	e.worker.Start(func(ctx context.Context) {
 		var jobs sync.WaitGroup
 		for _, job := range e.destination.Background {

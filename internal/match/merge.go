@@ -30,7 +30,7 @@ func (g *group) merge() (row Span, donor *Span) {
 		row.Session, row.Host, row.RequestID = cmp.Or(row.Session, m.Session), cmp.Or(row.Host, m.Host), cmp.Or(row.RequestID, m.RequestID)
 		row.Client, row.ClientVersion = cmp.Or(row.Client, m.Client), cmp.Or(row.ClientVersion, m.ClientVersion)
 		row.RequestBytes, row.ResponseBytes = cmp.Or(row.RequestBytes, m.RequestBytes), cmp.Or(row.ResponseBytes, m.ResponseBytes)
-		row.ToolCallID = cmp.Or(row.ToolCallID, m.ToolCallID)
+		row.ToolCallID, row.Run = cmp.Or(row.ToolCallID, m.ToolCallID), cmp.Or(row.Run, m.Run)
 		// A transcript's time includes the wait for permission.
 		if !row.Timed && m.Timed && m.SeenBy != mcpspan.ByClaudeCode {
 			row.Timed, row.Duration = true, m.Duration

@@ -55,6 +55,7 @@ type Span struct {
 // Facts are what a row says about its call.
 type Facts struct {
 	Server, Alias, Method, Tool string
+	Run                         string
 	ToolVersion                 string
 	Outcome                     mcpspan.Outcome
 	ErrorCode, ErrorMessage     string

@@ -41,6 +41,7 @@ const (
 
 	// RunID names a sub-agent's run, on its model calls too. An invoke_agent span or an EventRun that has one describes it.
 	RunID     = "toolspan.run.id"
+	RunParent = "toolspan.run.parent"
 	RunStatus = "toolspan.run.status"
 	// RunReplaces is the id that a run went by before its own was known.
 	RunReplaces = "toolspan.run.replaces"

@@ -40,6 +40,7 @@ func (c *Call) Describe(by Observer, name string, put func(attribute.KeyValue)) 
 		{mcpspan.ResourceURI, c.URI},
 		{mcpspan.ToolCallID, c.ToolCallID},
 		{mcpspan.TaskID, c.TaskID},
+		{mcpspan.RunID, c.Run},
 		{mcpspan.StatusCode, c.ErrorCode},
 		{mcpspan.ErrorType, c.Outcome.ErrorType(c.ErrorCode)},
 		{mcpspan.Arguments, c.Arguments},

@@ -53,6 +53,8 @@ type Call struct {
 	URI        string `json:",omitempty"`
 	ToolCallID string `json:",omitempty"`
 	TaskID     string `json:",omitempty"`
+	// Run is the sub-agent that made the call.
+	Run string `json:",omitempty"`
 
 	Start time.Time
 	// End is zero while the call is pending, and when its end was not seen.

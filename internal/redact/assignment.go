@@ -23,6 +23,9 @@ func (t *scanner) assignment(i, after int) int {
 	name := s[nameStart:nameEnd]
 	inQuery := nameStart > 0 && (s[nameStart-1] == '?' || s[nameStart-1] == '&') || s[i] == '%'
 	kind := t.classify(name)
+	if name == "value" {
+		kind = t.announcedBefore(nameStart)
+	}
 	if kind == plainKey {
 		if !inQuery || !querySecret(name) {
 			return 0
@@ -62,6 +65,17 @@ func (t *scanner) assignment(i, after int) int {
 		return 0
 	}
 	return t.maskValue(kind, start, end)
+}
+
+// announcedBefore returns the kind of the name in "name": "DB_PASSWORD", or in YAML's form of it, that ends just before i.
+func (t *scanner) announcedBefore(i int) keyKind {
+	const between = " \t\r\n\"',\\"
+	text := strings.TrimRight(strings.ReplaceAll(t.s[max(i-2*maxKeySize, 0):i], `\n`, " "), between)
+	start := spanBack(text, len(text), 0, className)
+	if label := strings.TrimRight(text[:start], between+":="); strings.HasSuffix(label, "name") || strings.HasSuffix(label, "key") {
+		return t.classify(text[start:])
+	}
+	return plainKey
 }
 
 // querySecret reports whether a name that is harmless elsewhere holds a credential in a URL.
@@ -172,8 +186,13 @@ func (t *scanner) bareEnd(i int, inQuery bool) int {
 		}
 	}
 	end := i
+	if name := span(s, i+2, classWord); strings.HasPrefix(s[i:], "${") && strings.HasPrefix(s[name:], "}") {
+		end = name + 1
+	}
 	for ; end < len(s) && !is(s, end, classSpace|classBreak); end++ {
 		switch s[end] {
+		case '\x1b':
+			return end
 		case '&', '#':
 			if inQuery || s[end] == '&' && startsAssignment(s, end+1) {
 				return end
@@ -183,7 +202,7 @@ func (t *scanner) bareEnd(i int, inQuery bool) int {
 				return end
 			}
 		case ';', ',':
-			if end+1 == len(s) || is(s, end+1, classSpace|classBreak|classQuote) || startsAssignment(s, end+1) {
+			if end+1 == len(s) || is(s, end+1, classSpace|classBreak|classQuote) || strings.HasPrefix(s[end+1:], `\"`) || startsAssignment(s, end+1) {
 				return end
 			}
 		case '"', '\'', '`', '}', ')', '\\':

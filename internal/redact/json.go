@@ -59,8 +59,8 @@ func (w *walker) value(kind keyKind, name string, depth int) bool {
 		if depth < maxDepth {
 			return w.container(kind, name, depth+1)
 		}
-		w.i += len(gjson.Get(w.s[w.i:], "@this").Raw)
 		w.write(TooDeep, depth)
+		w.full = true // finding its end would take a scan of all that follows
 		return true
 	case '"':
 		raw, text, ok := w.string()
@@ -188,7 +188,7 @@ func (w *walker) container(kind keyKind, name string, depth int) bool {
 			return false
 		}
 		announced = w.announces(isObject, key, w.s[start:w.i], announced)
-		if len(w.out)+depth > w.limit || w.full && w.i == start {
+		if len(w.out)+depth > w.limit || w.full && w.i == start && depth < maxDepth {
 			w.out, w.full = w.out[:before], true
 		}
 		if w.full {

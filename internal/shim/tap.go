@@ -120,7 +120,7 @@ func (t *tap) Server() string {
 	if name := cmp.Or(t.Name, t.tracker.Peers.Server); name != "" {
 		return name
 	}
-	return t.Redactor.Capped(NameOf(t.Command), 256)
+	return t.Redactor.Capped(nameOf(t.Command), 256)
 }
 
 // Tick implements recorder.Observer.
@@ -158,8 +158,8 @@ func (t *tap) close(exit Exit, notStarted error) {
 
 var runners = []string{"npx", "uvx", "uv", "bunx", "bun", "pnpm", "pipx", "node", "deno", "python", "python3", "py", "cmd", "run", "dlx"}
 
-// NameOf guesses a server's name from its command: the first word that is no runner, flag or setting.
-func NameOf(command []string) string {
+// nameOf guesses a server's name from its command: the first word that is no runner, flag or setting.
+func nameOf(command []string) string {
 	for _, word := range command {
 		name := path.Base(strings.ReplaceAll(word, `\`, "/"))
 		name, _, _ = strings.Cut(strings.TrimPrefix(name, "@"), "@")

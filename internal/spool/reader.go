@@ -28,10 +28,16 @@ type Reader struct {
 	Deliver func(ctx context.Context, records [][]byte) error
 	// Invalid reports whether an error from Deliver would come back on every try.
 	Invalid func(error) bool
+	// Peek leaves the records in the spool, for another reader to deliver.
+	Peek bool
+	// Wake, if set, tells of new records, so that they need not be polled for.
+	Wake <-chan struct{}
 	// OnRetry learns of each failure that will be tried again.
 	OnRetry func(error)
 	// OnReject learns of each record or damaged segment that was moved to RejectedDir.
 	OnReject func(error)
+
+	peeked map[string]int64
 }
 
 // Run delivers records as they come, until ctx ends.
@@ -39,17 +45,25 @@ func (r *Reader) Run(ctx context.Context) {
 	retry := backoff.NewExponentialBackOff()
 	retry.InitialInterval, retry.MaxInterval = pollEvery, 5*time.Second
 	for {
-		wait := pollEvery
+		wait, wake := pollEvery, r.Wake
 		if err := r.Drain(ctx); err != nil && ctx.Err() == nil {
 			r.OnRetry(err)
-			wait = retry.NextBackOff()
+			wait, wake = retry.NextBackOff(), nil
 		} else {
 			retry.Reset()
 		}
+		// The pause lets records gather, so that many small requests make one insert.
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(wait):
+		}
+		if wake != nil {
+			select {
+			case <-ctx.Done():
+			case <-wake:
+			case <-time.After(segmentAge / 4): // to delete the segment that the writer has left
+			}
 		}
 	}
 }
@@ -89,7 +103,7 @@ func (r *Reader) deliverBatch(ctx context.Context, paths []string) ([]string, er
 	var records [][]byte
 	var read []progress
 	for room := int64(batchBytes); room > 0 && len(paths) > 0; {
-		p, err := readSegment(paths[0], room, &records)
+		p, err := readSegment(paths[0], r.peeked[paths[0]], room, &records)
 		if err != nil {
 			return nil, err
 		}
@@ -110,7 +124,7 @@ func (r *Reader) deliverBatch(ctx context.Context, paths []string) ([]string, er
 	return paths, nil
 }
 
-func readSegment(path string, room int64, records *[][]byte) (progress, error) {
+func readSegment(path string, from, room int64, records *[][]byte) (progress, error) {
 	p := progress{path: path}
 	// Asked before the size is read, or a last append could slip in between.
 	lock := flock.New(path + lockExt)
@@ -128,6 +142,7 @@ func readSegment(path string, room int64, records *[][]byte) (progress, error) {
 	if err != nil {
 		return p, err
 	}
+	offset = max(offset, from)
 	p.from, p.to = offset, offset
 	data := bufio.NewReader(io.NewSectionReader(file, offset, size-offset))
 	for p.to < size {
@@ -172,6 +187,13 @@ func (r *Reader) deliver(ctx context.Context, records [][]byte) error {
 }
 
 func (r *Reader) release(p progress) error {
+	if r.Peek {
+		if r.peeked == nil {
+			r.peeked = map[string]int64{}
+		}
+		r.peeked[p.path] = p.to
+		return nil
+	}
 	if p.to > p.from {
 		if err := saveCursor(p.path, p.to); err != nil && !p.finished {
 			return err

@@ -25,7 +25,7 @@ type extras struct {
 func (e *extras) addSpan(resource pcommon.Map, span ptrace.Span, row *spanRow) {
 	if row.billed {
 		e.usage = append(e.usage, newUsage(span.Attributes(), row.Start))
-	} else if row.ofRun && attr.Text(span.Attributes(), mcpspan.Operation) == mcpspan.InvokeAgent {
+	} else if row.Run != "" && attr.Text(span.Attributes(), mcpspan.Operation) == mcpspan.InvokeAgent {
 		e.runs = append(e.runs, tracedRun(span.Attributes(), span.TraceID(), row.Start, row.End()))
 	}
 	if page, found := drift.ReadPage(resource, span); found {

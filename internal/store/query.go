@@ -2,7 +2,12 @@ package store
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"reflect"
+	"regexp"
+	"strings"
+	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 )
@@ -13,10 +18,15 @@ type Table interface {
 	Row(values []any) error
 }
 
-// Query runs one statement that cannot write, and streams its result. NULL is nil.
-// Without args, nothing in the statement is taken for a parameter.
-func (s *Store) Query(ctx context.Context, into Table, query string, args ...any) error {
-	rows, err := s.conn.Query(clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"readonly": 1})), query, args...)
+// reading matches the statements that Query runs. ClickHouse's read-only mode would let a few others through, such as BACKUP.
+var reading = regexp.MustCompile(`(?is)^(?:\s|\(|--[^\n]*\n|/\*[^*/]*\*/)*(?:select|with|from|describe|desc|show|explain|exists)\b`)
+
+// Query runs one statement that cannot write, or reach files or other hosts, and streams its result. NULL is nil.
+func (s *Store) Query(ctx context.Context, into Table, query string) error {
+	if !reading.MatchString(query) {
+		return errors.New("only a query can run here, in readonly mode: SELECT, WITH, DESCRIBE, SHOW or EXPLAIN")
+	}
+	rows, err := s.conn.Query(clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"readonly": 1})), query)
 	if err != nil {
 		return err
 	}
@@ -75,4 +85,49 @@ func (r *Rows) Row(values []any) error {
 	}
 	r.All = append(r.All, row)
 	return nil
+}
+
+// Select runs a query into a slice of structs. The column p50_ms fills the field P50Ms, and times are given in a zone.
+func Select[Row any](ctx context.Context, s *Store, zone *time.Location, query string) ([]Row, error) {
+	var rows Rows
+	if err := s.Query(ctx, &rows, query); err != nil {
+		return nil, err
+	}
+	typed := make([]Row, len(rows.All))
+	fields := make([][]int, len(rows.names))
+	for i, name := range rows.names {
+		field, _ := reflect.TypeFor[Row]().FieldByNameFunc(func(field string) bool { return strings.EqualFold(field, strings.ReplaceAll(name, "_", "")) })
+		fields[i] = field.Index
+	}
+	for n, row := range rows.All {
+		for i, name := range rows.names {
+			if at, isTime := row[name].(time.Time); isTime {
+				row[name] = at.In(zone)
+			}
+			if fields[i] != nil && row[name] != nil {
+				if err := assign(reflect.ValueOf(&typed[n]).Elem().FieldByIndex(fields[i]), reflect.ValueOf(row[name])); err != nil {
+					return nil, fmt.Errorf("column %s: %w", name, err)
+				}
+			}
+		}
+	}
+	return typed, nil
+}
+
+func assign(field, value reflect.Value) error {
+	if field.Kind() == reflect.Pointer {
+		field.Set(reflect.New(field.Type().Elem()))
+		field = field.Elem()
+	}
+	if !value.CanConvert(field.Type()) {
+		return fmt.Errorf("a %s is no %s", value.Type(), field.Type())
+	}
+	field.Set(value.Convert(field.Type()))
+	return nil
+}
+
+// Revision changes whenever a span or a log record is written. It is cheap enough to ask several times a second.
+func (s *Store) Revision(ctx context.Context) (revision uint64, err error) {
+	err = s.scan(ctx, "SELECT toUInt64(ifNull((SELECT sum(writes) FROM marks) + (SELECT count() FROM logs) + (SELECT count() FROM usage), 0))", &revision)
+	return revision, err
 }

@@ -13,17 +13,18 @@ import (
 )
 
 type runRow struct {
-	id, session, user, traceID string
-	time, lastActive           time.Time
-	agent, status, castStatus  string
-	cost                       float64
-	traced, absorbed           bool
+	id, parent, session, user, traceID string
+	time, lastActive                   time.Time
+	agent, status, castStatus          string
+	cost                               float64
+	traced, absorbed                   bool
 }
 
 var runColumns = []column[runRow]{
 	text("id", func(r *runRow) *string { return &r.id }),
 	moment("time", func(r *runRow) *time.Time { return &r.time }),
 	moment("last_active", func(r *runRow) *time.Time { return &r.lastActive }),
+	text("parent", func(r *runRow) *string { return &r.parent }),
 	text("session", func(r *runRow) *string { return &r.session }),
 	text("user", func(r *runRow) *string { return &r.user }),
 	text("trace_id", func(r *runRow) *string { return &r.traceID }),
@@ -47,7 +48,7 @@ func ranked(rank int64, text string) string {
 func newRun(id string, attributes pcommon.Map) *runRow {
 	return &runRow{
 		id: id, time: latest.AsTime(), lastActive: time.Unix(0, 0),
-		session: attr.Text(attributes, mcpspan.Conversation), user: attr.Text(attributes, mcpspan.User), agent: ranked(0, attr.Text(attributes, mcpspan.Agent)),
+		parent: attr.Text(attributes, mcpspan.RunParent), session: attr.Text(attributes, mcpspan.Conversation), user: attr.Text(attributes, mcpspan.User), agent: ranked(0, attr.Text(attributes, mcpspan.Agent)),
 	}
 }
 

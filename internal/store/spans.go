@@ -22,7 +22,7 @@ type spanRow struct {
 	name, kind, status, traceState string
 	attributes, events, links      string
 	// These say what else the span is stored as.
-	copied, billed, ofRun, lists bool
+	copied, billed, lists bool
 }
 
 // matchColumns are those that matching reads and writes. The first four are the table's key.
@@ -52,6 +52,7 @@ var matchColumns = []column[match.Span]{
 	text("client_version", func(s *match.Span) *string { return &s.ClientVersion }),
 	text("request_id", func(s *match.Span) *string { return &s.RequestID }),
 	text("tool_call_id", func(s *match.Span) *string { return &s.ToolCallID }),
+	text("run", func(s *match.Span) *string { return &s.Run }),
 	text("initiator", func(s *match.Span) *string { return &s.Initiator }),
 	text("transport", func(s *match.Span) *string { return &s.Transport }),
 	text("observers", func(s *match.Span) *string { return &s.SeenBy }),
@@ -99,7 +100,7 @@ func spanRows(traces ptrace.Traces, extras *extras) []*spanRow {
 				row.origin = from
 				scratch = row.fill(span, append(scratch[:0], '{'))
 				rows = append(rows, row)
-				if row.billed || row.ofRun || row.lists {
+				if row.billed || row.Run != "" || row.lists {
 					extras.addSpan(resource.Resource().Attributes(), span, row)
 				}
 			}
@@ -220,7 +221,7 @@ func (r *spanRow) note(key string, value pcommon.Value) {
 	case mcpspan.UsageID:
 		r.billed = true
 	case mcpspan.RunID:
-		r.ofRun = true
+		r.Run = value.AsString()
 	case mcpspan.Copied:
 		r.copied = value.Bool()
 	case mcpspan.Echo:

@@ -48,13 +48,13 @@ func (s *Store) AwaitCleanup(ctx context.Context) error {
 	})
 }
 
-// Backup writes the whole database, as it is at one moment, to a zip file in the server's folder for backups.
+// Backup writes the whole database, as it is at one moment, to a folder that the server allows for backups.
 func (s *Store) Backup(ctx context.Context, path string) error {
-	return s.exec(ctx, fmt.Sprintf("BACKUP DATABASE %s TO File(%s) SETTINGS compression_level = 1", identifier(s.target.options.Auth.Database), Quote(path)))
+	return s.exec(ctx, fmt.Sprintf("BACKUP DATABASE %s TO File(%s)", identifier(s.target.options.Auth.Database), Quote(path)))
 }
 
 // restored are the tables that a backup adds to. The others are rebuilt from them.
-var restored = []string{"spans", "logs", "usage", "runs", "lists", "listings", "findings", "acceptances", "aliases", "removals", "settings", "pulses"}
+var restored = []string{"spans", "logs", "usage", "runs", "lists", "listings", "findings", "acceptances", "aliases", "removals", "settings", "pulses", "tokens"}
 
 // Restore adds what a backup holds to the store, which counts nothing twice. What was erased by name stays erased.
 func (s *Store) Restore(ctx context.Context, path string) (err error) {

@@ -158,7 +158,7 @@ func (p *Parser) toolUse(file *File, t *thread, l *line, b *block) {
 	}
 	call := &pairing.Call{
 		Peers:   pairing.Peers{Session: file.Session, Client: mcpspan.BuiltIn, ClientVersion: file.Version},
-		TraceID: t.Trace, SpanID: record.SpanID(id), ParentID: t.Span, Initiator: pairing.Client, ToolCallID: id,
+		TraceID: t.Trace, SpanID: record.SpanID(id), ParentID: t.Span, Initiator: pairing.Client, ToolCallID: id, Run: t.Run,
 		Start: l.at, Outcome: mcpspan.Pending, RequestBytes: int64(len(b.input)),
 		// A fork gives its last line a new time, so a call that it copied is emitted only with its result.
 		Announced: l.copied,
@@ -167,7 +167,7 @@ func (p *Parser) toolUse(file *File, t *thread, l *line, b *block) {
 	call.Arguments = p.content(call.Server, call.Tool, string(b.input))
 	if b.name == "Agent" || b.name == "Task" || b.name == "Workflow" {
 		input := gjson.ParseBytes(b.input)
-		s := spawn{call.TraceID, call.SpanID, p.name(input.Get("subagent_type").Str)}
+		s := spawn{call.TraceID, call.SpanID, p.name(input.Get("subagent_type").Str), t.Run}
 		p.spawns.Add(id, s)
 		p.spawns.Add(promptKey(l.session, input.Get("prompt").Str), s)
 	}

@@ -27,8 +27,8 @@ const maxThreads = 64
 type thread struct {
 	record.IDs
 	// Run is empty for the main thread, and for the side questions and compactions that are written as agents.
-	Run, Agent, Status string `json:",omitempty"`
-	Start, End         time.Time
+	Run, ParentRun, Agent, Status string `json:",omitempty"`
+	Start, End                    time.Time
 	// Asked is when the model was last given something, which is the best guess at when its response began.
 	Asked    time.Time
 	Response *response `json:",omitempty"`
@@ -44,6 +44,8 @@ type spawn struct {
 	Trace [16]byte
 	Span  [8]byte
 	Agent string `json:",omitempty"`
+	// By is the run that made the call, if a sub-agent did.
+	By string `json:",omitempty"`
 }
 
 func (t *thread) see(l *line) {
@@ -112,7 +114,7 @@ func (p *Parser) adopt(t *thread, path, id string, l *line) {
 	t.Agent = p.name(meta.Get("agentType").Str)
 	for _, key := range []string{meta.Get("toolUseId").Str, id, promptKey(l.session, l.words()), filepath.Base(filepath.Dir(path))} {
 		if s, found := p.spawns.Get(key); found {
-			t.Trace, t.Parent, t.Agent = s.Trace, s.Span, cmp.Or(t.Agent, s.Agent)
+			t.Trace, t.Parent, t.ParentRun, t.Agent = s.Trace, s.Span, s.By, cmp.Or(t.Agent, s.Agent)
 			return
 		}
 	}
@@ -134,6 +136,7 @@ func (p *Parser) flush(file *File, t *thread) {
 	}
 	span := p.span(file, t, mcpspan.InvokeAgent, agent, t.IDs, t.Start, t.End)
 	attr.Put(span.Attributes(), mcpspan.Agent, agent)
+	attr.Put(span.Attributes(), mcpspan.RunParent, t.ParentRun)
 	attr.Put(span.Attributes(), mcpspan.RunStatus, cmp.Or(t.Status, mcpspan.RunRunning))
 	if t.Status == mcpspan.RunFailed {
 		span.Status().SetCode(ptrace.StatusCodeError)

@@ -6,6 +6,8 @@ import "errors"
 type Config struct {
 	// Directory is where wrap and proxy leave their records. The default is the data directory's inbox.
 	Directory string `mapstructure:"directory"`
+	// Peek leaves the records where they are, as a dry run must.
+	Peek bool `mapstructure:"peek"`
 
 	_ struct{}
 }

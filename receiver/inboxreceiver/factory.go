@@ -40,5 +40,7 @@ func start(_ context.Context, _ component.Host, settings receiver.Settings, conf
 			return err
 		}
 	}
-	return sink.SpoolReader(config.Directory, settings.Logger, health.SetAside(settings.TelemetrySettings)).Run, nil
+	reader := sink.SpoolReader(config.Directory, settings.Logger, health.SetAside(settings.TelemetrySettings))
+	reader.Peek = config.Peek
+	return reader.Run, nil
 }

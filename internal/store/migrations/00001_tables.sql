@@ -30,6 +30,7 @@
     client_version LowCardinality(String),
     request_id String CODEC(ZSTD(1)),
     tool_call_id String CODEC(ZSTD(1)),
+    run String CODEC(ZSTD(1)),
     initiator LowCardinality(String),
     transport LowCardinality(String),
     observers LowCardinality(String),
@@ -134,6 +135,7 @@ ORDER BY id;
     id String,
     time SimpleAggregateFunction(min, DateTime64(3, 'UTC')),
     last_active SimpleAggregateFunction(max, DateTime64(3, 'UTC')),
+    parent SimpleAggregateFunction(max, String),
     session SimpleAggregateFunction(max, String),
     user SimpleAggregateFunction(max, String),
     trace_id SimpleAggregateFunction(max, String),
@@ -290,3 +292,9 @@ ORDER BY (hour, server, method, tool, tool_version, source, measured);
 PARTITION BY toYYYYMM(hour)
 ORDER BY (hour, server, method, source, user, client, client_version, session);
 {{spread "intHash64(toUInt32(hour))"}};
+
+-- Senders' credentials, by their hashes.
+{{table "tokens"}} (hash String, name String, personal Bool, created DateTime('UTC'), expires DateTime('UTC'), revoked Bool)
+{{engine "Replacing" "revoked"}}
+ORDER BY hash;
+{{spread "xxh3(hash)"}};

@@ -13,7 +13,7 @@ SELECT
     arguments, result,
     lower(hex(s.trace_id)) AS trace_id,
     leftPad(lower(hex(s.span_id)), 16, '0') AS span_id,
-    tool_version,
+    tool_version, run,
     CAST(outcome IN ('tool_error', 'rpc_error', 'error', 'denied', 'cancelled', 'disconnected'), 'Bool') AS failed,
     CAST(timed AND NOT (observers = 'claude_code'), 'Bool') AS measured
 FROM spans AS s FINAL
@@ -125,7 +125,7 @@ SELECT
     if(r.last_active > r.time, toFloat64(dateDiff('millisecond', r.time, r.last_active)), NULL) AS duration_ms,
     if(spent.responses > 0, spent.cost, nullIf(toFloat64(r.reported_cost), 0)) AS cost_usd,
     CAST(multiIf(status IN ('completed', 'DONE', 'DONE_WITH_CONCERNS'), 1, status IN ('running', 'unknown'), NULL, 0), 'Nullable(Bool)') AS succeeded,
-    r.id AS run, CAST(r.user, 'String') AS user, CAST(r.trace_id, 'String') AS trace_id
+    r.id AS run, CAST(r.parent, 'String') AS parent_run, CAST(r.user, 'String') AS user, CAST(r.trace_id, 'String') AS trace_id
 FROM runs AS r FINAL
 GLOBAL LEFT JOIN (SELECT run, count() AS responses, sum(cost_usd) AS cost FROM model_calls WHERE run != '' GROUP BY run) AS spent ON spent.run = r.id
 WHERE NOT r.absorbed AND (r.traced OR cast_status != '');

@@ -1,0 +1,30 @@
+package embeddedclickhouseextension_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/component/componenttest"
+	"go.opentelemetry.io/collector/extension/extensiontest"
+
+	"github.com/toolspan/toolspan/extension/embeddedclickhouseextension"
+	"github.com/toolspan/toolspan/internal/engine"
+	"github.com/toolspan/toolspan/internal/testkit"
+)
+
+func TestLifecycle(t *testing.T) {
+	factory := embeddedclickhouseextension.NewFactory()
+	config := &embeddedclickhouseextension.Config{Directory: t.TempDir(), MaxMemoryMiB: 1024}
+	for range 2 {
+		e, err := factory.Create(t.Context(), extensiontest.NewNopSettings(factory.Type()), config)
+		require.NoError(t, err)
+		require.NoError(t, e.Shutdown(t.Context()))
+		require.NoError(t, e.Start(t.Context(), componenttest.NewNopHost()))
+		opened := testkit.Open(t, testkit.DSN(e.(engine.Provider).Engine(), "toolspan"))
+		assert.Equal(t, []string{"1073741824"}, testkit.Rows(t, opened, "SELECT value FROM system.server_settings WHERE name = 'max_server_memory_usage'"))
+		require.NoError(t, e.Shutdown(t.Context()))
+	}
+	config.MaxMemoryMiB = 1
+	require.ErrorContains(t, config.Validate(), "max_memory_mib")
+}
