@@ -29,10 +29,16 @@ exporters:
   - gomod: go.opentelemetry.io/collector/exporter/otlphttpexporter v0.165.0
   - gomod: github.com/toolspan/toolspan v0.0.0
     import: github.com/toolspan/toolspan/exporter/mcpclickhouseexporter
+  - gomod: github.com/toolspan/toolspan v0.0.0
+    import: github.com/toolspan/toolspan/exporter/forwardexporter
 
 extensions:
   - gomod: github.com/toolspan/toolspan v0.0.0
     import: github.com/toolspan/toolspan/extension/embeddedclickhouseextension
+  - gomod: github.com/toolspan/toolspan v0.0.0
+    import: github.com/toolspan/toolspan/extension/senderauthextension
+  - gomod: github.com/toolspan/toolspan v0.0.0
+    import: github.com/toolspan/toolspan/extension/webextension
 
 providers:
   - gomod: go.opentelemetry.io/collector/confmap/provider/envprovider v1.71.0

@@ -228,13 +228,13 @@ func portOf(address string) string { return address[strings.LastIndexByte(addres
 // server is a running toolspan serve.
 type server struct {
 	*process
-	grpc, http, activity string
-	flags                []string
+	grpc, http, activity, page string
+	flags                      []string
 }
 
 func newServer(flags ...string) *server {
-	s := &server{grpc: freeAddress(), http: freeAddress(), activity: freeAddress()}
-	s.flags = append([]string{"serve", "--otlp-grpc", s.grpc, "--otlp-http", s.http, "--activity", s.activity}, flags...)
+	s := &server{grpc: freeAddress(), http: freeAddress(), activity: freeAddress(), page: freeAddress()}
+	s.flags = append([]string{"serve", "--otlp-grpc", s.grpc, "--otlp-http", s.http, "--activity", s.activity, "--page", s.page}, flags...)
 	return s
 }
 

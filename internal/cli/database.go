@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -72,7 +73,10 @@ func (a *app) startEngine(ctx context.Context, cmd *cobra.Command, db *database)
 		return err
 	}
 	if plan.External != "" && plan.EngineDir == "" {
-		return fmt.Errorf("serve stores this directory's data in ClickHouse at %s; give its DSN with --clickhouse or %s", plan.External, distribution.ClickHouseEnv)
+		return fmt.Errorf("serve stores this directory's data in %s; give its DSN with --clickhouse or %s", plan.External, distribution.ClickHouseEnv)
+	}
+	if _, missing := os.Stat(a.dir().Engine()); plan.Forward != "" && missing != nil {
+		return fmt.Errorf("this machine keeps no store: it sends %s", plan.Forward)
 	}
 	db.engineDir = cmp.Or(plan.CustomEngineDir(), a.dir().Engine())
 	db.engine, err = engine.Start(ctx, engine.Options{Dir: db.engineDir, Progress: cmd.ErrOrStderr(), Logger: a.logger})

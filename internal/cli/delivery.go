@@ -3,13 +3,13 @@ package cli
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/zeebo/xxh3"
+	"go.opentelemetry.io/collector/config/configtls"
 
 	"github.com/toolspan/toolspan/internal/forward"
 	"github.com/toolspan/toolspan/internal/lifecycle"
@@ -57,14 +57,13 @@ func (a *app) startDelivery(cmd *cobra.Command, flags *deliveryFlags) (*delivery
 	if flags.otlp == "" {
 		return d, nil
 	}
-	endpoint, err := forward.ParseEndpoint(flags.otlp)
+	token := os.Getenv(forward.TokenEnv)
+	_ = os.Unsetenv(forward.TokenEnv) // it is not the wrapped server's to see
+	sender, err := forward.NewSender(cmd.Context(), flags.otlp, configtls.ClientConfig{}, func() string { return token })
 	if err != nil {
 		return nil, fmt.Errorf("--otlp: %w", err)
 	}
-	token := os.Getenv(forward.TokenEnv)
-	_ = os.Unsetenv(forward.TokenEnv) // it is not the wrapped server's to see
-	sender := forward.Sender{Endpoint: endpoint, Client: http.DefaultClient, Token: func() string { return token }}
-	d.dir = filepath.Join(a.dir().Outbox(), fmt.Sprintf("%016x", xxh3.HashString(endpoint.String())))
+	d.dir = filepath.Join(a.dir().Outbox(), fmt.Sprintf("%016x", xxh3.HashString(sender.Endpoint.String())))
 	reader := sender.Sink().SpoolReader(d.dir, a.logger, func() {})
 	var worker lifecycle.Worker
 	worker.Start(reader.Run)

@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
@@ -82,13 +83,26 @@ func newRoot() *cobra.Command {
 	flags.StringVar(&a.logLevel, "log-level", "warn", "debug, info, warn or error")
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return a.setUp(cmd) }
 
-	root.AddCommand(a.serveCommand(), a.wrapCommand(), a.proxyCommand(), a.attachCommand(), a.detachCommand(), a.uninstallCommand(), a.importCommand(), a.sqlCommand(), a.toolsCommand(),
-		a.costCommand(), a.pricesCommand(), a.driftCommand(), a.redactCommand(), a.storeCommand(), a.doctorCommand(), &cobra.Command{
-			Use: "version", Short: "Print the version", Args: cobra.NoArgs,
-			Run: func(cmd *cobra.Command, _ []string) {
-				fmt.Fprintf(cmd.OutOrStdout(), "toolspan %s (%s, %s/%s)\n", currentVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
-			},
-		})
+	root.LocalNonPersistentFlags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = true }) // serve's own help has them
+
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	group("Run", a.serveCommand(), a.demoCommand())
+	group("Record", a.attachCommand(), a.detachCommand(), a.wrapCommand(), a.proxyCommand(), a.importCommand())
+	group("Look", a.toolsCommand(), a.costCommand(), a.topCommand(), a.driftCommand(), a.sqlCommand(), a.grafanaCommand())
+	group("Share", a.joinCommand(), a.tokenCommand())
+	group("Keep in order", a.doctorCommand(), a.storeCommand(), a.pricesCommand(), a.redactCommand(), a.uninstallCommand())
+	root.AddCommand(demoServerCommand(), &cobra.Command{
+		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		Run: func(cmd *cobra.Command, _ []string) {
+			fmt.Fprintf(cmd.OutOrStdout(), "toolspan %s (%s, %s/%s)\n", currentVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+		},
+	})
 	return root
 }
 

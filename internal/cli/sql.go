@@ -31,12 +31,12 @@ func formatFlag(cmd *cobra.Command) *format {
 }
 
 // print runs a query and writes its result to standard output.
-func (f *format) print(ctx context.Context, cmd *cobra.Command, db *database, query string, args ...any) error {
+func (f *format) print(ctx context.Context, cmd *cobra.Command, db *database, query string) error {
 	out, err := tabular.New(string(*f), cmd.OutOrStdout())
 	if err != nil {
 		return err
 	}
-	if err := db.reader.Query(ctx, out, query, args...); err != nil {
+	if err := db.reader.Query(ctx, out, query); err != nil {
 		return err
 	}
 	return out.Close()

@@ -18,8 +18,8 @@ func (a *app) uninstallCommand() *cobra.Command {
 		Short: "Undo all that toolspan has set up; the data stays unless you say --purge",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if a.serving() {
-				return errors.New("toolspan serve is running; stop it first")
+			if err := a.leave(cmd.Context()); err != nil {
+				return err
 			}
 			var all selection
 			// A client that still names the copy must keep finding it.

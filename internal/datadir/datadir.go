@@ -62,6 +62,24 @@ func (d Dir) ServeLock() string { return d.join("serve.lock") }
 // ServeSettings holds the settings of the last serve that other commands must follow.
 func (d Dir) ServeSettings() string { return d.join("serve.json") }
 
+// PageToken holds the token that opens the page.
+func (d Dir) PageToken() string { return d.join("page.token") }
+
+// ForwardToken holds the token that this machine sends with what it forwards.
+func (d Dir) ForwardToken() string { return d.join("forward.token") }
+
+// Joined holds the settings that toolspan join was given.
+func (d Dir) Joined() string { return d.join("joined.json") }
+
+// GrafanaPassword holds the password of the login that toolspan grafana has made on an external ClickHouse.
+func (d Dir) GrafanaPassword() string { return d.join("grafana.password") }
+
+// Senders holds the hashes of the senders' tokens, for when ClickHouse is away.
+func (d Dir) Senders() string { return d.join("senders.json") }
+
+// Log holds the output of a serve that was started at login.
+func (d Dir) Log() string { return d.join("serve.log") }
+
 // Bin holds a copy of the program, for when the one that runs will not last.
 func (d Dir) Bin() string { return d.join("bin") }
 
@@ -71,7 +89,10 @@ func (d Dir) Attached() string { return d.join("attached.json") }
 // Purge deletes all that toolspan has put in the directory, and the directory too if nothing else is there.
 func (d Dir) Purge() error {
 	var errs []error
-	for _, path := range []string{d.Engine(), d.Spool(), d.Inbox(), d.Outbox(), d.Bookmarks(), d.Baseline(), d.ServeLock(), d.ServeSettings(), d.Bin(), d.Attached()} {
+	for _, path := range []string{
+		d.Engine(), d.Spool(), d.Inbox(), d.Outbox(), d.Bookmarks(), d.Baseline(), d.ServeLock(), d.ServeSettings(),
+		d.PageToken(), d.ForwardToken(), d.Joined(), d.GrafanaPassword(), d.Senders(), d.Log(), d.Bin(), d.Attached(),
+	} {
 		errs = append(errs, os.RemoveAll(path))
 	}
 	_ = os.Remove(string(d))

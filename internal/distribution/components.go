@@ -16,8 +16,11 @@ import (
 	"go.opentelemetry.io/collector/receiver/otlpreceiver"
 	"go.opentelemetry.io/collector/service/telemetry/otelconftelemetry"
 
+	"github.com/toolspan/toolspan/exporter/forwardexporter"
 	"github.com/toolspan/toolspan/exporter/mcpclickhouseexporter"
 	"github.com/toolspan/toolspan/extension/embeddedclickhouseextension"
+	"github.com/toolspan/toolspan/extension/senderauthextension"
+	"github.com/toolspan/toolspan/extension/webextension"
 	"github.com/toolspan/toolspan/internal/health"
 	"github.com/toolspan/toolspan/processor/mcpprocessor"
 	"github.com/toolspan/toolspan/receiver/activityreceiver"
@@ -45,12 +48,15 @@ func Components() (otelcol.Factories, error) {
 	)
 	factories.Exporters, errs[2] = otelcol.MakeFactoryMap(
 		mcpclickhouseexporter.NewFactory(),
+		forwardexporter.NewFactory(),
 		otlpexporter.NewFactory(),
 		otlphttpexporter.NewFactory(),
 		debugexporter.NewFactory(),
 	)
 	factories.Extensions, errs[3] = otelcol.MakeFactoryMap(
 		embeddedclickhouseextension.NewFactory(),
+		senderauthextension.NewFactory(),
+		webextension.NewFactory(),
 	)
 	return factories, errors.Join(errs[:]...)
 }

@@ -5,93 +5,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"go.opentelemetry.io/collector/confmap"
 
-	"github.com/toolspan/toolspan/internal/datadir"
 	"github.com/toolspan/toolspan/internal/redact"
 )
 
-// MaxRequestMiB is the largest OTLP request, before and after decompression.
-const MaxRequestMiB = 32
-
-// Options are the flags of serve.
-type Options struct {
-	// Configs are the user's Collector configs. If they define pipelines they stand alone, and else they add to the default.
-	Configs []string
-	DataDir datadir.Dir
-	// ClickHouse is an external server's DSN.
-	ClickHouse string
-	// These are addresses to listen on. An empty one is off.
-	OTLPGRPC, OTLPHTTP, Activity string
-	Retention, ContentRetention  time.Duration
-	Aliases                      map[string]string
-	Exclude                      []string
-	NoContent                    bool
-	LogLevel                     string
-}
-
-type section = map[string]any
-
 // fileReceivers are the types that follow files, and redact before they save a bookmark.
 var fileReceivers = []string{"desktoplog", "claudecode"}
-
-func (o Options) defaults() section {
-	receivers := section{
-		"inbox":      section{"directory": o.DataDir.Inbox()},
-		"desktoplog": section{"bookmarks": o.DataDir.Bookmarks()},
-		"claudecode": section{"bookmarks": o.DataDir.Bookmarks()},
-		"heartbeat":  section{"spool": o.DataDir.Spool()},
-	}
-	if o.Activity != "" {
-		receivers["activity"] = section{"endpoint": o.Activity}
-	}
-	protocols := section{}
-	if o.OTLPGRPC != "" {
-		protocols["grpc"] = section{"endpoint": o.OTLPGRPC, "max_recv_msg_size_mib": MaxRequestMiB}
-	}
-	if o.OTLPHTTP != "" {
-		protocols["http"] = section{"endpoint": o.OTLPHTTP, "max_request_body_size": MaxRequestMiB << 20, "read_header_timeout": "1m"}
-	}
-	if len(protocols) > 0 {
-		receivers["otlp"] = section{"protocols": protocols}
-	}
-	extensions := section{}
-	store := section{"spool": section{"directory": o.DataDir.Spool()}}
-	if o.ClickHouse != "" {
-		store["dsn"] = o.ClickHouse
-	} else {
-		store["embedded"] = "embeddedclickhouse"
-		extensions["embeddedclickhouse"] = section{"directory": o.DataDir.Engine()}
-	}
-	for key, age := range map[string]time.Duration{"retention": o.Retention, "content_retention": o.ContentRetention} {
-		if age > 0 {
-			store[key] = age.String()
-		}
-	}
-	exporters := section{"mcpclickhouse": store}
-	pipeline := func() section {
-		return section{"receivers": keys(receivers), "processors": []any{"memory_limiter", "mcp"}, "exporters": keys(exporters)}
-	}
-	return section{
-		"receivers": receivers,
-		"processors": section{
-			"memory_limiter": section{"check_interval": "1s", "limit_mib": 2048},
-			"mcp":            section{"baseline": o.DataDir.Baseline(), "redaction": section{"content": true}},
-		},
-		"exporters":  exporters,
-		"extensions": extensions,
-		"service":    section{"extensions": keys(extensions), "pipelines": section{"traces": pipeline(), "logs": pipeline()}},
-	}
-}
-
-func keys(of section) (names []any) {
-	for _, name := range slices.Sorted(maps.Keys(of)) {
-		names = append(names, name)
-	}
-	return names
-}
 
 func (o Options) resolverSettings() confmap.ResolverSettings {
 	return confmap.ResolverSettings{
@@ -111,6 +32,9 @@ func (o Options) Convert(_ context.Context, conf *confmap.Conf) error {
 	}
 	// The Collector's own default opens a port that nobody asked for.
 	telemetry := section{"logs": section{"level": o.LogLevel, "disable_stacktrace": true, "disable_caller": true}}
+	if o.LogFile != "" {
+		telemetry["logs"].(section)["output_paths"] = []any{o.LogFile}
+	}
 	if !conf.IsSet("service::telemetry::metrics") {
 		telemetry["metrics"] = section{"level": "none"}
 	}
@@ -139,6 +63,11 @@ func (o Options) restrictions(conf *confmap.Conf) section {
 		}
 		for name, own := range o.Aliases {
 			over["processors::"+id+"::server_aliases::"+name] = own
+		}
+	}
+	if shared, ok := rules.(section); ok && shared["user_hash_key"] != nil {
+		for _, id := range named(conf, "exporters", "forward") {
+			over["exporters::"+id+"::user_hash_key"] = shared["user_hash_key"]
 		}
 	}
 	for _, id := range named(conf, "receivers", fileReceivers...) {

@@ -13,8 +13,10 @@ import (
 	"go.opentelemetry.io/collector/otelcol"
 	"go.opentelemetry.io/collector/receiver/otlpreceiver"
 
+	"github.com/toolspan/toolspan/exporter/forwardexporter"
 	"github.com/toolspan/toolspan/exporter/mcpclickhouseexporter"
 	"github.com/toolspan/toolspan/extension/embeddedclickhouseextension"
+	"github.com/toolspan/toolspan/extension/webextension"
 	"github.com/toolspan/toolspan/internal/datadir"
 	"github.com/toolspan/toolspan/internal/desktoplog"
 	"github.com/toolspan/toolspan/internal/forward"
@@ -35,7 +37,7 @@ type Plan struct {
 	Aliases   map[string]string `json:",omitempty"`
 	// Custom means that the pipelines are the user's own.
 	Custom bool `json:",omitempty"`
-	// Forward is the collector that takes the place of a store.
+	// Forward says what is sent, and where, if another collector takes the place of a store.
 	Forward   string `json:",omitempty"`
 	Redaction redact.Config
 	// EngineDir is the embedded ClickHouse's folder. External is a server's address, without its login.
@@ -43,6 +45,11 @@ type Plan struct {
 	External  string `json:",omitempty"`
 	// DataDir is where the data directory was. It may have been moved or copied since.
 	DataDir datadir.Dir
+	// Page is the page's address, and TokenFile holds the token that opens it.
+	Page, TokenFile string `json:",omitempty"`
+	// PID is serve's process, and Joined means that toolspan join has started it.
+	PID    int
+	Joined bool `json:",omitempty"`
 }
 
 // CustomEngineDir returns EngineDir if a config has put it somewhere of its own.
@@ -70,8 +77,8 @@ type Source struct {
 
 // Listener is an address that serve listens on.
 type Listener struct {
-	What, Flag, Address string
-	authenticated       bool
+	What, Flag, Address      string
+	authenticated, encrypted bool
 }
 
 // Plan validates the config and says what it does.
@@ -113,9 +120,13 @@ func (o Options) Plan(ctx context.Context) (*Plan, error) {
 	slices.SortFunc(plan.Listeners, func(a, b Listener) int { return strings.Compare(a.What, b.What) })
 	slices.SortFunc(plan.Sources, func(a, b Source) int { return strings.Compare(a.What, b.What) })
 	for _, l := range plan.Listeners {
-		if host, _, err := net.SplitHostPort(l.Address); err == nil && !forward.Loopback(host) && !l.authenticated {
+		switch host, _, err := net.SplitHostPort(l.Address); {
+		case err != nil || forward.Loopback(host):
+		case !l.authenticated:
 			return nil, fmt.Errorf("%s would listen on %s, beyond this machine, with no authentication; "+
-				"give the receiver an authenticator or client certificates, or listen on 127.0.0.1", l.What, l.Address)
+				"use --shared, or give the receiver an authenticator or client certificates", l.What, l.Address)
+		case !l.encrypted && !o.Team.BehindTLSProxy:
+			return nil, fmt.Errorf("%s would take credentials on %s without TLS; give --tls-cert and --tls-key, or say --behind-tls-proxy", l.What, l.Address)
 		}
 	}
 	return plan, nil
@@ -126,7 +137,7 @@ func (p *Plan) add(config component.Config) {
 	case *otlpreceiver.Config:
 		if grpc := c.Protocols.GRPC.Get(); grpc != nil {
 			mutualTLS := grpc.TLS.HasValue() && grpc.TLS.Get().ClientCAFile != ""
-			p.Listeners = append(p.Listeners, Listener{"OTLP gRPC", "--otlp-grpc", grpc.NetAddr.Endpoint, grpc.Auth.HasValue() || mutualTLS})
+			p.Listeners = append(p.Listeners, Listener{"OTLP gRPC", "--otlp-grpc", grpc.NetAddr.Endpoint, grpc.Auth.HasValue() || mutualTLS, grpc.TLS.HasValue()})
 		}
 		if http := c.Protocols.HTTP.Get(); http != nil {
 			p.addHTTP("OTLP HTTP", "--otlp-http", &http.ServerConfig)
@@ -144,8 +155,13 @@ func (p *Plan) add(config component.Config) {
 		p.Redaction, p.Aliases = c.Redaction, c.ServerAliases
 	case *mcpclickhouseexporter.Config:
 		if target, err := store.External(string(c.Store.DSN)); err == nil {
-			p.External = target.String()
+			p.External = "ClickHouse at " + target.String()
 		}
+	case *forwardexporter.Config:
+		p.Forward = c.Describe()
+	case *webextension.Config:
+		p.addHTTP("Page", "--page", &c.Server)
+		p.Page, p.TokenFile, p.Listeners[len(p.Listeners)-1].authenticated = c.Address(), c.TokenFile, true
 	case *embeddedclickhouseextension.Config:
 		p.EngineDir = c.Directory
 	}
@@ -153,5 +169,5 @@ func (p *Plan) add(config component.Config) {
 
 func (p *Plan) addHTTP(what, flag string, server *confighttp.ServerConfig) {
 	mutualTLS := server.TLS.HasValue() && server.TLS.Get().ClientCAFile != ""
-	p.Listeners = append(p.Listeners, Listener{what, flag, server.NetAddr.Endpoint, server.Auth.HasValue() || mutualTLS})
+	p.Listeners = append(p.Listeners, Listener{what, flag, server.NetAddr.Endpoint, server.Auth.HasValue() || mutualTLS, server.TLS.HasValue()})
 }

@@ -32,7 +32,7 @@ const (
 	useExternal    = "use a ClickHouse server with --clickhouse clickhouse://USER:PASSWORD@HOST:9000"
 )
 
-var errNoBuild = fmt.Errorf("there is no embedded ClickHouse for %s/%s: %s, or run toolspan under Linux or WSL",
+var errNoBuild = fmt.Errorf("there is no embedded ClickHouse for %s/%s: %s, send to a team's toolspan with --forward URL, or run toolspan under Linux or WSL",
 	runtime.GOOS, runtime.GOARCH, useExternal)
 
 var libraryNames = []string{"libchdb.so", "libchdb.dylib"}

@@ -92,12 +92,13 @@ func Unusual(peak, usual string) string {
 
 // PerUser returns a query for each user's calls, which marks unusual volume. Its range must have a step of one hour.
 func PerUser(r Range, condition string) string {
-	return fmt.Sprintf(`SELECT user, sum(made) AS calls, sum(failed) AS failures, max(made) AS peak_per_hour, toBool(%s) AS unusual, max(last) AS last_seen
+	return fmt.Sprintf(`SELECT user, sum(made) AS calls, sum(failed) AS failures, max(made) AS peak_per_hour, toBool(max(%s)) AS unusual,
+  maxIfOrNull(time, %[1]s) AS last_unusual, max(last) AS last_seen
 FROM (
   SELECT *, quantileExactLow(0.5)(made) OVER () AS usual FROM (
-    SELECT user, time, %s AS made, %s AS failed, max(last_seen) AS last FROM %s WHERE user != '' AND %s GROUP BY user, time))
+    SELECT user, time, %[2]s AS made, %s AS failed, max(last_seen) AS last FROM %s WHERE user != '' AND %s GROUP BY user, time))
 GROUP BY user
-ORDER BY calls DESC, user`, Unusual("max(made)", "any(usual)"), Calls, Failures, r.CallerStats(), condition)
+ORDER BY calls DESC, user`, Unusual("made", "usual"), Calls, Failures, r.CallerStats(), condition)
 }
 
 // Unaccepted selects the changes that need a person's look.
@@ -142,4 +143,30 @@ func Troubles(condition string) string {
 	return `SELECT trouble.1 AS fate, trouble.2 AS what, sum(trouble.3) AS count, max(time) AS last
 FROM heartbeats ARRAY JOIN arrayConcat(arrayMap((k, v) -> ('lost', k, v), mapKeys(lost), mapValues(lost)), arrayMap((k, v) -> ('refused', k, v), mapKeys(refused), mapValues(refused))) AS trouble
 WHERE ` + condition + " GROUP BY fate, what ORDER BY fate, count DESC"
+}
+
+// Errors returns a query that groups the failed calls that a condition selects by message, with its numbers and ids taken out.
+func Errors(condition string) string {
+	return `SELECT replaceRegexpAll(message, '[0-9a-fA-F-]{8,}|[0-9]+', '#') AS pattern, argMax(message, latest) AS example, outcome, error_code,
+  sum(made) AS calls, count() AS variants, max(latest) AS last
+FROM (SELECT error_message AS message, outcome, error_code, count() AS made, max(time) AS latest FROM calls WHERE failed AND ` + condition + ` GROUP BY ALL)
+GROUP BY pattern, outcome, error_code
+ORDER BY calls DESC, pattern`
+}
+
+// Collectors returns a query for each collector's last contact. One that should always run is silent after five minutes.
+func Collectors(condition string) string {
+	return `SELECT collector, argMax(h.user, time) AS user, argMax(h.role, time) AS role, argMax(h.version, time) AS version, max(time) AS last,
+  multiIf(last > now() - if(role = 'laptop', 900, 300), 'up', role = 'laptop', 'away', 'silent') AS state,
+  argMax(h.backlog_bytes, time) AS backlog_bytes, sumIf(h.accepted, time > now() - 86400) AS accepted
+FROM heartbeats AS h WHERE ` + condition + " GROUP BY collector ORDER BY role, last DESC"
+}
+
+// Slowest returns a condition on calls that keeps at least the n slowest measured ones, among those that another condition
+// selects in a range. The rollups tell which hours and durations can hold them, so that few calls are read.
+func Slowest(r Range, condition string, n int) string {
+	r.Step = "3600"
+	hours := fmt.Sprintf("(SELECT (groupArray(time), if(count() < %[1]d, 0, min(slowest))) FROM (SELECT time, max(max_ms) AS slowest FROM %s WHERE measured AND %s "+
+		"GROUP BY time, server, tool ORDER BY slowest DESC LIMIT %[1]d))", n, r.CallStats(), condition)
+	return fmt.Sprintf("measured AND has(assumeNotNull(%s AS peaks).1, toStartOfHour(time)) AND duration_ms >= peaks.2", hours)
 }

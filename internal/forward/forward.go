@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/gzip"
+	"go.opentelemetry.io/collector/config/configtls"
 	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
@@ -31,9 +32,30 @@ const timeout = time.Minute
 type Sender struct {
 	// Endpoint is the base address, to which /v1/traces and /v1/logs are added.
 	Endpoint *url.URL
-	Client   *http.Client
-	// Token is asked before each request, so that a renewed one is used at once. It may return nothing.
-	Token func() string
+	client   *http.Client
+	token    func() string
+}
+
+// NewSender returns a sender that asks for its token before each request, so that a renewed one is used at once.
+func NewSender(ctx context.Context, address string, trust configtls.ClientConfig, token func() string) (Sender, error) {
+	endpoint, err := ParseEndpoint(address)
+	if err != nil {
+		return Sender{}, err
+	}
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.TLSClientConfig, err = trust.LoadTLSConfig(ctx)
+	// A hotel's sign-in page redirects, and then answers 200.
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return Sender{endpoint, &http.Client{Transport: transport, CheckRedirect: stay}, token}, err
+}
+
+// Check sends an empty request, to learn whether the collector is there and takes the token.
+func (s Sender) Check(ctx context.Context) error { return s.post(ctx, "v1/traces", nil) }
+
+// Close ends the connections.
+func (s Sender) Close() error {
+	s.client.CloseIdleConnections()
+	return nil
 }
 
 // ParseEndpoint checks a collector's address.
@@ -78,13 +100,10 @@ func (s Sender) post(ctx context.Context, path string, body []byte) error {
 	}
 	request.Header.Set("Content-Type", "application/x-protobuf")
 	request.Header.Set("Content-Encoding", "gzip")
-	if token := s.Token(); token != "" {
+	if token := s.token(); token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
-	client := *s.Client
-	// A hotel's sign-in page redirects, and then answers 200.
-	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	response, err := client.Do(request)
+	response, err := s.client.Do(request)
 	if err != nil {
 		return err
 	}

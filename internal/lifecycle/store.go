@@ -45,3 +45,11 @@ func (c StoreConfig) Open(host component.Host, user string) (*store.Store, error
 	}
 	return store.Open(store.Embedded(provider.Engine(), user))
 }
+
+// Dependencies returns the extension that must start first, if there is one.
+func (c StoreConfig) Dependencies() []component.ID {
+	if c.Embedded == nil {
+		return nil
+	}
+	return []component.ID{*c.Embedded}
+}

@@ -119,12 +119,12 @@ func WithoutContent() *Redactor {
 func (r *Redactor) KeepsContent(server, tool string) bool {
 	return r.config.Content && !slices.ContainsFunc(r.config.DropContent, func(glob string) bool {
 		serverGlob, toolGlob := path.Split(glob)
-		return matches(toolGlob, tool) && (serverGlob == "" || matches(serverGlob[:len(serverGlob)-1], server))
+		return Matches(toolGlob, tool) && (serverGlob == "" || Matches(serverGlob[:len(serverGlob)-1], server))
 	})
 }
 
-// matches is path.Match for names, in which a slash is an ordinary character.
-func matches(glob, name string) bool {
+// Matches is path.Match for names, in which a slash is an ordinary character.
+func Matches(glob, name string) bool {
 	ok, _ := path.Match(strings.ReplaceAll(glob, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00"))
 	return ok
 }

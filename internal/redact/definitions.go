@@ -14,6 +14,9 @@ import (
 // The URIs and names of resources are content, so without content each resource gives way to its hashes.
 func (r *Redactor) Definitions(method, page string, content bool) string {
 	page = r.Whole(page, mcpspan.MaxDefinitions)
+	if strings.Contains(page, TooDeep) { // what followed that is missing
+		return ""
+	}
 	list := mcpspan.Lists[method]
 	if content || page == "" || list.Kind != "resource" {
 		return page

@@ -48,6 +48,7 @@ var shapes = []shape{
 	{rule: "openai-key", prefixes: "sk-", body: classWord, least: 20, random: true},
 	{rule: "huggingface-token", prefixes: "hf_", body: classAlnum, least: 30},
 	{rule: "model-key", prefixes: "gsk_ xai- pplx- r8_ tvly- nvapi-", body: classWord, least: 24, random: true},
+	{rule: "toolspan-token", prefixes: "tsp_", body: classUpper | classDigit, least: 32},
 	{rule: "age-key", prefixes: "AGE-SECRET-KEY-1", body: classAlnum, least: 50},
 }
 

@@ -170,7 +170,7 @@ func (s Scrubber) known(key string, value pcommon.Value) bool {
 		value.SetStr(downloads(value.AsString()))
 	case mcpspan.SessionID, mcpspan.Conversation, mcpspan.RequestID, "session.id", "http.request.header.mcp-session-id":
 		value.SetStr(s.Redactor.Session(value.AsString()))
-	case mcpspan.User, "enduser.id", "user.email", "user.name", "user.full_name", "jwt.sub":
+	case mcpspan.User, mcpspan.Sender, "enduser.id", "user.email", "user.name", "user.full_name", "jwt.sub":
 		value.SetStr(s.name(s.Redactor.User(value.AsString())))
 	case mcpspan.Server, mcpspan.ServerAlias, mcpspan.Method, mcpspan.Tool, mcpspan.Client, mcpspan.ClientVersion, mcpspan.Host, mcpspan.Service,
 		mcpspan.OutcomeKey, mcpspan.PositionKey, mcpspan.Initiator, mcpspan.SeenBy, mcpspan.Transport, mcpspan.Operation, mcpspan.StatusCode:

@@ -83,17 +83,5 @@ func encode(value any) string {
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(plain(value)) // plain values always encode
-	text := strings.TrimSuffix(out.String(), "\n")
-	if !strings.ContainsFunc(text, terminal.Hidden) {
-		return text
-	}
-	out.Reset()
-	for _, r := range text {
-		if terminal.Hidden(r) {
-			fmt.Fprintf(&out, `\u%04x`, r)
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
+	return terminal.EscapeJSON(strings.TrimSuffix(out.String(), "\n"))
 }

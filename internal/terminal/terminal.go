@@ -2,6 +2,7 @@
 package terminal
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"strconv"
@@ -34,6 +35,15 @@ func Hidden(r rune) bool {
 
 // Escape spells out control characters, line breaks among them, as Go would.
 func Escape(text string) string {
+	return spell(text, func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
+}
+
+// EscapeJSON does the same inside one line of JSON, which allows some control characters.
+func EscapeJSON(line string) string {
+	return spell(line, func(r rune) string { return fmt.Sprintf(`\u%04x`, r) })
+}
+
+func spell(text string, as func(rune) string) string {
 	text = strings.ToValidUTF8(text, "\uFFFD")
 	if !strings.ContainsFunc(text, Hidden) {
 		return text
@@ -41,7 +51,7 @@ func Escape(text string) string {
 	var out strings.Builder
 	for _, r := range text {
 		if Hidden(r) {
-			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+			out.WriteString(as(r))
 		} else {
 			out.WriteRune(r)
 		}

@@ -3,6 +3,8 @@ package mcpprocessor
 import (
 	"context"
 
+	"go.opentelemetry.io/collector/client"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
@@ -24,7 +26,7 @@ func newProcessor(config *Config) (*mcpProcessor, error) {
 	return &mcpProcessor{scrubber: scrub.Scrubber{Redactor: redactor}, aliases: config.ServerAliases}, err
 }
 
-func (p *mcpProcessor) traces(_ context.Context, traces ptrace.Traces) (ptrace.Traces, error) {
+func (p *mcpProcessor) traces(ctx context.Context, traces ptrace.Traces) (ptrace.Traces, error) {
 	for _, resource := range traces.ResourceSpans().All() {
 		for _, scope := range resource.ScopeSpans().All() {
 			genai.Normalise(resource.Resource().Attributes(), scope)
@@ -36,14 +38,31 @@ func (p *mcpProcessor) traces(_ context.Context, traces ptrace.Traces) (ptrace.T
 			attr.Put(span.Attributes(), mcpspan.ServerAlias, p.aliases[attr.Text(span.Attributes(), mcpspan.Server)])
 		}
 	}
+	if sender := client.FromContext(ctx).Auth; sender != nil {
+		for _, span := range attr.Spans(traces) {
+			vouch(sender, span.Attributes())
+		}
+	}
 	p.scrubber.Traces(traces)
 	return traces, nil
 }
 
-func (p *mcpProcessor) logs(_ context.Context, logs plog.Logs) (plog.Logs, error) {
+func (p *mcpProcessor) logs(ctx context.Context, logs plog.Logs) (plog.Logs, error) {
+	sender := client.FromContext(ctx).Auth
 	for resource, record := range attr.Records(logs) {
-		genai.NormaliseRecord(resource, record)
+		if genai.NormaliseRecord(resource, record); sender != nil {
+			vouch(sender, record.Attributes())
+		}
 	}
 	p.scrubber.Logs(logs)
 	return logs, nil
+}
+
+// vouch puts what an authenticator knows of the sender over what the sender claims.
+func vouch(sender client.AuthData, attributes pcommon.Map) {
+	for _, key := range [...]string{mcpspan.Sender, mcpspan.User} {
+		if name, known := sender.GetAttribute(key).(string); known {
+			attributes.PutStr(key, name)
+		}
+	}
 }

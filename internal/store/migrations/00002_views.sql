@@ -13,6 +13,7 @@ SELECT
     arguments, result,
     lower(hex(s.trace_id)) AS trace_id,
     leftPad(lower(hex(s.span_id)), 16, '0') AS span_id,
+    arrayMap(id -> leftPad(lower(hex(id)), 16, '0'), if(synthetic, members, [s.span_id])) AS span_ids,
     tool_version, run,
     CAST(outcome IN ('tool_error', 'rpc_error', 'error', 'denied', 'cancelled', 'disconnected'), 'Bool') AS failed,
     CAST(timed AND NOT (observers = 'claude_code'), 'Bool') AS measured

@@ -1,0 +1,76 @@
+package forwardexporter
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"go.opentelemetry.io/collector/config/configtls"
+
+	"github.com/toolspan/toolspan/internal/forward"
+	"github.com/toolspan/toolspan/internal/lifecycle"
+	"github.com/toolspan/toolspan/internal/redact"
+)
+
+// Config configures the exporter. By default only MCP calls leave, and without their content.
+type Config struct {
+	// Endpoint is the other collector's OTLP/HTTP address, as in https://toolspan.example.com:4318.
+	Endpoint string                 `mapstructure:"endpoint"`
+	TLS      configtls.ClientConfig `mapstructure:"tls"`
+	// TokenFile holds the bearer token, and is read before each request. The default is in the data directory.
+	TokenFile string `mapstructure:"token_file"`
+	// TokenCommand prints a token in its place, such as a short-lived one from an OIDC provider's own tool.
+	TokenCommand []string `mapstructure:"token_command"`
+	// Servers are globs for the only servers whose calls leave. Empty means all.
+	Servers []string `mapstructure:"servers"`
+	// Content sends arguments, results and output streams. With Usage, it sends prompts and replies too.
+	Content bool `mapstructure:"content"`
+	// Usage sends agents' model calls, runs and built-in tool calls, from which their cost follows.
+	Usage bool `mapstructure:"usage"`
+	// UserHashKey should equal the mcp processor's, so that the user who is added is a pseudonym too.
+	UserHashKey redact.Secret `mapstructure:"user_hash_key"`
+	// DryRun prints each request to standard output, as OTLP JSON, and sends nothing.
+	DryRun bool `mapstructure:"dry_run"`
+	// Spool is where data waits while the other collector cannot be reached, or refuses the token.
+	Spool lifecycle.SpoolConfig `mapstructure:"spool"`
+
+	_ struct{}
+}
+
+// Validate implements confmap's validator.
+func (c *Config) Validate() error {
+	endpoint, err := forward.ParseEndpoint(c.Endpoint)
+	if err != nil {
+		return fmt.Errorf("endpoint: %w", err)
+	}
+	if endpoint.Scheme == "http" && !forward.Loopback(endpoint.Hostname()) && !c.TLS.Insecure {
+		return errors.New("endpoint: over http, the token and the data would travel in the clear; use https, or set tls::insecure")
+	}
+	for _, glob := range c.Servers {
+		if _, err := path.Match(glob, ""); err != nil {
+			return fmt.Errorf("servers: %q: %w", glob, err)
+		}
+	}
+	return nil
+}
+
+// Describe says in words what leaves the machine, and where to.
+func (c *Config) Describe() string {
+	what := "MCP calls"
+	if len(c.Servers) > 0 {
+		what += " of " + strings.Join(c.Servers, ", ")
+	}
+	if c.Usage {
+		what += " and agents' usage"
+	}
+	if c.Content {
+		what += ", with their redacted content,"
+	} else {
+		what += ", without content,"
+	}
+	if endpoint, err := forward.ParseEndpoint(c.Endpoint); err == nil && !c.DryRun {
+		return what + " to " + endpoint.Host
+	}
+	return what + " to standard output only, as a dry run"
+}

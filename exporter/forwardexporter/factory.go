@@ -1,0 +1,47 @@
+//go:generate go tool -modfile=../../tools.mod mdatagen metadata.yaml
+
+// Package forwardexporter sends a laptop's MCP calls to a team's collector, and nothing else unless it is told to.
+package forwardexporter
+
+import (
+	"context"
+	"os"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/config/configtls"
+	"go.opentelemetry.io/collector/exporter"
+
+	"github.com/toolspan/toolspan/exporter/forwardexporter/internal/metadata"
+	"github.com/toolspan/toolspan/internal/datadir"
+	"github.com/toolspan/toolspan/internal/forward"
+	"github.com/toolspan/toolspan/internal/lifecycle"
+)
+
+// NewFactory returns the exporter's factory.
+func NewFactory() exporter.Factory {
+	return exporter.NewFactory(metadata.Type, defaultConfig,
+		exporter.WithTraces(createTraces, metadata.TracesStability),
+		exporter.WithLogs(createLogs, metadata.LogsStability))
+}
+
+func defaultConfig() component.Config {
+	return &Config{TLS: configtls.NewDefaultClientConfig(), TokenFile: datadir.Default().ForwardToken(), Spool: lifecycle.DefaultSpoolConfig()}
+}
+
+func createTraces(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Traces, error) {
+	return newExporter(settings, config.(*Config)).Traces(ctx, config, newSieve(config.(*Config)).traces)
+}
+
+func createLogs(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Logs, error) {
+	return newExporter(settings, config.(*Config)).Logs(ctx, config, newSieve(config.(*Config)).logs)
+}
+
+func newExporter(settings exporter.Settings, config *Config) *lifecycle.Spooling {
+	return &lifecycle.Spooling{Settings: settings, Spool: config.Spool, Connect: func(ctx context.Context, _ component.Host) (lifecycle.Destination, error) {
+		if config.DryRun {
+			return lifecycle.Destination{Sink: forward.Printer(os.Stdout), Close: func() error { return nil }}, nil
+		}
+		sender, err := forward.NewSender(ctx, config.Endpoint, config.TLS, forward.Credential(config.TokenFile, config.TokenCommand))
+		return lifecycle.Destination{Sink: sender.Sink(), Close: sender.Close}, err
+	}}
+}

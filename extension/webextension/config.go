@@ -1,0 +1,78 @@
+package webextension
+
+import (
+	"errors"
+	"net"
+	"net/url"
+	"strings"
+
+	"go.opentelemetry.io/collector/config/confighttp"
+	"go.opentelemetry.io/collector/config/configopaque"
+
+	"github.com/toolspan/toolspan/internal/forward"
+	"github.com/toolspan/toolspan/internal/lifecycle"
+	"github.com/toolspan/toolspan/internal/signin"
+)
+
+// Config configures the extension.
+type Config struct {
+	// Server is the listener. The default is 127.0.0.1:8031.
+	Server confighttp.ServerConfig `mapstructure:",squash"`
+	// Store is the ClickHouse to show.
+	Store lifecycle.StoreConfig `mapstructure:",squash"`
+	// ViewerDSN is a login that can read only the database of views without content. Viewers need it, unless the store is embedded.
+	ViewerDSN configopaque.String `mapstructure:"viewer_dsn"`
+	// TokenFile holds the token that opens the page as an admin. It is created if it is missing. The default is in the data directory.
+	TokenFile string `mapstructure:"token_file"`
+	// PublicURL is where people reach the page, if not on this machine.
+	PublicURL string `mapstructure:"public_url"`
+	// SignIn lets people in without the token.
+	SignIn signin.Config `mapstructure:"sign_in"`
+	// LocalFiles shows Claude Code's own folder, and AllowEdit lets its agents be edited. Neither works on a shared server.
+	LocalFiles bool `mapstructure:"local_files"`
+	AllowEdit  bool `mapstructure:"allow_edit"`
+	// Open opens the page in a browser at the start.
+	Open bool `mapstructure:"open"`
+
+	_ struct{}
+}
+
+// Shared reports whether anyone but this machine's user can reach the page.
+func (c *Config) Shared() bool {
+	host, _, _ := net.SplitHostPort(c.Server.NetAddr.Endpoint)
+	return !forward.Loopback(host) || c.PublicURL != "" || c.SignIn.Enabled()
+}
+
+// Validate implements confmap's validator.
+func (c *Config) Validate() error {
+	public, err := url.Parse(c.PublicURL)
+	switch {
+	case c.TokenFile == "":
+		return errors.New("token_file must name a file")
+	case err != nil || c.PublicURL != "" && (public.Host == "" || len(public.Path) > 1):
+		return errors.New("public_url must look like https://toolspan.example.com, with no path")
+	case c.SignIn.OIDC.Issuer != "" && c.PublicURL == "":
+		return errors.New("sign_in::oidc needs public_url, to which the provider sends people back")
+	case len(c.SignIn.Viewers) > 0 && c.Store.DSN != "" && c.ViewerDSN == "":
+		return errors.New("sign_in::viewers needs viewer_dsn, so that ClickHouse itself keeps content from them")
+	case c.AllowEdit && (c.Shared() || !c.LocalFiles):
+		return errors.New("allow_edit works only with local_files, on a page that is not shared")
+	}
+	return nil
+}
+
+// Address returns where a browser finds the page.
+func (c *Config) Address() string {
+	if c.PublicURL != "" {
+		return strings.TrimSuffix(c.PublicURL, "/")
+	}
+	scheme := "http"
+	if c.Server.TLS.HasValue() {
+		scheme = "https"
+	}
+	host, port, _ := net.SplitHostPort(c.Server.NetAddr.Endpoint)
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return scheme + "://" + net.JoinHostPort(host, port)
+}

@@ -1,0 +1,39 @@
+package store
+
+import (
+	"strings"
+	"unicode"
+)
+
+// View is one of the public views. docs/views.md describes their columns.
+type View struct{ Name, About string }
+
+// Views are all of them.
+var Views = []View{
+	{"calls", "One row per MCP request or built-in tool call, however many observers saw it."},
+	{"call_stats(from, to, step, by_caller)", "Calls and latency histograms by time, server and tool. Fast on any range."},
+	{"caller_stats(from, to, step)", "Calls by time, user, client and session. Fast on any range."},
+	{"sessions", "One row per session."},
+	{"events", "One row per log record: starts, stderr, exits, prompts, replies and activity."},
+	{"model_calls", "One row per model response, with its tokens and its API-equivalent cost."},
+	{"agent_runs", "One row per sub-agent run."},
+	{"definitions", "Each server's current tools, prompts, resources and templates."},
+	{"definition_changes", "Each change to one of those, with its diff and severity."},
+	{"prices", "The rates behind cost_usd, in US dollars per million tokens."},
+	{"heartbeats", "Each collector's reports on itself."},
+	{"otel_traces", "Every span, as Grafana Explore expects."},
+	{"otel_logs", "Every log record, as Grafana Explore expects."},
+}
+
+// Search returns a condition on calls: each of the words is in the error message or, with content, in the arguments or the result.
+func Search(words string, content bool) string {
+	text := "error_message"
+	if content {
+		text = "concat(arguments, ' ', result, ' ', error_message)"
+	}
+	conditions := []string{"true"}
+	for word := range strings.FieldsFuncSeq(words, unicode.IsSpace) {
+		conditions = append(conditions, "positionCaseInsensitiveUTF8("+text+", "+Quote(word)+") > 0")
+	}
+	return strings.Join(conditions, " AND ")
+}
