@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 )
 
 type callRow = map[string]any
@@ -52,38 +53,50 @@ func (w *world) importTwice(folder string, check func()) {
 	}
 }
 
-func eachCase(t *testing.T, kind string, test func(w *world, folder string)) {
-	folders, err := filepath.Glob(filepath.Join("testdata", "cases", kind, "*"))
-	require.NoError(t, err)
-	require.NotEmpty(t, folders)
-	for _, folder := range folders {
-		t.Run(kind+"/"+filepath.Base(folder), func(t *testing.T) { test(parallel(t), folder) })
-	}
-}
-
-func TestCallCases(t *testing.T) {
-	t.Parallel()
-	for _, kind := range []string{"desktop", "overlap"} {
-		eachCase(t, kind, func(w *world, folder string) {
-			var expected struct{ Calls []callRow }
-			w.decode(filepath.Join(folder, "expected.json"), &expected)
-			w.importTwice(folder, func() { w.assertCalls(expected.Calls) })
-		})
-	}
-}
-
-func TestDialectCases(t *testing.T) {
-	t.Parallel()
-	var expected map[string][]callRow
-	newWorld(t).decode("testdata/cases/otlp/expected.json", &expected)
-	require.NotEmpty(t, expected)
-	for name, want := range expected {
-		t.Run(name, func(t *testing.T) {
-			w := parallel(t)
-			for range 2 {
-				w.must("import", w.write(name, w.read("testdata/cases/otlp/"+name)))
+func eachCase(t *testing.T, test func(t *testing.T, check func(*world))) {
+	for kind, check := range map[string]func(*world, string){"desktop": (*world).checkCalls, "overlap": (*world).checkCalls, "claude-code": (*world).checkTotals, "otlp": (*world).checkDialect} {
+		paths, _ := filepath.Glob(filepath.Join("testdata", "cases", kind, "*"))
+		require.NotEmpty(t, paths)
+		for _, path := range paths {
+			if filepath.Base(path) != "expected.json" {
+				t.Run(kind+"/"+filepath.Base(path), func(t *testing.T) { test(t, func(w *world) { check(w, path) }) })
 			}
-			w.assertCalls(want)
-		})
+		}
 	}
+}
+
+func (w *world) checkCalls(folder string) {
+	var expected struct{ Calls []callRow }
+	w.decode(filepath.Join(folder, "expected.json"), &expected)
+	w.importTwice(folder, func() { w.assertCalls(expected.Calls) })
+}
+
+func (w *world) checkDialect(file string) {
+	var expected map[string][]callRow
+	w.decode("testdata/cases/otlp/expected.json", &expected)
+	for range 2 {
+		w.must("import", w.write("spans.json", w.read(file)))
+	}
+	w.assertCalls(expected[filepath.Base(file)])
+}
+
+func (w *world) checkTotals(folder string) {
+	expected := gjson.Parse(w.read(filepath.Join(folder, "expected.json")))
+	w.importTwice(folder, func() {
+		got := gjson.Parse(w.must("sql", "--format", "json", `SELECT * FROM
+				(SELECT count() AS model_calls, sum(m.input_tokens) AS input_tokens, sum(m.output_tokens) AS output_tokens, sum(m.cache_write_tokens) AS cache_write_tokens,
+					sum(m.cache_read_tokens) AS cache_read_tokens, sum(m.cost_usd) AS cost_usd FROM model_calls AS m) AS a,
+				(SELECT count() AS tool_calls, countIf(failed) AS tool_errors FROM calls) AS b, (SELECT count() AS agent_runs FROM agent_runs) AS c`)).Get("0").Map()
+		require.Len(w, got, 9)
+		for name, value := range got {
+			name = name[strings.IndexByte(name, '.')+1:]
+			require.True(w, expected.Get(name).Exists(), name)
+			assert.InDelta(w, expected.Get(name).Num, value.Num, 1e-6, name)
+		}
+	})
+}
+
+func TestCases(t *testing.T) {
+	t.Parallel()
+	eachCase(t, func(t *testing.T, check func(*world)) { check(parallel(t)) })
 }

@@ -85,9 +85,7 @@ type load struct {
 	stop                           func()
 }
 
-const (
-	callsPerRequest = 500
-)
+const callsPerRequest = 500
 
 // otlpRequest holds calls that straddle hours. The client's view of every fifth comes with the next request.
 func otlpRequest(n int) (spans []testkit.Span) {
@@ -110,7 +108,7 @@ func otlpRequest(n int) (spans []testkit.Span) {
 	return spans
 }
 
-func (w *world) load(s *server) *load {
+func (w *world) load(servers ...*server) *load {
 	l := &load{}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
@@ -123,8 +121,8 @@ func (w *world) load(s *server) *load {
 		})
 	}
 	repeat(&l.otlp, 60*time.Millisecond, func(n int) {
-		for range 1 + n%4/3 { // every fourth is sent twice
-			for postTraces(w.Context(), s.http, testkit.Traces(otlpRequest(n)...)) != http.StatusOK && w.Context().Err() == nil {
+		for again := range 1 + n%4/3 { // every fourth is sent twice, and to the next collector
+			for postTraces(w.Context(), servers[(n+again)%len(servers)].http, testkit.Traces(otlpRequest(n)...)) != http.StatusOK && w.Context().Err() == nil {
 				time.Sleep(20 * time.Millisecond)
 			}
 		}

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -81,4 +82,8 @@ func npm(tb testing.TB, project, path string) string {
 
 func everything(tb testing.TB) string {
 	return npm(tb, "peers", "node_modules/@modelcontextprotocol/server-everything/dist/index.js")
+}
+
+func init() {
+	flag.DurationVar(&patience, "patience", patience, "how long a test waits for something to happen")
 }

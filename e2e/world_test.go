@@ -28,7 +28,7 @@ import (
 )
 
 // patience is generous, since no test here is about speed.
-const patience = 60 * time.Second
+var patience = 60 * time.Second
 
 // world is one user's machine: an empty home, a data directory, and nothing else.
 type world struct {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/toolspan/toolspan/internal/store"
 	"github.com/toolspan/toolspan/internal/tabular"
 )
 
@@ -32,11 +33,15 @@ func formatFlag(cmd *cobra.Command) *format {
 
 // print runs a query and writes its result to standard output.
 func (f *format) print(ctx context.Context, cmd *cobra.Command, db *database, query string) error {
+	return f.printWith(ctx, cmd, db.reader.Query, query)
+}
+
+func (f *format) printWith(ctx context.Context, cmd *cobra.Command, run func(context.Context, store.Table, string) error, query string) error {
 	out, err := tabular.New(string(*f), cmd.OutOrStdout())
 	if err != nil {
 		return err
 	}
-	if err := db.reader.Query(ctx, out, query); err != nil {
+	if err := run(ctx, out, query); err != nil {
 		return err
 	}
 	return out.Close()
@@ -63,7 +68,7 @@ func (a *app) sqlCommand() *cobra.Command {
 		if strings.TrimSpace(query) == "" {
 			return errors.New("the query is empty")
 		}
-		return output.print(ctx, cmd, db, query)
+		return output.printWith(ctx, cmd, db.reader.Explore, query)
 	})
 	return cmd
 }

@@ -87,6 +87,10 @@ func runChild(library, dir, port string) error {
 	if err != nil {
 		return err
 	}
+	// During init, this goroutine keeps to the thread from which all the engine's others will start.
+	if err := confine(dir); err != nil {
+		return fmt.Errorf("confining ClickHouse to its own files: %w", err)
+	}
 	setSignalHandlers(0)
 	run(int32(len(argv)-1), &argv[0]) //nolint:gosec // eight arguments
 	runtime.KeepAlive([]any{argv, held, terminal})

@@ -62,7 +62,8 @@ func startProcess(ctx context.Context, dir, library string, port int) (*process,
 	cmd := exec.Command(self, dir, strconv.Itoa(port)) //nolint:noctx // the child outlives ctx, which only bounds the start
 	cmd.Args[0] = "toolspan-clickhouse"
 	cmd.Dir = dir
-	cmd.Env = append(os.Environ(), childEnv+"="+library, "TZ=UTC")
+	// A query can read the engine's environment, and the user's may hold secrets.
+	cmd.Env = []string{childEnv + "=" + library, "TZ=UTC", "LD_LIBRARY_PATH=" + os.Getenv("LD_LIBRARY_PATH")}
 	// In a session of its own, Ctrl-C does not reach it before the collector has drained.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	lifeline, err := cmd.StdinPipe()

@@ -2,10 +2,8 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 	"strings"
 	"time"
 
@@ -18,14 +16,8 @@ type Table interface {
 	Row(values []any) error
 }
 
-// reading matches the statements that Query runs. ClickHouse's read-only mode would let a few others through, such as BACKUP.
-var reading = regexp.MustCompile(`(?is)^(?:\s|\(|--[^\n]*\n|/\*[^*/]*\*/)*(?:select|with|from|describe|desc|show|explain|exists)\b`)
-
-// Query runs one statement that cannot write, or reach files or other hosts, and streams its result. NULL is nil.
+// Query runs one of toolspan's own statements in read-only mode, and streams its result. NULL is nil.
 func (s *Store) Query(ctx context.Context, into Table, query string) error {
-	if !reading.MatchString(query) {
-		return errors.New("only a query can run here, in readonly mode: SELECT, WITH, DESCRIBE, SHOW or EXPLAIN")
-	}
 	rows, err := s.conn.Query(clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"readonly": 1})), query)
 	if err != nil {
 		return err
@@ -128,6 +120,6 @@ func assign(field, value reflect.Value) error {
 
 // Revision changes whenever a span or a log record is written. It is cheap enough to ask several times a second.
 func (s *Store) Revision(ctx context.Context) (revision uint64, err error) {
-	err = s.scan(ctx, "SELECT toUInt64(ifNull((SELECT sum(writes) FROM marks) + (SELECT count() FROM logs) + (SELECT count() FROM usage), 0))", &revision)
+	err = s.conn.QueryRow(ctx, "SELECT toUInt64(ifNull((SELECT sum(writes) FROM marks) + (SELECT count() FROM logs) + (SELECT count() FROM usage), 0))").Scan(&revision)
 	return revision, err
 }

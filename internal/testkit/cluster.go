@@ -17,15 +17,18 @@ import (
 
 // Cluster is real ClickHouse servers that know each other as the shards of the cluster "pair".
 type Cluster struct {
-	tb     testing.TB
-	dirs   []string
-	shards []*engine.Engine
+	// Password is that of every login.
+	Password string
+	tb       testing.TB
+	dirs     []string
+	shards   []*engine.Engine
 }
 
 // NewCluster starts a shard on each of two ports.
 func NewCluster(tb testing.TB, ports [2]int) *Cluster {
 	c := &Cluster{tb: tb, shards: make([]*engine.Engine, len(ports))}
 	password := Random(1, 20, Alnum)
+	c.Password = password
 	var shards strings.Builder
 	for _, port := range ports {
 		fmt.Fprintf(&shards, "<shard><replica><host>127.0.0.1</host><port>%d</port><user>writer</user><password>%s</password></replica></shard>", port, password)

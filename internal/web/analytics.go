@@ -19,7 +19,7 @@ type analyticsData struct {
 	Total  overview.Traffic
 	Charts []*chart.Chart
 	// People.
-	Clients []client
+	Clients []program
 	Users   []user
 	// Spend.
 	Spend  overview.Spend
@@ -29,7 +29,7 @@ type analyticsData struct {
 	System *systemData
 }
 
-type client struct {
+type program struct {
 	Client, Versions string
 	Calls, Users     float64
 	FailurePct       *float64
@@ -83,7 +83,7 @@ func (d *analyticsData) readPeople() {
 	load(d.visit, &d.Users, figures.PerUser(d.statsBetween(d.From, d.To, 3600), figures.ToolCalls)+" LIMIT 200")
 	// One pass gives each client's totals, in the rows with no time, and its calls over time.
 	points := rows[struct {
-		client
+		program
 		Time  time.Time
 		Total bool
 	}](d.visit, fmt.Sprintf(`SELECT client, time, toBool(grouping(time)) AS total, %s AS calls, %s AS failure_pct, uniqIf(user, user != '') AS users,
@@ -92,10 +92,10 @@ func (d *analyticsData) readPeople() {
 	adoption := d.callChart("Calls by client", units.Short, func(from, to string) string { return d.Link("/calls", "from", from, "to", to) })
 	for _, p := range points {
 		if p.Total {
-			d.Clients = append(d.Clients, p.client)
+			d.Clients = append(d.Clients, p.program)
 			d.Total.Calls += p.Calls
 		} else {
-			adoption.Add(fold(p.Client, d.Clients, func(c client) string { return c.Client }), "", p.Time, &p.Calls)
+			adoption.Add(fold(p.Client, d.Clients, func(c program) string { return c.Client }), "", p.Time, &p.Calls)
 		}
 	}
 	d.Clients, d.Charts = d.Clients[:min(len(d.Clients), 100)], []*chart.Chart{adoption}

@@ -134,7 +134,7 @@ func (d *systemData) readExplorer(v *visit) {
 		defer cancel()
 		began := time.Now()
 		d.Result = &result{}
-		if err := v.store.Query(ctx, d.Result, query); err != nil && !errors.Is(err, errEnough) {
+		if err := v.store.Explore(ctx, d.Result, query); err != nil && !errors.Is(err, errEnough) {
 			d.Result.Problem = err.Error()
 		}
 		d.Result.Millis = time.Since(began).Milliseconds()

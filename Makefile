@@ -1,0 +1,56 @@
+# These lay the sources out the same way for every build, so that tests, ocb and releases share one cache.
+export GOFLAGS := -trimpath -buildvcs=false
+TOOL := go tool -modfile=tools.mod
+LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+BENCH ?= .
+
+.PHONY: build test test-conda race lint cross fuzz bench otelcol release generate browser
+
+build:
+	go build -o toolspan ./cmd/toolspan
+
+# The tests fetch ClickHouse and their npm peers by themselves.
+test: browser
+	go test -timeout 20m ./...
+
+browser:
+	@command -v chromium >/dev/null || command -v google-chrome >/dev/null || test -d "/Applications/Google Chrome.app" || \
+		{ $(SUDO) apt-get update -qq && $(SUDO) apt-get install -qq -y --no-install-recommends chromium; }
+
+# The peers that come from conda-forge. It needs micromamba, and Linux for systemd-analyze.
+test-conda: build/conda
+	@command -v systemd-analyze >/dev/null || { $(SUDO) apt-get update -qq && $(SUDO) apt-get install -qq -y --no-install-recommends systemd; }
+	go test -tags conda -run '^TestConda' ./e2e
+
+build/conda:
+	micromamba create -q -y -p $(CURDIR)/$@ -c conda-forge fastmcp=3.1.0 opentelemetry-sdk opentelemetry-exporter-otlp-proto-http nodejs=22 docker-compose
+
+# Every package, and the end-to-end tests in which the most runs at once, with the binary built for it too.
+race: browser
+	go test -race -short $$(go list ./... | grep -v /e2e)
+	go test -race -run 'Kills|CutConnections|Feed|Senders|Laptop|Proxy|Wrap' ./e2e
+
+lint:
+	go vet -tags conda,bench ./...
+	$(LINT) run
+
+cross:
+	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/toolspan
+	GOOS=windows GOARCH=amd64 go build -o /dev/null ./cmd/toolspan
+
+fuzz:
+	@grep -ro --include='*_test.go' '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ name; do \
+		go test -run - -fuzz "^$$name$$" -fuzztime $(or $(FUZZTIME),20s) "$$(dirname $$file)" || exit; done
+
+bench: browser
+	go test -tags bench -run - -bench '$(BENCH)' -benchtime 1x -timeout 3h -p 1 ./e2e ./sdk
+
+otelcol:
+	$(TOOL) builder --config builder-config.yaml
+
+release:
+	go run github.com/goreleaser/goreleaser/v2@v2.17.0 release --snapshot --clean
+
+generate:
+	go generate ./...

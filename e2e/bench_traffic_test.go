@@ -1,0 +1,123 @@
+//go:build bench
+
+package e2e
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.opentelemetry.io/collector/pdata/ptrace/ptraceotlp"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/status"
+
+	"github.com/toolspan/toolspan/internal/testkit"
+)
+
+// traffic is seeded tool calls, evenly spread up to a time, from 12 servers and 200 users.
+type traffic struct {
+	calls, perRequest, senders int
+	// tools is how many each server has, and content is the bytes of each result.
+	tools, content int
+	until          time.Time
+	lasting        time.Duration
+}
+
+func usualTraffic(calls, content int) traffic {
+	return traffic{calls: calls, perRequest: 500, senders: 4, tools: 25, content: content, until: time.Now(), lasting: time.Duration(calls) * time.Millisecond}
+}
+
+// vocabulary is 20,000 made-up words.
+var vocabulary = func() (all []string) {
+	for n := range uint64(20_000) {
+		all = append(all, testkit.Random(n, 3+int(n%7), "etaoinshrdlucmfwyp"))
+	}
+	return all
+}()
+
+// prose picks words as a language does: few are common, and most are rare.
+func prose(random *rand.Rand, size int) string {
+	var text strings.Builder
+	for text.Grow(size + 16); text.Len() < size; text.WriteByte(' ') {
+		text.WriteString(vocabulary[int(math.Exp(random.Float64()*math.Log(float64(len(vocabulary)))))-1])
+	}
+	return text.String()
+}
+
+func (t traffic) request(n int) ptrace.Traces {
+	random, traces := rand.New(rand.NewPCG(uint64(n), 1)), ptrace.NewTraces()
+	servers := map[int]ptrace.SpanSlice{}
+	for call := n * t.perRequest; call < (n+1)*t.perRequest; call++ {
+		server, tool, user := random.IntN(12), random.IntN(t.tools), random.IntN(200)
+		if _, begun := servers[server]; !begun {
+			resource := traces.ResourceSpans().AppendEmpty()
+			resource.Resource().Attributes().PutStr("service.name", fmt.Sprint("server-", server))
+			resource.Resource().Attributes().PutStr("host.name", fmt.Sprint("host-", server))
+			servers[server] = resource.ScopeSpans().AppendEmpty().Spans()
+		}
+		span, start := servers[server].AppendEmpty(), t.until.Add(-time.Duration(float64(t.lasting)*float64(t.calls-call)/float64(t.calls)))
+		id := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, random.Uint64()), random.Uint64()), random.Uint64())
+		span.SetTraceID(pcommon.TraceID(id))
+		span.SetSpanID(pcommon.SpanID(id[16:]))
+		span.SetKind(ptrace.SpanKindServer)
+		span.SetName(fmt.Sprint("tools/call tool_", tool))
+		span.SetStartTimestamp(pcommon.NewTimestampFromTime(start))
+		span.SetEndTimestamp(pcommon.NewTimestampFromTime(start.Add(time.Duration(math.Exp(random.NormFloat64()+float64(tool%5)) * 1e7))))
+		attributes := span.Attributes()
+		for _, pair := range [][2]string{
+			{"mcp.method.name", "tools/call"}, {"gen_ai.operation.name", "execute_tool"}, {"gen_ai.tool.name", span.Name()[11:]}, {"jsonrpc.request.id", fmt.Sprint(call % 1000)},
+			{"mcp.session.id", fmt.Sprintf("%016x", uint64(start.Unix()/14400*200+int64(user))*0x9e3779b97f4a7c15)}, {"mcp.protocol.version", "2025-11-25"}, {"network.transport", "tcp"},
+			{"user.id", fmt.Sprint("user-", user)}, {"mcp.client.name", []string{"claude-ai", "claude-code", "cursor", "vscode"}[user%4]}, {"mcp.client.version", fmt.Sprint("2.1.", user%3)},
+		} {
+			attributes.PutStr(pair[0], pair[1])
+		}
+		if random.IntN(33) == 0 {
+			attributes.PutStr("error.type", "tool_error")
+			span.Status().SetCode(ptrace.StatusCodeError)
+			span.Status().SetMessage(fmt.Sprintf("%s: record %d was not found", vocabulary[tool%8], random.IntN(500)))
+		}
+		if t.content > 0 {
+			secret := ""
+			if random.IntN(100) == 0 {
+				secret = testkit.Token(uint64(call))
+			}
+			attributes.PutStr("gen_ai.tool.call.arguments", fmt.Sprintf(`{"query":"%s%s","order":"A%d","limit":20}`, prose(random, 60), secret, call))
+			attributes.PutStr("gen_ai.tool.call.result", `{"content":[{"type":"text","text":"`+prose(random, t.content)+`"}]}`)
+		}
+	}
+	return traces
+}
+
+// sendAll delivers the traffic over gRPC. The sender's own CPU time is no part of any figure.
+func (w *world) sendAll(address string, t traffic) {
+	var next atomic.Int64
+	var senders sync.WaitGroup
+	for range t.senders {
+		conn, err := grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()))
+		require.NoError(w, err)
+		defer conn.Close()
+		senders.Go(func() {
+			for n := int(next.Add(1)) - 1; n < t.calls/t.perRequest && !w.Failed(); n = int(next.Add(1)) - 1 {
+				for request := ptraceotlp.NewExportRequestFromTraces(t.request(n)); ; time.Sleep(100 * time.Millisecond) {
+					if _, err := ptraceotlp.NewGRPCClient(conn).Export(w.Context(), request); status.Code(err) != codes.Unavailable {
+						if err != nil {
+							w.Error(err)
+						}
+						break
+					}
+				}
+			}
+		})
+	}
+	senders.Wait()
+}

@@ -1,0 +1,54 @@
+package e2e
+
+import (
+	"fmt"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/toolspan/toolspan/internal/testkit"
+)
+
+func newCluster(t *testing.T) *testkit.Cluster {
+	return testkit.NewCluster(t, [2]int{testkit.FreePort(), testkit.FreePort()})
+}
+
+func TestTheCasesHoldOnTwoShards(t *testing.T) {
+	t.Parallel()
+	cluster, databases := newCluster(t), 0
+	eachCase(t, func(t *testing.T, check func(*world)) {
+		databases++
+		check(newWorld(t).with("TOOLSPAN_CLICKHOUSE=" + cluster.DSN(databases%2, fmt.Sprint("case", databases))))
+	})
+}
+
+func TestTwoCollectorsCountOnceWhileAShardIsDown(t *testing.T) {
+	first := parallel(t)
+	cluster := newCluster(t)
+	first, second := first.with("TOOLSPAN_CLICKHOUSE="+cluster.DSN(0, "toolspan")), newWorld(t).with("TOOLSPAN_CLICKHOUSE="+cluster.DSN(1, "toolspan"))
+	a, b := first.serve(), second.serve()
+	l := first.load(a, b)
+	time.Sleep(2 * time.Second)
+	cluster.Stop(1)
+	time.Sleep(time.Second)
+	b.signal(syscall.SIGKILL)
+	second.start(b)
+	cluster.Start(1)
+	time.Sleep(time.Second)
+	first.awaitExactly(l)
+	assert.Equal(t, []string{"2"}, second.rows("SELECT uniq(_shard_num) FROM spans"))
+
+	for _, description := range []string{"Adds.", "Adds two numbers."} {
+		for _, w := range []*world{first, second} {
+			w.listAndCall(nil, toolDefinition("add", description))
+		}
+	}
+	second.await("SELECT (SELECT count() FROM calls WHERE tool = 'add'), groupArray(change) FROM definition_changes", `4|["modified"]`)
+	assert.NotEmpty(t, first.grafana(cluster.Password).everything())
+	for _, path := range everyPage {
+		status, page := a.get(first, path)
+		assert.Equal(t, 200, status, "%s: %s", path, page)
+	}
+}

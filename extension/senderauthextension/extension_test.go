@@ -1,0 +1,40 @@
+package senderauthextension_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/client"
+	"go.opentelemetry.io/collector/component/componenttest"
+	"go.opentelemetry.io/collector/config/configopaque"
+	"go.opentelemetry.io/collector/extension/extensionauth"
+	"go.opentelemetry.io/collector/extension/extensiontest"
+
+	"github.com/toolspan/toolspan/extension/senderauthextension"
+	"github.com/toolspan/toolspan/internal/testkit"
+)
+
+func TestLifecycle(t *testing.T) {
+	factory, dsn := senderauthextension.NewFactory(), testkit.DSN(testkit.Engine(t), "toolspan")
+	config := factory.CreateDefaultConfig().(*senderauthextension.Config)
+	config.Store.DSN, config.Cache = configopaque.String(dsn), filepath.Join(t.TempDir(), "cache")
+	token, err := testkit.Open(t, dsn).CreateToken(t.Context(), "sales", true, 0)
+	require.NoError(t, err)
+	for range 2 {
+		e, err := factory.Create(t.Context(), extensiontest.NewNopSettings(factory.Type()), config)
+		require.NoError(t, err)
+		require.NoError(t, e.Shutdown(t.Context()))
+		require.NoError(t, e.Start(t.Context(), componenttest.NewNopHost()))
+		ctx, err := e.(extensionauth.Server).Authenticate(t.Context(), map[string][]string{"authorization": {"Bearer " + token}})
+		require.NoError(t, err)
+		assert.Equal(t, "sales", client.FromContext(ctx).Auth.GetAttribute("user.id"))
+		// The second time, only the cache knows the token.
+		config.Store.DSN = configopaque.String(fmt.Sprint("clickhouse://127.0.0.1:", testkit.FreePort()))
+		require.NoError(t, e.Shutdown(t.Context()))
+	}
+	config.OIDC.Issuer = "https://issuer.example"
+	require.ErrorContains(t, config.Validate(), "audience")
+}
