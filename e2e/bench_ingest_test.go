@@ -75,7 +75,7 @@ type cost struct{ collector, clickhouse, bytes, perSecond float64 }
 func (r *rig) ingest(s *server, database string, t traffic) cost {
 	poll := func(query string, want int) {
 		for r.number(query) < float64(want) {
-			require.False(r, r.Failed())
+			require.False(r, r.Failed() || strings.Contains(s.said(), "failed"), s.said())
 			time.Sleep(500 * time.Millisecond)
 		}
 	}

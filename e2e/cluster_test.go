@@ -2,12 +2,14 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/toolspan/toolspan/internal/mcpspan"
 	"github.com/toolspan/toolspan/internal/testkit"
 )
 
@@ -39,6 +41,14 @@ func TestTwoCollectorsCountOnceWhileAShardIsDown(t *testing.T) {
 	time.Sleep(time.Second)
 	first.awaitExactly(l)
 	assert.Equal(t, []string{"2"}, second.rows("SELECT uniq(_shard_num) FROM spans"))
+
+	for _, position := range []mcpspan.Position{mcpspan.AtClient, mcpspan.AtServer} {
+		first.send(a.http, testkit.Traces(testkit.Span{ID: 1<<60 + uint64(position[0]), At: time.Unix(0, 0), Tool: "clockless", Position: position}))
+	}
+	first.await("SELECT count() FROM otel_traces WHERE SpanAttributes['gen_ai.tool.name'] = 'clockless'", "2")
+	for _, command := range []string{"tools", "cost", "top", "drift list", "store stats", "store vacuum --before 2026-09-07", "store erase --user nobody"} {
+		second.must(strings.Fields(command)...)
+	}
 
 	for _, description := range []string{"Adds.", "Adds two numbers."} {
 		for _, w := range []*world{first, second} {

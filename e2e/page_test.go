@@ -16,6 +16,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
 	"github.com/toolspan/toolspan/internal/mcpspan"
 	"github.com/toolspan/toolspan/internal/testkit"
@@ -70,7 +71,8 @@ func TestThePageShowsKnownFigures(t *testing.T) {
 	b.visit("/analytics?tab=system&part=sql").fill("textarea", "SELECT max(duration_ms) FROM calls").follow("form button").sees("#answer td", "^100$")
 
 	b.visit("/calls?range=1h")
-	b.eval(`document.querySelector(".plot a:has(i)").focus()`)
+	bar := gjson.Parse(b.eval(`JSON.stringify(document.querySelector(".plot a:has(i)").getBoundingClientRect())`))
+	b.do(chromedp.MouseEvent("mouseMoved", bar.Get("x").Num+2, bar.Get("y").Num+2))
 	b.sees("#tip", `\d`).follow(".plot a:has(i)").sees("#calls", "shop search")
 	b.do(chromedp.KeyEvent("j"))
 	assert.Equal(t, "row", b.eval("document.activeElement.className"))
@@ -79,7 +81,7 @@ func TestThePageShowsKnownFigures(t *testing.T) {
 	b.walk(func() {
 		assert.Equal(t, "true", b.eval("document.documentElement.scrollWidth <= 380"), "%s is too wide", b.eval("location.href"))
 	})
-	assert.Regexp(t, `(?s)100 .*90%.*shop +search +100 `, w.must("top"))
+	assert.Regexp(t, `(?s)100 calls, 10 failed \(10%\), p50 50 ms.*\$5.*shop search +100 +10% +50 ms +95 ms +99 ms`, w.must("top"))
 }
 
 func TestTheFeedIsLiveAndSurvivesARestart(t *testing.T) {

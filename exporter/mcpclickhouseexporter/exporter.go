@@ -37,7 +37,7 @@ func newExporter(settings exporter.Settings, config *Config, retains bool) *life
 		if retains && config.Retention+config.ContentRetention > 0 {
 			jobs = append(jobs, func(ctx context.Context) { retain(ctx, opened, config, warn) })
 		}
-		return lifecycle.Destination{Sink: record.Sink{Traces: opened.WriteTraces, Logs: opened.WriteLogs}, Background: jobs, Close: opened.Close}, nil
+		return lifecycle.Destination{Sink: record.Sink{Traces: opened.WriteTraces, Logs: opened.WriteLogs}, BatchBytes: 48 << 20, Background: jobs, Close: opened.Close}, nil
 	}
 	return &lifecycle.Spooling{Settings: settings, Spool: config.Spool, Connect: connect}
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -169,6 +170,7 @@ func (a *app) serve(ctx context.Context, cmd *cobra.Command, s *serving, ready f
 	if err := plan.CheckPorts(ctx); err != nil {
 		return err
 	}
+	tuneGC()
 	plan.PID, plan.Joined = os.Getpid(), s.joined
 	if err := datadir.SaveJSON(state.ServeSettings(), plan); err != nil {
 		say(cmd, "Other commands will not follow these settings: %v", err)
@@ -219,4 +221,13 @@ func announce(cmd *cobra.Command, plan *distribution.Plan, shared bool) {
 		line("Page", link)
 	}
 	say(cmd, "%s\ntoolspan is ready. Press Ctrl-C to stop it.", text.String())
+}
+
+// tuneGC trades memory for speed, unless the user has chosen. An idle collector's heap is small either way,
+// and the limit keeps a busy one under the memory limiter's.
+func tuneGC() {
+	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(400)
+		debug.SetMemoryLimit(1 << 30)
+	}
 }

@@ -166,7 +166,7 @@ FROM heartbeats AS h WHERE ` + condition + " GROUP BY collector ORDER BY role, l
 // selects in a range. The rollups tell which hours and durations can hold them, so that few calls are read.
 func Slowest(r Range, condition string, n int) string {
 	r.Step = "3600"
-	hours := fmt.Sprintf("(SELECT (groupArray(time), if(count() < %[1]d, 0, min(slowest))) FROM (SELECT time, max(max_ms) AS slowest FROM %s WHERE measured AND %s "+
+	hours := fmt.Sprintf("(SELECT (groupArray(toUInt32(time)), if(count() < %[1]d, 0, min(slowest))) FROM (SELECT time, max(max_ms) AS slowest FROM %s WHERE measured AND %s "+
 		"GROUP BY time, server, tool ORDER BY slowest DESC LIMIT %[1]d))", n, r.CallStats(), condition)
-	return fmt.Sprintf("measured AND has(assumeNotNull(%s AS peaks).1, toStartOfHour(time)) AND duration_ms >= peaks.2", hours)
+	return fmt.Sprintf("measured AND has(assumeNotNull(%s AS peaks).1, toUInt32(toStartOfHour(time))) AND duration_ms >= peaks.2", hours)
 }

@@ -52,6 +52,8 @@ func (c SpoolConfig) Validate() error {
 // Destination is where a Spooling exporter delivers.
 type Destination struct {
 	Sink record.Sink
+	// BatchBytes is the most that it should be given at once, if that is not the usual.
+	BatchBytes int64
 	// Background are further jobs, which run until their context ends.
 	Background []func(context.Context)
 	Close      func() error
@@ -122,7 +124,7 @@ func (e *Spooling) start(ctx context.Context, host component.Host) (err error) {
 		return err
 	}
 	e.reader = e.destination.Sink.SpoolReader(e.dir, e.Settings.Logger, health.SetAside(e.Settings.TelemetrySettings))
-	e.reader.Wake = e.wake
+	e.reader.Wake, e.reader.BatchBytes = e.wake, e.destination.BatchBytes
 	e.worker.Start(func(ctx context.Context) {
 		var jobs sync.WaitGroup
 		for _, job := range e.destination.Background {

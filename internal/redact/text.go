@@ -41,6 +41,9 @@ func (r *Redactor) text(s string, limit int) string {
 	t := scanner{Redactor: r, s: s}
 	i := 0
 	for i < len(s) && len(t.out)+i-t.copied <= limit+lookBack {
+		if i = skip(s[:min(len(s), i+lookBack)], i); i == len(s) {
+			break
+		}
 		switch class := classes[s[i]]; {
 		case class&classAlnum != 0:
 			i = t.word(i)
@@ -84,12 +87,12 @@ func (t *scanner) word(i int) int {
 			}
 		}
 	}
-	if s[i] >= '2' && s[i] <= '6' && end-i >= 4 {
+	if startsCard(s[i]) && end-i >= 4 {
 		if stop := matchCard(s, i); stop > 0 {
 			return t.mask(i, stop, "card-number")
 		}
 	}
-	if end-i >= 20 && i >= t.notBlob {
+	if end-i >= longWord && i >= t.notBlob {
 		return max(t.blob(i), end)
 	}
 	return end

@@ -2,6 +2,7 @@ package spool
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -14,8 +15,10 @@ import (
 )
 
 const (
-	batchBytes = 16 << 20
-	pollEvery  = 200 * time.Millisecond
+	// usualBatch stays well under the 32 MiB that another collector takes in one request.
+	usualBatch   = 16 << 20
+	pollEvery    = 200 * time.Millisecond
+	longestPause = 700 * time.Millisecond
 	// RejectedDir is the folder, inside a spool, of what could never be delivered. It is a spool too.
 	RejectedDir = "rejected"
 	maxRejected = 256 << 20
@@ -28,6 +31,8 @@ type Reader struct {
 	Deliver func(ctx context.Context, records [][]byte) error
 	// Invalid reports whether an error from Deliver would come back on every try.
 	Invalid func(error) bool
+	// BatchBytes is about the most that is delivered at once. The default is 16 MiB.
+	BatchBytes int64
 	// Peek leaves the records in the spool, for another reader to deliver.
 	Peek bool
 	// Wake, if set, tells of new records, so that they need not be polled for.
@@ -45,11 +50,13 @@ func (r *Reader) Run(ctx context.Context) {
 	retry := backoff.NewExponentialBackOff()
 	retry.InitialInterval, retry.MaxInterval = pollEvery, 5*time.Second
 	for {
-		wait, wake := pollEvery, r.Wake
+		wait, wake, began := pollEvery, r.Wake, time.Now()
 		if err := r.Drain(ctx); err != nil && ctx.Err() == nil {
 			r.OnRetry(err)
 			wait, wake = retry.NextBackOff(), nil
 		} else {
+			// Much of a delivery's cost is fixed, so a busy spool waits for larger batches.
+			wait = min(max(wait, 3*time.Since(began)), longestPause)
 			retry.Reset()
 		}
 		// The pause lets records gather, so that many small requests make one insert.
@@ -102,7 +109,7 @@ type progress struct {
 func (r *Reader) deliverBatch(ctx context.Context, paths []string) ([]string, error) {
 	var records [][]byte
 	var read []progress
-	for room := int64(batchBytes); room > 0 && len(paths) > 0; {
+	for room := cmp.Or(r.BatchBytes, usualBatch); room > 0 && len(paths) > 0; {
 		p, err := readSegment(paths[0], r.peeked[paths[0]], room, &records)
 		if err != nil {
 			return nil, err

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,7 +15,7 @@ import (
 // column ties a table's column to a field of a row.
 type column[Row any] struct {
 	name string
-	// wire is the column's type where it must be spelled out, in a temporary table.
+	// wire is the type in which it is sent.
 	wire    string
 	pointer func(*Row) any
 	values  func([]*Row) any
@@ -36,6 +37,11 @@ func field[Row, Value any](name, wire string, of func(*Row) *Value) column[Row] 
 }
 
 func text[Row any](name string, of func(*Row) *string) column[Row] { return field(name, "String", of) }
+
+// label is a text that has few distinct values.
+func label[Row any](name string, of func(*Row) *string) column[Row] {
+	return field(name, labelWire, of)
+}
 
 func flag[Row any](name string, of func(*Row) *bool) column[Row] { return field(name, "Bool", of) }
 
@@ -80,17 +86,12 @@ func insert[Row any](ctx context.Context, s *Store, table string, columns []colu
 	if len(rows) == 0 {
 		return nil
 	}
-	batch, err := s.conn.PrepareBatch(s.tuned(ctx), fmt.Sprintf("INSERT INTO %s (%s)", table, names("", columns)))
+	// A temporary table, unlike a batch, takes columns that encode themselves.
+	sent, err := temporary("sent", columns, rows)
+	if err == nil {
+		err = s.exec(clickhouse.Context(ctx, clickhouse.WithExternalTable(sent)), fmt.Sprintf("INSERT INTO %s (%s) SELECT * FROM sent", table, names("", columns)))
+	}
 	if err != nil {
-		return fmt.Errorf("inserting %s: %w", table, err)
-	}
-	defer batch.Close()
-	for i, c := range columns {
-		if err := batch.Column(i).Append(c.values(rows)); err != nil {
-			return fmt.Errorf("encoding %s.%s: %w", table, c.name, err)
-		}
-	}
-	if err := batch.Send(); err != nil {
 		return fmt.Errorf("inserting %s: %w", table, err)
 	}
 	return nil
@@ -124,8 +125,18 @@ func temporary[Row any](name string, columns []column[Row], rows []*Row) (*ext.T
 		structure = append(structure, ext.Column(c.name, chcolumn.Type(c.wire)))
 	}
 	table, err := ext.NewTable(name, structure...)
-	for i := 0; err == nil && i < len(columns); i++ {
-		_, err = table.Block().Columns[i].Append(columns[i].values(rows))
+	if err != nil {
+		return nil, err
+	}
+	into := table.Block().Columns
+	for i := range into {
+		into[i] = faster(into[i], len(rows))
+	}
+	// Each column reads every row, so a few are taken at a time, which stay in the processor's cache.
+	for few := range slices.Chunk(rows, 256) {
+		for i := 0; err == nil && i < len(columns); i++ {
+			_, err = into[i].Append(columns[i].values(few))
+		}
 	}
 	return table, err
 }

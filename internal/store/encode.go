@@ -27,11 +27,11 @@ type origin struct {
 }
 
 var originColumns = []column[origin]{
-	text("service", func(o *origin) *string { return &o.service }),
-	text("resource", func(o *origin) *string { return &o.resource }),
-	text("scope_name", func(o *origin) *string { return &o.scopeName }),
-	text("scope_version", func(o *origin) *string { return &o.scopeVersion }),
-	text("scope_attributes", func(o *origin) *string { return &o.scopeAttributes }),
+	label("service", func(o *origin) *string { return &o.service }),
+	label("resource", func(o *origin) *string { return &o.resource }),
+	label("scope_name", func(o *origin) *string { return &o.scopeName }),
+	label("scope_version", func(o *origin) *string { return &o.scopeVersion }),
+	label("scope_attributes", func(o *origin) *string { return &o.scopeAttributes }),
 }
 
 func newOrigin(resource pcommon.Resource, scope pcommon.InstrumentationScope) *origin {

@@ -41,12 +41,17 @@ func bucket(ms string) string {
 	return fmt.Sprintf("exp(round(log(greatest(%s, 1e-4)) * 50.5) / 50.5)", ms)
 }
 
-// rollups say how each is made from the view calls.
-var rollups = []struct{ table, keys, values string }{
-	{"tool_hours", "server, method, tool, tool_version, source, measured", `count(), countIf(outcome = 'ok'), countIf(failed), sum(ifNull(duration_ms, 0)), max(duration_ms),
-		countIf(duration_ms > server_ms), ifNull(sumIf(duration_ms, duration_ms > server_ms), 0), ifNull(sumIf(server_ms, duration_ms > server_ms), 0),
-		(sumMapIf([toFloat32(` + bucket("ifNull(duration_ms, 0)") + `)], [toUInt32(1)], duration_ms IS NOT NULL) AS histogram).1, histogram.2`},
-	{"caller_hours", "server, method, source, user, client, client_version, session",
+const toolKeys = "server, method, tool, tool_version, source, measured"
+
+// rollups say how each is made from the view calls. Grouping by bucket first is several times faster than adding up histograms.
+var rollups = []struct{ table, keys, from, values string }{
+	{"tool_hours", toolKeys, `(SELECT hour, ` + toolKeys + `, duration_ms IS NOT NULL AS timed, toFloat32(` + bucket("ifNull(duration_ms, 0)") + `) AS latency,
+			count() AS made, countIf(outcome = 'ok') AS good, countIf(failed) AS bad, sum(ifNull(duration_ms, 0)) AS total, max(duration_ms) AS longest,
+			countIf(ifNull(duration_ms > server_ms, 0) AS paired) AS pairs, sumIf(ifNull(duration_ms, 0), paired) AS waited, sumIf(ifNull(server_ms, 0), paired) AS served
+			FROM %s GROUP BY hour, ` + toolKeys + ", timed, latency)",
+		"sum(made), sum(good), sum(bad), sum(total), max(longest), sum(pairs), sum(waited), sum(served), " +
+			"arraySort(groupArrayIf(latency, timed)), arraySort((_, ms) -> ms, groupArrayIf(made, timed), groupArrayIf(latency, timed))"},
+	{"caller_hours", "server, method, source, user, client, client_version, session", "%s",
 		"count(), countIf(outcome = 'ok'), countIf(failed), min(time), max(addMilliseconds(time, toInt64(ifNull(duration_ms, 0))))"},
 }
 
@@ -120,10 +125,11 @@ func (s *Store) rebuild(ctx context.Context, due []*hourRow) error {
 	}
 	list := "[" + strings.Join(starts, ", ") + "]"
 	generation := fmt.Sprintf("transform(toUInt32(hour), CAST(%s, 'Array(UInt32)'), CAST([%s], 'Array(UInt64)'), toUInt64(0))", list, strings.Join(writes, ", "))
+	calls := "(SELECT toStartOfHour(time) AS hour, * FROM calls WHERE hour IN " + list + ")"
 	var statements []string
 	for _, r := range rollups {
 		statements = append(statements,
-			fmt.Sprintf("INSERT INTO %s SELECT toStartOfHour(time) AS hour, %s, %s, %s FROM calls WHERE hour IN %s GROUP BY hour, %[2]s", r.table, r.keys, generation, r.values, list),
+			fmt.Sprintf("INSERT INTO %s SELECT hour, %s, %s, %s FROM %s GROUP BY hour, %[2]s", r.table, r.keys, generation, r.values, fmt.Sprintf(r.from, calls)),
 			// A group that has no calls any more is overwritten with none.
 			fmt.Sprintf("INSERT INTO %[1]s (hour, %[2]s, generation) SELECT hour, %[2]s, %[3]s FROM %[1]s FINAL WHERE hour IN %[4]s AND generation < %[3]s AND calls > 0", r.table, r.keys, generation, list))
 	}

@@ -92,9 +92,13 @@ func (s *Store) settleStretch(ctx context.Context, fresh []*match.Span, touched 
 		return nil
 	}
 	w := newWindow(fresh)
-	var rows, viewpoints uint64
-	survey := fmt.Sprintf("SELECT countIf(%s), uniqExact(position) + (max(echo) != min(echo)) FROM spans WHERE %s", w.near(), w.overlapping(linkedSkew))
-	if err := s.scan(ctx, survey, &rows, &viewpoints); err != nil {
+	var rows uint64
+	var mixed, shared bool
+	// Where all were seen from one position, an index says so without reading a row.
+	survey := fmt.Sprintf(`SELECT count(), toBool(EXISTS (SELECT 1 FROM spans WHERE %s AND (position != %s OR echo != %t))),
+		toBool(uniqExact(cityHash64(trace_id)) < count() OR uniqExactIf(cityHash64(tool_call_id), notEmpty(tool_call_id)) < countIf(notEmpty(tool_call_id))) FROM spans WHERE %s`,
+		w.overlapping(linkedSkew), Quote(string(fresh[0].Position)), fresh[0].Echo, w.overlapping(2*match.Slack))
+	if err := s.scan(ctx, survey, &rows, &mixed, &shared); err != nil || !mixed && !shared {
 		return err
 	}
 	if spread := w.to.Sub(w.from); rows > windowRows && spread > 10*match.Slack {
@@ -107,14 +111,14 @@ func (s *Store) settleStretch(ctx context.Context, fresh []*match.Span, touched 
 	// Reading again after a write repairs what another collector wrote meanwhile from an older view.
 	wanted := map[uint64]bool{}
 	var aliases map[string][]string
-	if viewpoints > 1 {
+	if mixed {
 		var err error
 		if aliases, err = s.aliases(ctx); err != nil {
 			return err
 		}
 	}
 	for round := range maxRounds {
-		spans, err := s.candidates(ctx, w, viewpoints > 1, slices.Collect(maps.Keys(wanted)))
+		spans, err := s.candidates(ctx, w, mixed, slices.Collect(maps.Keys(wanted)))
 		if err != nil {
 			return err
 		}

@@ -37,7 +37,7 @@ func External(dsn string) (Target, error) {
 		return Target{}, errors.New("the ClickHouse address must look like clickhouse://USER:PASSWORD@HOST:9000/DATABASE, with special characters percent-encoded")
 	}
 	options.Auth.Database = cmp.Or(options.Auth.Database, engine.Database)
-	if options.Compression == nil {
+	if host, _, _ := net.SplitHostPort(options.Addr[0]); options.Compression == nil && !net.ParseIP(host).IsLoopback() {
 		options.Compression = &clickhouse.Compression{Method: clickhouse.CompressionLZ4}
 	}
 	// The driver would send it to the server as a setting.
@@ -124,6 +124,7 @@ func (s *Store) tuned(ctx context.Context) context.Context {
 		"max_partitions_per_insert_block": 0,         // a batch of history can span years
 		"deduplicate_insert":              "disable", // versions do that, and matching may write an equal block twice
 		"select_sequential_consistency":   1,         // in ClickHouse Cloud, the next query may reach another replica
+		"optimize_on_insert":              0,         // a batch seldom repeats itself, and FINAL covers that
 		"mutations_sync":                  1,
 		"max_query_size":                  16 << 20,
 	}

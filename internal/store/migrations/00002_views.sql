@@ -32,16 +32,18 @@ GROUP BY hour;
 {{define "plan"}}
 WITH
     if({to:Int64} - {from:Int64} > 172800, intDiv({step:UInt32} + 3599, 3600) * 3600, {step:UInt32}) AS width,
-    (SELECT (sum(size) > 200000, groupArrayIf(hour, whole), groupArrayIf(hour, NOT whole)) FROM (
+    (SELECT (sum(size) > 200000, groupArrayIf(toUInt32(hour), whole), groupArrayIf(toUInt32(hour), NOT whole)) FROM (
         SELECT hour, size, clean AND toInt64(hour) >= {from:Int64} AND toInt64(hour) + 3599 <= {to:Int64} AS whole
         FROM _hours WHERE toInt64(hour) + 3600 > {from:Int64} AND toInt64(hour) <= {to:Int64})) AS plan,
     assumeNotNull(plan.1) AS large,
     large AND width % 3600 = 0 {{.}} AS rolled_up
 {{end}}
 {{define "bucket"}}toDateTime(if(width = 0, toUInt32({from:Int64}), intDiv(toUInt32({{.}}), greatest(width, 1)) * width), 'UTC'){{end}}
-{{define "rolled"}}rolled_up AND hour GLOBAL IN (SELECT arrayJoin(plan.2)) AND r.calls > 0{{end}}
-{{define "raw"}}c.time >= fromUnixTimestamp64Second({from:Int64}, 'UTC') AND c.time < fromUnixTimestamp64Second({to:Int64} + 1, 'UTC')
-    AND (NOT rolled_up OR toStartOfHour(c.time) GLOBAL IN (SELECT arrayJoin(plan.3))){{end}}
+{{define "rolled"}}rolled_up AND hour GLOBAL IN (SELECT toDateTime(arrayJoin(plan.2), 'UTC')) AND r.calls > 0{{end}}
+{{/* Other shards cannot read back a constant time of under 100,000 seconds. */}}
+{{define "raw"}}({from:Int64} < 100000 OR c.time >= fromUnixTimestamp64Second(greatest({from:Int64}, 100000), 'UTC'))
+    AND c.time < fromUnixTimestamp64Second(greatest({to:Int64} + 1, 100000), 'UTC')
+    AND (NOT rolled_up OR toStartOfHour(c.time) GLOBAL IN (SELECT toDateTime(arrayJoin(plan.3), 'UTC'))){{end}}
 
 CREATE VIEW IF NOT EXISTS call_stats AS
 {{template "plan" "AND NOT {by_caller:Bool}"}}
