@@ -39,7 +39,7 @@ var logColumns = append([]column[logRow]{
 	label("host", func(r *logRow) *string { return &r.host }),
 	label("observer", func(r *logRow) *string { return &r.observer }),
 	text("body", func(r *logRow) *string { return &r.body }),
-	field("severity_number", "", func(r *logRow) *uint8 { return &r.severity }),
+	field("severity_number", "UInt8", func(r *logRow) *uint8 { return &r.severity }),
 	label("severity_text", func(r *logRow) *string { return &r.severityText }),
 	text("trace_id", func(r *logRow) *string { return &r.traceID }),
 	number("span_id", func(r *logRow) *uint64 { return &r.spanID }),

@@ -31,7 +31,7 @@ var runColumns = []column[runRow]{
 	text("ranked_agent", func(r *runRow) *string { return &r.agent }),
 	text("ranked_status", func(r *runRow) *string { return &r.status }),
 	text("ranked_cast_status", func(r *runRow) *string { return &r.castStatus }),
-	field("reported_cost", "", func(r *runRow) *float64 { return &r.cost }),
+	field("reported_cost", "Float64", func(r *runRow) *float64 { return &r.cost }),
 	flag("traced", func(r *runRow) *bool { return &r.traced }),
 	flag("absorbed", func(r *runRow) *bool { return &r.absorbed }),
 }

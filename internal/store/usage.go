@@ -41,7 +41,7 @@ var usageColumns = []column[usageRow]{
 	flag("fast", func(r *usageRow) *bool { return &r.fast }),
 	flag("us_only", func(r *usageRow) *bool { return &r.usOnly }),
 	flag("by_request", func(r *usageRow) *bool { return &r.byRequest }),
-	field("requests", "", func(r *usageRow) *[]uint64 { return &r.requests }),
+	field("requests", "Array(UInt64)", func(r *usageRow) *[]uint64 { return &r.requests }),
 }
 
 func newUsage(attributes pcommon.Map, at time.Time) *usageRow {
