@@ -80,7 +80,7 @@ var peerQueries = map[string]string{
 	"Who is affected":           "SELECT " + peerUser + ", " + peerFails + ", count()" + peerCalls + "GROUP BY ALL",
 	"Errors by message":         "SELECT replaceRegexpAll(StatusMessage, '[0-9]+', '#'), count(), max(Timestamp)" + peerCalls + "AND StatusCode = 'Error' GROUP BY ALL",
 	"Latest failures":           peerList + "AND StatusCode = 'Error' ORDER BY Timestamp DESC LIMIT 100",
-	"Slowest calls":             peerList + "ORDER BY Duration DESC LIMIT 100",
+	"Slowest calls":             peerList + "ORDER BY Duration DESC LIMIT 20",
 	"calls/Calls":               peerList + "ORDER BY Timestamp DESC LIMIT 100",
 	"Active users and sessions": "SELECT " + peerTime + ", uniq(" + peerUser + "), uniq(SpanAttributes['mcp.session.id'])" + peerCalls + "GROUP BY time",
 	"Calls by client":           "SELECT " + peerTime + ", SpanAttributes['mcp.client.name'], count()" + peerCalls + "GROUP BY ALL",

@@ -195,7 +195,8 @@ func TestEveryGrafanaQueryGivesKnownValues(t *testing.T) {
 	g.Chosen = map[string][]string{"server": {"shop"}, "user": {"ops", "sales"}}
 	got = g.everything()
 	assert.Equal(t, []string{"100", "10", "50", "95", "2"}, []string{got["overview/Calls"], got["overview/Failure rate"], got["overview/p50"], got["overview/p95"], got["overview/Users"]})
-	assert.Regexp(t, `^[^\n]*\|100\|100\|error\|ops\|(?s:.*)\|1.5\|1\|ok\|sales\|[^\n]*$`, got["latency/Slowest calls"])
+	assert.Regexp(t, `^[^\n]*\|100\|100\|error\|ops\|(?s:.*)\|81\|81\|ok\|sales\|[^\n]*$`, got["latency/Slowest calls"])
+	assert.Equal(t, []int{100, 10}, []int{len(strings.Split(got["calls/Calls"], "\n")), len(strings.Split(got["errors/Latest failures"], "\n"))})
 	assert.Contains(t, got["$server"], fmt.Sprintf("x%X|%s", hostile, hostile))
 	g.Chosen, g.Trace = map[string][]string{"server": {hostile}, "tool": {hostile}, "user": {hostile}, "client": {hostile}}, hostile
 	got = g.everything()

@@ -87,8 +87,8 @@ func overview() []panel {
 	}
 }
 
-func callList(columns, condition, order string) string {
-	return "SELECT time, server, tool, " + columns + ", user, client, trace_id FROM calls\nWHERE " + condition + " AND " + ofRows + "\nORDER BY " + order + " LIMIT 100"
+func callList(columns, condition, order string, limit int) string {
+	return fmt.Sprintf("SELECT time, server, tool, %s, user, client, trace_id FROM calls\nWHERE %s AND %s\nORDER BY %s DESC LIMIT %d", columns, condition, ofRows, order, limit)
 }
 
 func latency() []panel {
@@ -109,7 +109,7 @@ func latency() []panel {
 		keyed("Servers", "Percentiles of each server's calls.", fmt.Sprintf("SELECT server, %s AS calls, %s FROM %s\nWHERE %s\nGROUP BY server ORDER BY calls DESC, server",
 			figures.Calls, figures.Latencies, whole.CallStats(), ofCalls), "server").Span(12),
 		perTool(),
-		table("Slowest calls", "The 100 slowest that were measured.", callList("duration_ms, server_ms, outcome", figures.Slowest(whole, ofCalls, 100), "duration_ms DESC")),
+		table("Slowest calls", "The 20 slowest that were measured.", callList("duration_ms, server_ms, outcome", figures.Slowest(whole, ofCalls, 20), "duration_ms", 20)),
 	}
 }
 
@@ -119,7 +119,7 @@ func failures() []panel {
 		keyed("Who is affected", "Users with failed calls, of any tool.", fmt.Sprintf("SELECT user, %s AS failures, %s AS failure_pct FROM %s\nWHERE %s\nGROUP BY user HAVING failures > 0 ORDER BY failures DESC, user LIMIT 100",
 			figures.Failures, figures.FailurePercent, whole.CallerStats(), ofCallers), "user").Span(12),
 		table("Errors by message", "Messages that differ only in numbers and ids are one row.", figures.Errors(ofRows)+" LIMIT 100"),
-		table("Latest failures", "The last 100.", callList("outcome, error_code, error_message", "failed", "time DESC")),
+		table("Latest failures", "The last 100.", callList("outcome, error_code, error_message", "failed AND "+figures.Latest(whole, ofCalls, figures.Failures, 100), "time", 100)),
 		newPanel("logs", "Server logs", "Starts, stderr, stray stdout and exits: the last 1,000 lines.", asLogs,
 			"SELECT time AS timestamp, description AS body, lower(severity) AS level, map('server', server, 'type', type, 'host', host) AS labels FROM events\nWHERE startsWith(type, 'server.') AND "+
 				inRange+" AND "+chosen("server", "user")+"\nORDER BY time DESC LIMIT 1000").Span(24).Height(12).Options(object{"showTime": true, "showLabels": true, "wrapLogMessage": true}),
@@ -145,7 +145,7 @@ func calls() []panel {
 		return "arrayMap(k -> map('key', k, 'value', " + attributes + "[k]), mapKeys(" + attributes + "))"
 	}
 	return []panel{
-		table("Calls", "The last 100 in the range. A trace id opens its trace below.", callList("method, outcome, duration_ms, error_message", "true", "time DESC")).Height(12),
+		table("Calls", "The last 100 in the range. A trace id opens its trace below.", callList("method, outcome, duration_ms, error_message", figures.Latest(whole, ofCalls, figures.Calls, 100), "time", 100)).Height(12),
 		newPanel("traces", "Trace", "Every span of the chosen trace.", asTrace, `SELECT TraceId AS traceID, SpanId AS spanID, ParentSpanId AS parentSpanID,
   ServiceName AS serviceName, SpanName AS operationName, toUnixTimestamp64Nano(Timestamp) / 1e6 AS startTime, Duration / 1e6 AS duration,
   `+tags("ResourceAttributes")+" AS serviceTags,\n  "+tags("SpanAttributes")+` AS tags,

@@ -166,7 +166,14 @@ FROM heartbeats AS h WHERE ` + condition + " GROUP BY collector ORDER BY role, l
 // selects in a range. The rollups tell which hours and durations can hold them, so that few calls are read.
 func Slowest(r Range, condition string, n int) string {
 	r.Step = "3600"
-	hours := fmt.Sprintf("(SELECT (groupArray(toUInt32(time)), if(count() < %[1]d, 0, min(slowest))) FROM (SELECT time, max(max_ms) AS slowest FROM %s WHERE measured AND %s "+
-		"GROUP BY time, server, tool ORDER BY slowest DESC LIMIT %[1]d))", n, r.CallStats(), condition)
-	return fmt.Sprintf("measured AND has(assumeNotNull(%s AS peaks).1, toUInt32(toStartOfHour(time))) AND duration_ms >= peaks.2", hours)
+	hours := fmt.Sprintf("(SELECT (groupArray(toUInt32(time)), if(count() < %[1]d, 0, ifNull(min(slowest), 0))) FROM (SELECT time, max(max_ms) AS slowest FROM %s WHERE measured AND %s "+
+		"GROUP BY time ORDER BY slowest DESC LIMIT %[1]d))", n, r.CallStats(), condition)
+	return fmt.Sprintf("measured AND duration_ms >= assumeNotNull(%s).2 AND toStartOfHour(time) GLOBAL IN (SELECT toDateTime(arrayJoin(assumeNotNull(%[1]s).1), 'UTC'))", hours)
+}
+
+// Latest is like Slowest, for the last n of the calls that a figure counts.
+func Latest(r Range, condition, figure string, n int) string {
+	r.Step = "3600"
+	return fmt.Sprintf("time >= assumeNotNull((SELECT greatest(maxIf(time, since >= %d), toDateTime(100000)) FROM (SELECT time, sum(%s) OVER (ORDER BY time DESC) AS since FROM %s WHERE %s GROUP BY time)))",
+		n, figure, r.CallStats(), condition)
 }

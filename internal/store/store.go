@@ -120,13 +120,14 @@ func Refused(err error) bool {
 // tuned returns ctx with the settings that the store's own statements need.
 func (s *Store) tuned(ctx context.Context) context.Context {
 	settings := clickhouse.Settings{
-		"async_insert":                    0,         // rows come in batches already, and are read back at once
-		"max_partitions_per_insert_block": 0,         // a batch of history can span years
-		"deduplicate_insert":              "disable", // versions do that, and matching may write an equal block twice
-		"select_sequential_consistency":   1,         // in ClickHouse Cloud, the next query may reach another replica
-		"optimize_on_insert":              0,         // a batch seldom repeats itself, and FINAL covers that
-		"mutations_sync":                  1,
-		"max_query_size":                  16 << 20,
+		"async_insert":                               0,         // rows come in batches already, and are read back at once
+		"max_partitions_per_insert_block":            0,         // a batch of history can span years
+		"deduplicate_insert":                         "disable", // versions do that, and matching may write an equal block twice
+		"select_sequential_consistency":              1,         // in ClickHouse Cloud, the next query may reach another replica
+		"optimize_on_insert":                         0,         // a batch seldom repeats itself, and FINAL covers that
+		"exclude_materialize_skip_indexes_on_insert": "by_word",
+		"mutations_sync":                             1,
+		"max_query_size":                             16 << 20,
 	}
 	if s.target.cluster != "" {
 		maps.Copy(settings, clickhouse.Settings{

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 )
@@ -37,3 +38,22 @@ func Search(words string, content bool) string {
 	}
 	return strings.Join(conditions, " AND ")
 }
+
+// SearchWhole adds to Search what lets an index skip most calls: each run of ASCII letters and digits must stand as a whole word.
+func SearchWhole(words string) string {
+	conditions := []string{Search(words, true)}
+	for _, word := range wholeWord.FindAllString(strings.ToLower(words), 8) {
+		if strings.ContainsFunc(word, func(r rune) bool { return r > unicode.MaxASCII }) {
+			continue
+		}
+		var either []string
+		for _, escape := range []string{"", "n", "t"} { // in JSON, a line break or a tab ends in a letter
+			either = append(either, "hasToken(lower(concat(arguments, ' ', result, ' ', error_message)), "+Quote(escape+word)+")")
+		}
+		conditions = append(conditions, "("+strings.Join(either, " OR ")+")")
+	}
+	return strings.Join(conditions, " AND ")
+}
+
+// wholeWord is a token as ClickHouse sees one.
+var wholeWord = regexp.MustCompile(`[a-z0-9[:^ascii:]]+`)

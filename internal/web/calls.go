@@ -23,6 +23,8 @@ import (
 const (
 	pageRows   = 50
 	exportRows = 100_000
+	// searchRows is how many calls a search can read in well under a second.
+	searchRows = 500_000
 )
 
 // call is a row of the view calls.
@@ -79,7 +81,11 @@ func (v *visit) filter() (condition string, columns []string) {
 		columns = append(columns, name)
 	}
 	if words := v.Query.Get("q"); strings.TrimSpace(words) != "" {
-		conditions, columns = append(conditions, store.Search(words, v.Person.Admin)), append(columns, "q")
+		search := store.Search(words, v.Person.Admin)
+		if size := rows[struct{ Calls float64 }](v, "SELECT sum(calls) AS calls FROM "+v.whole().CallStats()); v.Person.Admin && len(size) > 0 && size[0].Calls > searchRows {
+			search, v.WholeWords = store.SearchWhole(words), true
+		}
+		conditions, columns = append(conditions, search), append(columns, "q")
 	}
 	return strings.Join(conditions, " AND "), columns
 }
@@ -106,10 +112,12 @@ func callsPage(v *visit) (string, any) {
 	condition, columns := v.filter()
 	d := &callsData{visit: v, Outcomes: slices.Concat([]mcpspan.Outcome{"failed", mcpspan.OK}, mcpspan.Failures, []mcpspan.Outcome{mcpspan.Answered, mcpspan.InputRequired, mcpspan.Pending})}
 	var volumes []volume
-	load(v, &volumes, v.volumeQuery(condition, columns))
+	if !v.WholeWords {
+		load(v, &volumes, v.volumeQuery(condition, columns))
+	}
 	loadOne(v, &d.Choices, "SELECT arraySort(groupUniqArray(200)(server)) AS servers, arraySort(groupUniqArray(500)(tool)) AS tools, arraySort(groupUniqArray(50)(method)) AS methods FROM "+
 		v.statsBetween(later(v.From, v.To.Add(-24*time.Hour)).Truncate(time.Hour), v.To, 0).CallStats())
-	d.readRows(condition)
+	d.readRows(condition, columns)
 	v.wait()
 	d.Volume = v.callChart("Calls", units.Short, func(from, to string) string { return v.With("range", "", "from", from, "to", to) })
 	for _, row := range volumes {
@@ -155,7 +163,7 @@ func (v *visit) volumeQuery(condition string, columns []string) string {
 		int(v.step().Seconds()), v.during("c.time"), condition)
 }
 
-func (d *callsData) readRows(condition string) {
+func (d *callsData) readRows(condition string, columns []string) {
 	if d.Is("order", "slowest") {
 		skip, _ := strconv.ParseUint(d.Query.Get("skip"), 10, 16)
 		// Only the key is sorted, and the rest is read for the rows that are shown.

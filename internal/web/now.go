@@ -91,7 +91,7 @@ func (d *nowData) readFeed() {
 // latest returns the first rows of a query that is ordered from the newest. It looks back in growing steps,
 // since ClickHouse would read the whole range to sort it.
 func latest[Row any](v *visit, from, to time.Time, count int, query func(during string) string) (found []Row) {
-	for width := 30 * time.Minute; len(found) < count && to.After(from); width *= 12 {
+	for width := 30 * time.Minute; len(found) < count && to.After(from); width *= 4 {
 		start := from
 		if to.Sub(from) > 2*width && width < 10*365*24*time.Hour {
 			start = to.Add(-width)

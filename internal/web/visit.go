@@ -28,6 +28,8 @@ type visit struct {
 	// Range is the preset that From and To came from, if any.
 	Range    string
 	From, To time.Time
+	// WholeWords means that the range is too large to search for parts of words, or to count the matches.
+	WholeWords bool
 
 	request *http.Request
 	site    *Site

@@ -64,6 +64,8 @@
     end_second Int64 ALIAS toUnixTimestamp64Second(time) + toInt64(intDiv(greatest(duration_ns, extent_ns), 1000000000)) + 2,
     INDEX by_end end_second TYPE minmax GRANULARITY 1,
     INDEX by_viewpoint (role, position, echo) TYPE set(0) GRANULARITY 1,
+    -- It is built when parts are merged. Until then they are small, and are read.
+    INDEX by_word lower(concat(arguments, ' ', result, ' ', error_message)) TYPE tokenbf_v1(65536, 3, 0) GRANULARITY 1,
     INDEX by_trace lower(hex(trace_id)) TYPE bloom_filter(0.01) GRANULARITY 1
 )
 {{engine "Replacing" "version"}}
