@@ -13,7 +13,6 @@ import (
 	"testing"
 	"time"
 
-	psprocess "github.com/shirou/gopsutil/v4/process"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 )
@@ -121,14 +120,7 @@ func BenchmarkIdleAndStart(b *testing.B) {
 	before := cpuSeconds(pids...)
 	time.Sleep(time.Minute)
 	b.ReportMetric((cpuSeconds(pids...)-before)/60*100, "%-of-a-core")
-	resident := 0.0
-	for _, pid := range pids {
-		memory, err := (&psprocess.Process{Pid: int32(pid)}).MemoryInfo()
-		require.NoError(b, err)
-		resident += float64(memory.RSS) / 1e6
-		b.Logf("%d MB, %.2f s", memory.RSS/1e6, cpuSeconds(pid))
-	}
-	b.ReportMetric(resident, "MB-resident")
+	reportMemory(b, pids...)
 	s.stop()
 	began := time.Now()
 	status, _ := w.start(s).get(w, "/")

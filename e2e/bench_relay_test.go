@@ -12,13 +12,13 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	psprocess "github.com/shirou/gopsutil/v4/process"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 )
@@ -46,7 +46,10 @@ func init() {
 	case "as-proxy":
 		bare := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: os.Args[4]})
 		bare.Transport = &http.Transport{MaxIdleConnsPerHost: 64}
-		_ = http.ListenAndServe(os.Args[3], bare)
+		_ = http.ListenAndServe(os.Args[3], http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			_ = http.NewResponseController(w).EnableFullDuplex() // or it cuts some long replies short
+			bare.ServeHTTP(w, r)
+		}))
 	}
 	os.Exit(0)
 }
@@ -91,9 +94,17 @@ func eachLoad(b *testing.B, run func(b *testing.B, w *world, size, callers int))
 	}
 }
 
-func residentMB(p *process) float64 {
-	memory, _ := (&psprocess.Process{Pid: int32(p.Process.Pid)}).MemoryInfo()
-	return float64(memory.RSS) / 1e6
+// reportMemory tells apart what processes hold of their own from the pages of their programs, which the system shares and can drop.
+func reportMemory(b *testing.B, pids ...int) {
+	for field, unit := range map[string]string{"VmRSS": "MB-resident", "RssAnon": "MB-private"} {
+		total := 0.0
+		for _, pid := range pids {
+			status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+			require.NoError(b, err)
+			total += gjson.Parse(regexp.MustCompile(field + `:\s*(\d+)`).FindStringSubmatch(string(status))[1]).Num * 1024 / 1e6
+		}
+		b.ReportMetric(total, unit)
+	}
 }
 
 // pipe returns a way to call a stdio server, from any number of goroutines.
@@ -135,7 +146,7 @@ func BenchmarkWrap(b *testing.B) {
 		call, p := w.pipe(w.program(toolspan, "wrap", "--", self, "as-stdio", "1000"))
 		call(1)
 		time.Sleep(2 * time.Second)
-		b.ReportMetric(residentMB(p), "MB-resident")
+		reportMemory(b, p.Process.Pid)
 	})
 }
 
@@ -159,6 +170,6 @@ func BenchmarkProxy(b *testing.B) {
 			}
 		}
 		race(b, size, callers, through(bare), through(ours))
-		b.ReportMetric(residentMB(p), "MB-resident")
+		reportMemory(b, p.Process.Pid)
 	})
 }

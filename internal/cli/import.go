@@ -1,10 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"runtime/debug"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -16,8 +16,8 @@ import (
 
 const (
 	maxNotices = 20
-	// importMemory is where collecting garbage starts to matter more than speed.
-	importMemory = 128 << 20
+	// These are where collecting garbage starts to matter more than speed. Transcripts need larger batches than Desktop's logs.
+	logsMemory, transcriptsMemory = 128 << 20, 512 << 20
 )
 
 func (a *app) importCommand() *cobra.Command {
@@ -59,14 +59,16 @@ func (a *app) importPaths(ctx context.Context, cmd *cobra.Command, db *database,
 	if err != nil {
 		return err
 	}
-	var size int64
+	var size, memory int64 = 0, logsMemory
 	for _, file := range files {
-		size += file.Size
+		if size += file.Size; filepath.Ext(file.Path) == ".jsonl" {
+			memory = transcriptsMemory
+		}
 	}
 	bar := terminal.Progress(cmd.ErrOrStderr(), "Importing", max(size, 1))
 	im.Progress = bar
-	debug.SetMemoryLimit(importMemory)
-	err = errors.Join(im.Read(ctx, files), pipeline.Wait())
+	tuneGC(memory)
+	err = cmp.Or(im.Read(ctx, files), pipeline.Wait())
 	_ = bar.Finish()
 	if notices > maxNotices {
 		say(cmd, "... and %d more notices.", notices-maxNotices)

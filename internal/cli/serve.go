@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -170,7 +169,8 @@ func (a *app) serve(ctx context.Context, cmd *cobra.Command, s *serving, ready f
 	if err := plan.CheckPorts(ctx); err != nil {
 		return err
 	}
-	tuneGC()
+	tuneGC(1 << 30) // well under the memory limiter's
+	go releaseWhenIdle(ctx)
 	plan.PID, plan.Joined = os.Getpid(), s.joined
 	if err := datadir.SaveJSON(state.ServeSettings(), plan); err != nil {
 		say(cmd, "Other commands will not follow these settings: %v", err)
@@ -221,13 +221,4 @@ func announce(cmd *cobra.Command, plan *distribution.Plan, shared bool) {
 		line("Page", link)
 	}
 	say(cmd, "%s\ntoolspan is ready. Press Ctrl-C to stop it.", text.String())
-}
-
-// tuneGC trades memory for speed, unless the user has chosen. An idle collector's heap is small either way,
-// and the limit keeps a busy one under the memory limiter's.
-func tuneGC() {
-	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(400)
-		debug.SetMemoryLimit(1 << 30)
-	}
 }

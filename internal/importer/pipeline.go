@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -19,13 +20,18 @@ import (
 )
 
 // Pipeline is the mcp processor in front of a destination, outside a Collector.
-// It works on one batch while its caller reads the next, so an error comes back from a later call, or from Wait.
+// It works on one batch of each signal while its caller reads the next, so an error comes back from a later call, or from Wait.
 type Pipeline struct {
 	// Spans and Records count what has been passed on.
 	Spans, Records int
 	// Direct is an entrance that returns only when its batch has been passed on.
 	Direct record.Sink
 
+	traces, logs lane
+}
+
+// lane runs one piece of work at a time, in the background.
+type lane struct {
 	running sync.WaitGroup
 	err     error
 }
@@ -52,25 +58,27 @@ func (p *Pipeline) Sink() record.Sink {
 	return record.Sink{
 		Traces: func(ctx context.Context, traces ptrace.Traces) error {
 			p.Spans += traces.SpanCount()
-			return p.start(func() error { return p.Direct.Traces(ctx, traces) })
+			return p.traces.start(func() error { return p.Direct.Traces(ctx, traces) })
 		},
 		Logs: func(ctx context.Context, logs plog.Logs) error {
 			p.Records += logs.LogRecordCount()
-			return p.start(func() error { return p.Direct.Logs(ctx, logs) })
+			return p.logs.start(func() error { return p.Direct.Logs(ctx, logs) })
 		},
 	}
 }
 
-func (p *Pipeline) start(work func() error) error {
-	if err := p.Wait(); err != nil {
+func (l *lane) start(work func() error) error {
+	if err := l.wait(); err != nil {
 		return err
 	}
-	p.running.Go(func() { p.err = work() })
+	l.running.Go(func() { l.err = work() })
 	return nil
 }
 
-// Wait returns once the last batch has been passed on.
-func (p *Pipeline) Wait() error {
-	p.running.Wait()
-	return p.err
+func (l *lane) wait() error {
+	l.running.Wait()
+	return l.err
 }
+
+// Wait returns once the last batches have been passed on.
+func (p *Pipeline) Wait() error { return cmp.Or(p.traces.wait(), p.logs.wait()) }

@@ -28,7 +28,9 @@ const (
 var opening = regexp.MustCompile(`(?m)^[\s\[]*\{\s*"resource(?:Spans|Logs|_spans|_logs)"\s*:`)
 
 // Recognise reports whether a file's head is OTLP spans or logs.
-func Recognise(head []byte) bool { return opening.Match(head) }
+func Recognise(head []byte) bool {
+	return bytes.Contains(head, []byte(`"resource`)) && opening.Match(head)
+}
 
 // Reader gathers documents into batches.
 type Reader struct {
