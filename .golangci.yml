@@ -13,6 +13,9 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
+      # The second dashboard schema needs a newer Grafana than the plugin does.
+      - path: dashboards/generate/
+        text: SA1019
       # Tests use seeded randomness, small numbers and loopback.
       - path: (_test\.go|internal/testkit/)
         linters: [gosec]

@@ -17,8 +17,8 @@ import (
 
 type callRow = map[string]any
 
-// comparable rounds numbers, and takes an empty string for NULL, as the cases do.
-func comparable(rows []callRow) (lines []string) {
+// rounded rounds numbers, and takes an empty string for NULL, as the cases do.
+func rounded(rows []callRow) (lines []string) {
 	for _, row := range rows {
 		for key, value := range row {
 			if number, ok := value.(float64); ok {
@@ -40,7 +40,7 @@ func (w *world) assertCalls(want []callRow) {
 	var got []callRow
 	query := "SELECT " + strings.Join(slices.Sorted(maps.Keys(want[0])), ", ") + " FROM calls"
 	require.NoError(w, json.Unmarshal([]byte(w.must("sql", query, "--format", "json")), &got))
-	assert.ElementsMatch(w, comparable(want), comparable(got))
+	assert.ElementsMatch(w, rounded(want), rounded(got))
 }
 
 // importTwice imports a folder from two paths, so that no bookmark could hide a double count, and checks after each.

@@ -109,7 +109,7 @@ func latency() []panel {
 		keyed("Servers", "Percentiles of each server's calls.", fmt.Sprintf("SELECT server, %s AS calls, %s FROM %s\nWHERE %s\nGROUP BY server ORDER BY calls DESC, server",
 			figures.Calls, figures.Latencies, whole.CallStats(), ofCalls), "server").Span(12),
 		perTool(),
-		table("Slowest calls", "The 20 slowest that were measured.", callList("duration_ms, server_ms, outcome", figures.Slowest(whole, ofCalls, 20), "duration_ms", 20)),
+		table("Slowest calls", "The 20 slowest that were measured.", callList("duration_ms, server_ms, outcome", "measured AND "+figures.Slowest(whole, "measured AND "+ofCalls, 20), "duration_ms", 20)),
 	}
 }
 

@@ -78,7 +78,7 @@ func Install(ctx context.Context, command []string) (err error) {
 		if entry.Starts {
 			return nil
 		}
-		cmd := exec.Command(command[0], command[1:]...) //nolint:noctx,gosec // it must outlive this process
+		cmd := exec.Command(command[0], command[1:]...) //nolint:noctx // it must outlive this process
 		cmd.SysProcAttr = detached()
 		return cmd.Start()
 	}
@@ -115,7 +115,7 @@ func Remove(ctx context.Context) (err error) {
 
 func run(ctx context.Context, commands [][]string) error {
 	for _, command := range commands {
-		if output, err := exec.CommandContext(ctx, command[0], command[1:]...).CombinedOutput(); err != nil { //nolint:gosec // the system's own tools
+		if output, err := exec.CommandContext(ctx, command[0], command[1:]...).CombinedOutput(); err != nil {
 			return fmt.Errorf("%s: %w: %s", command[0], err, output)
 		}
 	}

@@ -58,7 +58,7 @@ func (s Stage) Play(ctx context.Context) error {
 }
 
 func (s Stage) wrapped(ctx context.Context, server string) *exec.Cmd {
-	return exec.CommandContext(ctx, s.Program, "wrap", "--data-dir", string(s.DataDir), "--name", server, "--", s.Program, ServerCommand, server) //nolint:gosec // this program
+	return exec.CommandContext(ctx, s.Program, "wrap", "--data-dir", string(s.DataDir), "--name", server, "--", s.Program, ServerCommand, server)
 }
 
 func connect(ctx context.Context, client string, over mcp.Transport) (*mcp.ClientSession, error) {

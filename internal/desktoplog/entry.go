@@ -44,7 +44,7 @@ func known(message string) bool {
 }
 
 func parseEntry(line string) (e entry, ok bool) {
-	stamp, rest, found := strings.Cut(line[:min(len(line), 40)], " [")
+	stamp, _, found := strings.Cut(line[:min(len(line), 40)], " [")
 	if !found || len(stamp) < len(time.DateTime) || stamp[4] != '-' {
 		return e, false
 	}
@@ -57,8 +57,9 @@ func parseEntry(line string) (e entry, ok bool) {
 	if err != nil {
 		return e, false
 	}
-	rest = line[len(stamp)+len(" ["):]
-	first, after, _ := strings.Cut(rest[:min(len(rest), maxName)], "] ")
+	rest := line[len(stamp)+len(" ["):]
+	var after string
+	first, _, _ := strings.Cut(rest[:min(len(rest), maxName)], "] ")
 	if slices.Contains(levels, first) {
 		e.level, e.echo, after = first, true, rest[len(first)+len("] "):]
 		if named, bracketed := strings.CutPrefix(after, "["); bracketed {

@@ -144,12 +144,12 @@ func (a *audience) differs(l listing) bool {
 	return l.whole && count != len(a.items)
 }
 
-func (r *replay) seenAgain(copy string, i int) bool {
+func (r *replay) seenAgain(which string, i int) bool {
 	for _, later := range r.listings[i+1 : min(len(r.listings), i+10_000)] {
 		if later.Time.Sub(r.listings[i].Time) > together {
 			break
 		}
-		if later.copy() == copy && later.audience() == r.listings[i].audience() {
+		if later.copy() == which && later.audience() == r.listings[i].audience() {
 			return true
 		}
 	}

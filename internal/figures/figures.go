@@ -162,13 +162,13 @@ func Collectors(condition string) string {
 FROM heartbeats AS h WHERE ` + condition + " GROUP BY collector ORDER BY role, last DESC"
 }
 
-// Slowest returns a condition on calls that keeps at least the n slowest measured ones, among those that another condition
+// Slowest returns a condition on calls that keeps at least the n slowest, among those that another condition
 // selects in a range. The rollups tell which hours and durations can hold them, so that few calls are read.
 func Slowest(r Range, condition string, n int) string {
 	r.Step = "3600"
-	hours := fmt.Sprintf("(SELECT (groupArray(toUInt32(time)), if(count() < %[1]d, 0, ifNull(min(slowest), 0))) FROM (SELECT time, max(max_ms) AS slowest FROM %s WHERE measured AND %s "+
+	hours := fmt.Sprintf("(SELECT (groupArray(toUInt32(time)), if(count() < %[1]d, 0, ifNull(min(slowest), 0))) FROM (SELECT time, max(max_ms) AS slowest FROM %s WHERE %s "+
 		"GROUP BY time ORDER BY slowest DESC LIMIT %[1]d))", n, r.CallStats(), condition)
-	return fmt.Sprintf("measured AND duration_ms >= assumeNotNull(%s).2 AND toStartOfHour(time) GLOBAL IN (SELECT toDateTime(arrayJoin(assumeNotNull(%[1]s).1), 'UTC'))", hours)
+	return fmt.Sprintf("duration_ms >= assumeNotNull(%s).2 AND toStartOfHour(time) GLOBAL IN (SELECT toDateTime(arrayJoin(assumeNotNull(%[1]s).1), 'UTC'))", hours)
 }
 
 // Latest is like Slowest, for the last n of the calls that a figure counts.

@@ -29,7 +29,7 @@ func Credential(file string, command []string) func() string {
 		if time.Now().Round(0).Sub(ranAt) > commandEvery { // by the wall clock, which goes on during sleep
 			ctx, cancel := context.WithTimeout(context.Background(), timeout)
 			defer cancel()
-			printed, _ = exec.CommandContext(ctx, command[0], command[1:]...).Output() //nolint:gosec // the user's own command
+			printed, _ = exec.CommandContext(ctx, command[0], command[1:]...).Output()
 			ranAt = time.Now().Round(0)
 		}
 		return strings.TrimSpace(string(printed))

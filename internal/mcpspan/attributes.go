@@ -134,8 +134,8 @@ const (
 // Position is where an observer stands on a call's path.
 type Position string
 
+// The first three observe calls. A stdio shim is a proxy.
 const (
-	// AtClient, AtProxy and AtServer observe calls. A stdio shim is a proxy.
 	AtClient Position = "client"
 	AtProxy  Position = "proxy"
 	AtServer Position = "server"

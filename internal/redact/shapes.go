@@ -152,7 +152,8 @@ func matchCard(s string, i int) int {
 		return 0 // part of an id or a fraction
 	}
 	var buffer [19]byte
-	digits, end, found := buffer[:0], i, 0
+	var end, found int
+	digits := buffer[:0]
 	for start := i; ; start = end + 1 {
 		end = span(probe(s, start), start, classDigit)
 		size := end - start

@@ -17,8 +17,8 @@ func newPipe() (read, write *os.File, err error) {
 	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
 		return nil, nil, err
 	}
-	read, write = os.NewFile(uintptr(ends[0]), "pipe"), os.NewFile(uintptr(ends[1]), "pipe") //nolint:gosec // descriptors are positive
-	_, _ = unix.FcntlInt(read.Fd(), unix.F_SETPIPE_SZ, pipeSize)                             // the usual size works too
+	read, write = os.NewFile(uintptr(ends[0]), "pipe"), os.NewFile(uintptr(ends[1]), "pipe")
+	_, _ = unix.FcntlInt(read.Fd(), unix.F_SETPIPE_SZ, pipeSize) // the usual size works too
 	return read, write, nil
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 func newCommand(command []string) *exec.Cmd {
-	return exec.Command(command[0], command[1:]...) //nolint:noctx,gosec // the user's own command, which only its client ends
+	return exec.Command(command[0], command[1:]...) //nolint:noctx // the user's own command, which only its client ends
 }
 
 // start starts the server in this process's group, as it would be without the shim, and forwards signals to it.

@@ -178,7 +178,7 @@ func (g *Gate) identify(r *http.Request) (person Person, admitted bool) {
 func (g *Gate) admit(w http.ResponseWriter, r *http.Request, person Person, lasting time.Duration, back string) {
 	value, _ := g.cookies.Encode(g.cookie, session{person, time.Now().Add(lasting).Unix()}) // it is short, and JSON
 	g.setCookie(w, r, g.cookie, value, lasting)
-	http.Redirect(w, r, LocalPath(back), http.StatusSeeOther)
+	http.Redirect(w, r, LocalPath(back), http.StatusSeeOther) //nolint:gosec // it stays on this site
 }
 
 func (g *Gate) setCookie(w http.ResponseWriter, r *http.Request, name, value string, lasting time.Duration) {

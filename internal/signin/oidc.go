@@ -51,7 +51,7 @@ func (o *openID) begin(w http.ResponseWriter, r *http.Request) {
 		a := attempt{rand.Text(), rand.Text(), oauth2.GenerateVerifier(), back, time.Now().Add(signInWithin).Unix()}
 		value, _ := o.gate.cookies.Encode(o.cookie(), a) // it is short, and JSON
 		o.gate.setCookie(w, r, o.cookie(), value, signInWithin)
-		http.Redirect(w, r, client.AuthCodeURL(a.State, oidc.Nonce(a.Nonce), oauth2.S256ChallengeOption(a.Verifier)), http.StatusFound)
+		http.Redirect(w, r, client.AuthCodeURL(a.State, oidc.Nonce(a.Nonce), oauth2.S256ChallengeOption(a.Verifier)), http.StatusFound) //nolint:gosec // to the configured provider
 	}
 }
 

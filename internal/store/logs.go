@@ -90,7 +90,7 @@ func newLogRow(record plog.LogRecord, from *origin) *logRow {
 		observer:     attr.Text(attributes, mcpspan.SeenBy),
 		echo:         attr.Text(attributes, mcpspan.Echo) == "true",
 		body:         record.Body().AsString(),
-		severity:     uint8(min(max(record.SeverityNumber(), 0), plog.SeverityNumberFatal4)), //nolint:gosec // 0 to 24
+		severity:     uint8(min(max(record.SeverityNumber(), 0), plog.SeverityNumberFatal4)),
 		severityText: record.SeverityText(),
 		traceID:      string(traceID[:]),
 		spanID:       idNumber(record.SpanID()),

@@ -100,5 +100,5 @@ func appendCall(calls ptrace.Traces, resource pcommon.Map, from plog.LogRecord) 
 }
 
 func millis(attributes pcommon.Map, key string) time.Duration {
-	return time.Duration(min(attr.Count(attributes, key), 1<<35)) * time.Millisecond //nolint:gosec // about a year at most
+	return time.Duration(min(attr.Count(attributes, key), 1<<35)) * time.Millisecond
 }

@@ -21,7 +21,7 @@ const (
 
 // Random returns text that depends only on the seed. Test secrets are made so, to keep them out of the repository.
 func Random(seed uint64, length int, alphabet string) string {
-	source := rand.New(rand.NewPCG(seed, 0)) //nolint:gosec // it must repeat
+	source := rand.New(rand.NewPCG(seed, 0))
 	text := make([]byte, length)
 	for i := range text {
 		text[i] = alphabet[source.IntN(len(alphabet))]

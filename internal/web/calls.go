@@ -23,8 +23,8 @@ import (
 const (
 	pageRows   = 50
 	exportRows = 100_000
-	// searchRows is how many calls a search can read in well under a second.
-	searchRows = 500_000
+	// largeRange is how many calls can all be read in well under a second.
+	largeRange = 500_000
 )
 
 // call is a row of the view calls.
@@ -82,7 +82,7 @@ func (v *visit) filter() (condition string, columns []string) {
 	}
 	if words := v.Query.Get("q"); strings.TrimSpace(words) != "" {
 		search := store.Search(words, v.Person.Admin)
-		if size := rows[struct{ Calls float64 }](v, "SELECT sum(calls) AS calls FROM "+v.whole().CallStats()); v.Person.Admin && len(size) > 0 && size[0].Calls > searchRows {
+		if v.Person.Admin && v.size() > largeRange {
 			search, v.WholeWords = store.SearchWhole(words), true
 		}
 		conditions, columns = append(conditions, search), append(columns, "q")
@@ -145,6 +145,24 @@ func (v *visit) callChart(title string, format func(float64) string, link func(f
 	}}
 }
 
+// These are the filters that call_stats and caller_stats can answer.
+var (
+	toolColumns   = []string{"server", "method", "source", "tool", "tool_version"}
+	callerColumns = []string{"server", "method", "source", "user", "client", "session"}
+)
+
+func covers(rollup, columns []string) bool {
+	return !slices.ContainsFunc(columns, func(name string) bool { return !slices.Contains(rollup, name) })
+}
+
+// size is how many calls of any kind the range has.
+func (v *visit) size() (calls float64) {
+	for _, row := range rows[overview.Traffic](v, "SELECT "+figures.Calls+" AS calls FROM "+v.whole().CallStats()) {
+		calls += row.Calls
+	}
+	return calls
+}
+
 // volumeQuery reads a rollup if one has all the filter's columns.
 func (v *visit) volumeQuery(condition string, columns []string) string {
 	count := figures.Calls
@@ -154,8 +172,8 @@ func (v *visit) volumeQuery(condition string, columns []string) string {
 	for _, rollup := range []struct {
 		view    string
 		columns []string
-	}{{v.stepped().CallStats(), []string{"server", "method", "source", "tool", "tool_version"}}, {v.stepped().CallerStats(), []string{"server", "method", "source", "user", "client", "session"}}} {
-		if !slices.ContainsFunc(columns, func(name string) bool { return !slices.Contains(rollup.columns, name) }) {
+	}{{v.stepped().CallStats(), toolColumns}, {v.stepped().CallerStats(), callerColumns}} {
+		if covers(rollup.columns, columns) {
 			return fmt.Sprintf("WITH true AS failed SELECT time, source, %s AS calls FROM %s WHERE %s GROUP BY time, source ORDER BY source", count, rollup.view, condition)
 		}
 	}
@@ -166,9 +184,13 @@ func (v *visit) volumeQuery(condition string, columns []string) string {
 func (d *callsData) readRows(condition string, columns []string) {
 	if d.Is("order", "slowest") {
 		skip, _ := strconv.ParseUint(d.Query.Get("skip"), 10, 16)
+		among := condition
+		if covers(toolColumns, columns) && d.size() > largeRange {
+			among += " AND " + figures.Slowest(d.whole(), condition, int(skip)+pageRows+1)
+		}
 		// Only the key is sorted, and the rest is read for the rows that are shown.
-		d.Rows = rows[call](d.visit, fmt.Sprintf(`SELECT %s FROM calls WHERE %s AND time GLOBAL IN (SELECT time FROM calls WHERE %s AND %[2]s ORDER BY duration_ms DESC LIMIT %[4]d)
-			ORDER BY duration_ms DESC, time, span_id LIMIT %d OFFSET %d`, callColumns, condition, d.during("time"), skip+pageRows+1, pageRows+1, skip))
+		d.Rows = rows[call](d.visit, fmt.Sprintf(`SELECT %s FROM calls WHERE %s AND time GLOBAL IN (SELECT time FROM calls WHERE %s AND %s ORDER BY duration_ms DESC LIMIT %d)
+			ORDER BY duration_ms DESC, time, span_id LIMIT %d OFFSET %d`, callColumns, condition, d.during("time"), among, skip+pageRows+1, pageRows+1, skip))
 		if len(d.Rows) > pageRows {
 			d.Rows, d.Next = d.Rows[:pageRows], d.With("skip", fmt.Sprint(skip+pageRows))
 		}

@@ -35,7 +35,7 @@ func start(_ context.Context, _ component.Host, settings receiver.Settings, conf
 			}
 			err := next(ctx, logs)
 			if err == nil {
-				health.Lose(ctx, settings.TelemetrySettings, "records that wrap or proxy dropped", int64(dropped)) //nolint:gosec // far below 2^63
+				health.Lose(ctx, settings.TelemetrySettings, "records that wrap or proxy dropped", int64(dropped))
 			}
 			return err
 		}
