@@ -10,9 +10,9 @@ BENCH ?= .
 build:
 	go build -o toolspan ./cmd/toolspan
 
-# The tests fetch ClickHouse and their npm peers by themselves.
+# The tests fetch ClickHouse and their npm peers by themselves. lint runs vet.
 test: browser
-	go test -timeout 20m ./...
+	go test -vet=off -timeout 20m ./...
 
 browser:
 	@command -v chromium >/dev/null || command -v google-chrome >/dev/null || test -d "/Applications/Google Chrome.app" || \
@@ -21,23 +21,24 @@ browser:
 # The peers that come from conda-forge. It needs micromamba, and Linux for systemd-analyze.
 test-conda: build/conda
 	@command -v systemd-analyze >/dev/null || { $(SUDO) apt-get update -qq && $(SUDO) apt-get install -qq -y --no-install-recommends systemd; }
-	go test -tags conda -run '^TestConda' ./e2e
+	go test -vet=off -tags conda -run '^TestConda' ./e2e
 
 build/conda:
 	micromamba create -q -y -p $(CURDIR)/$@ -c conda-forge fastmcp=3.1.0 opentelemetry-sdk opentelemetry-exporter-otlp-proto-http nodejs=22 docker-compose
 
 # Every package, and the end-to-end tests in which the most runs at once, with the binary built for it too.
 race: browser
-	go test -race -short $$(go list ./... | grep -v /e2e)
-	go test -race -run 'Kills|CutConnections|Feed|Senders|Laptop|Proxy|Wrap' ./e2e
+	go test -race -vet=off $$(go list ./... | grep -v /e2e)
+	go test -race -vet=off -run 'Kills|Feed|Senders|Laptop|WholeProtocol|InARow' ./e2e
 
 lint:
 	go vet -tags conda,bench ./...
 	$(LINT) run
 
+# Nothing runs these, so they are not optimised, which saves a third of the time.
 cross:
-	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/toolspan
-	GOOS=windows GOARCH=amd64 go build -o /dev/null ./cmd/toolspan
+	GOOS=darwin GOARCH=arm64 go build -gcflags='all=-N -l' -o /dev/null ./cmd/toolspan
+	GOOS=windows GOARCH=amd64 go build -gcflags='all=-N -l' -o /dev/null ./cmd/toolspan
 
 fuzz:
 	@grep -ro --include='*_test.go' '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ name; do \

@@ -47,7 +47,7 @@ func Listen(ctx context.Context, host component.Host, telemetry component.Teleme
 			if err := server.Shutdown(grace); errors.Is(err, context.DeadlineExceeded) {
 				_ = server.Close()
 			}
-			_ = <-served
+			<-served //nolint:errcheck // it is ErrServerClosed
 		}
 	}, nil
 }

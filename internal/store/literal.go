@@ -29,12 +29,12 @@ func Time(t time.Time) string {
 	} else if t.Unix() >= 0 {
 		nanos = t.UnixNano()
 	}
-	literal := fmt.Sprintf("fromUnixTimestamp64Nano(toInt64(%d), 'UTC')", nanos)
-	// A constant is sent to other shards as its seconds, and they cannot read back so short a number.
+	number := fmt.Sprintf("toInt64(%d)", nanos)
+	// A constant time is sent to other shards as its seconds, and they cannot read back so short a number.
 	if nanos < 100_000*int64(time.Second) {
-		return "materialize(" + literal + ")"
+		number = "materialize(" + number + ")"
 	}
-	return literal
+	return "fromUnixTimestamp64Nano(" + number + ", 'UTC')"
 }
 
 func between(from, to time.Time) string { return "time BETWEEN " + Time(from) + " AND " + Time(to) }

@@ -36,7 +36,7 @@ func (s *Store) CreateReader(ctx context.Context, password string) (Login, error
 		return node.conn.Exec(ctx, grant)
 	})
 	if err != nil {
-		err = fmt.Errorf("%w\nHave an administrator run this on each server:\n%s;\n%s;", err, create, grant) //nolint:staticcheck // it ends in SQL
+		err = fmt.Errorf("%w\nHave an administrator run this on each server:\n%s;\n%s;", err, create, grant)
 	}
 	return login, err
 }
