@@ -51,7 +51,7 @@ func TestSQLOnlyReadsAndKeepsTextAsText(t *testing.T) {
 		"DROP TABLE spans", "INSERT INTO logs (body) VALUES ('x')", "SELECT * FROM file('" + w.write("private", "x") + "', 'LineAsString')",
 		"SELECT * FROM url('http://" + freeAddress() + "', 'LineAsString')", "SELECT 1 SETTINGS readonly = 0",
 	} {
-		assert.Regexp(t, "(?i)readonly|privileges", w.fails("sql", query), query)
+		assert.Regexp(t, "readonly|is not allowed here", w.fails("sql", query), query)
 	}
 	const query = `SELECT '=1+1' AS text, '\x1b[2J' AS escape, -3 AS number, 0 / 0 AS nan, NULL AS nothing, [1, 2] AS list, toUInt64(18446744073709551615) AS big, 'a?b@c $1' AS marks`
 	assert.JSONEq(t, `[{"text":"=1+1","escape":"\u001b[2J","number":-3,"nan":null,"nothing":null,"list":[1,2],"big":18446744073709551615,"marks":"a?b@c $1"}]`, w.must("sql", query, "--format", "json"))
