@@ -168,8 +168,7 @@ func spread(figure, series, from, condition string) string {
 }
 
 func changes() []panel {
-	plain, servers := whole, chosen("server")
-	plain.ByCaller = "false"
+	servers := chosen("server")
 	return []panel{
 		unaccepted().Height(9),
 		bars("Changes by severity", "When definitions changed.", "short", spread("count()", "severity", "definition_changes", servers)).Span(20),

@@ -33,6 +33,8 @@ const inRange = "time >= $__fromTime AND time < $__toTime + 1"
 
 var (
 	whole, overTime = stepped("0"), stepped("$__interval_s")
+	// plain is the whole range, whichever users and clients are chosen.
+	plain = figures.Range{From: whole.From, To: whole.To, Step: "0", ByCaller: "false"}
 	// These are the filters on call_stats, on caller_stats and on calls.
 	ofCalls   = chosen("method", "server", "tool", "user", "client")
 	ofCallers = chosen("method", "server", "user", "client")
@@ -53,8 +55,6 @@ func variable(name, from string) *dashboard.QueryVariableBuilder {
 // withVariables adds those that all dashboards share, so that a choice carries over. Those that one does not use are hidden.
 func withVariables(b *dashboard.DashboardBuilder, shown string) {
 	b.WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type(plugin))
-	plain := whole
-	plain.ByCaller = "false"
 	// Agents have users that no call has. A default that is not among the options would give way to the first.
 	users := "(SELECT user FROM " + plain.CallerStats() + " UNION ALL SELECT user FROM model_calls WHERE " + inRange + ")"
 	methods := "(SELECT method FROM " + plain.CallStats() + " UNION ALL SELECT '" + mcpspan.ToolsCall + "')"

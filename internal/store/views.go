@@ -26,11 +26,14 @@ var Views = []View{
 	{"otel_logs", "Every log record, as Grafana Explore expects."},
 }
 
+// searched is the text that the index by_word covers.
+const searched = "concat(arguments, ' ', result, ' ', error_message)"
+
 // Search returns a condition on calls: each of the words is in the error message or, with content, in the arguments or the result.
 func Search(words string, content bool) string {
 	text := "error_message"
 	if content {
-		text = "concat(arguments, ' ', result, ' ', error_message)"
+		text = searched
 	}
 	conditions := []string{"true"}
 	for word := range strings.FieldsFuncSeq(words, unicode.IsSpace) {
@@ -48,7 +51,7 @@ func SearchWhole(words string) string {
 		}
 		var either []string
 		for _, escape := range []string{"", "n", "t"} { // in JSON, a line break or a tab ends in a letter
-			either = append(either, "hasToken(lower(concat(arguments, ' ', result, ' ', error_message)), "+Quote(escape+word)+")")
+			either = append(either, "hasToken(lower("+searched+"), "+Quote(escape+word)+")")
 		}
 		conditions = append(conditions, "("+strings.Join(either, " OR ")+")")
 	}
