@@ -15,6 +15,7 @@ import (
 	psprocess "github.com/shirou/gopsutil/v4/process"
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolspan/toolspan/internal/spool"
 	"github.com/toolspan/toolspan/internal/store"
 	"github.com/toolspan/toolspan/internal/testkit"
 )
@@ -79,23 +80,27 @@ func (r *rig) ingest(s *server, database string, t traffic) cost {
 			time.Sleep(500 * time.Millisecond)
 		}
 	}
-	table, view := "toolspan.spans", "toolspan.calls"
+	table, view, rows := "toolspan.spans", "toolspan.calls", t.calls
 	if database == "peer" {
-		table, view = "peer.otel_traces", "peer.otel_traces"
+		table, view, rows = "peer.otel_traces", "peer.otel_traces", t.spans()
 	}
 	collector, clickhouse, began := cpuSeconds(s.Process.Pid), cpuSeconds(r.engine), time.Now()
 	r.sendAll(s.grpc, t)
-	poll("SELECT count() FROM "+table, t.calls)
+	for database != "peer" && spool.BacklogUnder(r.data) > 0 {
+		require.NotContains(r, s.said(), "failed")
+		time.Sleep(50 * time.Millisecond)
+	}
+	poll("SELECT count() FROM "+table, t.spans())
 	took := time.Since(began)
 	poll("SELECT count() = 0 FROM toolspan._hours WHERE NOT clean", 1)
 	for range 3 {
 		time.Sleep(2 * time.Second)
 		poll("SELECT count() = 0 FROM system.merges", 1)
 	}
-	n := float64(t.calls)
+	n := float64(t.spans())
 	c := cost{(cpuSeconds(s.Process.Pid) - collector) * 1e6 / n, (cpuSeconds(r.engine) - clickhouse) * 1e6 / n,
 		r.number("SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND database = '"+database+"'") / n, n / took.Seconds()}
-	require.Equal(r, t.calls, int(r.number("SELECT count() FROM "+view)))
+	require.Equal(r, rows, int(r.number("SELECT count() FROM "+view)))
 	require.NotContains(r, strings.ToLower(s.said()), "too many parts")
 	s.stop()
 	r.Logf("%-8s %.1f + %.1f µs of CPU and %.0f bytes a span; %.0f spans a second", database, c.collector, c.clickhouse, c.bytes, c.perSecond)
@@ -122,10 +127,12 @@ var alone = flag.Bool("alone", false, "leave out the stock pipeline, as when pro
 func BenchmarkIngest(b *testing.B) {
 	many, large := usualTraffic(*spans/10, 0), usualTraffic(*spans/200, 100_000)
 	many.perRequest, many.senders, large.perRequest = 1, 200, 10
+	twice := usualTraffic(*spans/2, 0)
+	twice.twice = true
 	for _, c := range []struct {
 		name string
 		traffic
-	}{{"content", usualTraffic(*spans, 650)}, {"plain", usualTraffic(*spans, 0)}, {"200-senders", many}, {"100kB", large}} {
+	}{{"content", usualTraffic(*spans, 650)}, {"plain", usualTraffic(*spans, 0)}, {"200-senders", many}, {"100kB", large}, {"two-observers", twice}} {
 		b.Run(c.name, func(b *testing.B) { newRig(b, b.TempDir()).compare(b, c.traffic) })
 	}
 }

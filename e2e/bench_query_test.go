@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"github.com/toolspan/toolspan/internal/mcpspan"
 	"github.com/toolspan/toolspan/internal/store"
 	"github.com/toolspan/toolspan/internal/testkit"
 )
@@ -160,6 +161,32 @@ func BenchmarkPages(b *testing.B) {
 				r.send(s.http, testkit.Traces(testkit.Span{ID: id, At: time.Now(), Tool: fmt.Sprint("t", id)}))
 				tab.sees("#feed", fmt.Sprint("t", id))
 			}))
+		})
+	}
+}
+
+// BenchmarkMatching times how soon a call's second observer is merged into it, with little history and with much.
+func BenchmarkMatching(b *testing.B) {
+	for _, calls := range []int{*history / 1000, *history} {
+		b.Run(fmt.Sprint(calls), func(b *testing.B) {
+			t := usualTraffic(calls, 0)
+			t.lasting = time.Duration(calls) * 60 * time.Millisecond
+			r := rigWith(b, t, false)
+			s, id := r.serve(), uint64(os.Getpid())<<8
+			newest := time.UnixMicro(int64(r.number("SELECT toUnixTimestamp64Micro(max(time)) FROM spans")))
+			for name, at := range map[string]time.Time{"newest": newest, "late": newest.Add(-t.lasting / 2)} {
+				fmt.Printf("%-10s %v\n", name, median(func() {
+					id += 2
+					call := testkit.Span{ID: id, At: at, Server: "server-3", Tool: fmt.Sprint("t", id)}
+					for observers, position := range []mcpspan.Position{mcpspan.AtServer, mcpspan.AtClient} {
+						call.ID, call.Position = id+uint64(observers), position
+						r.send(s.http, testkit.Traces(call))
+					}
+					for r.number(fmt.Sprintf("SELECT count() = 1 AND max(length(span_ids)) = 2 FROM calls WHERE time = %s AND tool = '%s'", store.Time(at), call.Tool)) == 0 {
+						time.Sleep(20 * time.Millisecond)
+					}
+				}))
+			}
 		})
 	}
 }

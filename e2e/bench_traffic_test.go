@@ -21,6 +21,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
 
+	"github.com/toolspan/toolspan/internal/attr"
 	"github.com/toolspan/toolspan/internal/testkit"
 )
 
@@ -31,6 +32,15 @@ type traffic struct {
 	tools, content int
 	until          time.Time
 	lasting        time.Duration
+	// twice adds each call's client span, in a request of its own. Half the servers continue its trace, and the rest share no id with it.
+	twice bool
+}
+
+func (t traffic) spans() int {
+	if t.twice {
+		return 2 * t.calls
+	}
+	return t.calls
 }
 
 func usualTraffic(calls, content int) traffic {
@@ -55,6 +65,35 @@ func prose(random *rand.Rand, size int) string {
 }
 
 func (t traffic) request(n int) ptrace.Traces {
+	if !t.twice {
+		return t.served(n)
+	}
+	traces := t.served(n / 2)
+	for resource, span := range attr.Spans(traces) {
+		server, outer, trace := attr.Text(resource, "service.name"), span.SpanID(), span.TraceID()
+		outer[0]++
+		linked := server[len(server)-1]%2 == 0
+		if n%2 == 0 {
+			if linked {
+				span.SetParentSpanID(outer)
+			}
+			continue
+		}
+		if !linked {
+			trace[0]++
+		}
+		span.SetTraceID(trace)
+		span.SetSpanID(outer)
+		span.SetKind(ptrace.SpanKindClient)
+		span.SetStartTimestamp(span.StartTimestamp() - 300_000)
+		span.SetEndTimestamp(span.EndTimestamp() + 300_000)
+		span.Attributes().PutStr("mcp.server.name", server)
+	}
+	return traces
+}
+
+// served returns one request's calls as their servers saw them.
+func (t traffic) served(n int) ptrace.Traces {
 	random, traces := rand.New(rand.NewPCG(uint64(n), 1)), ptrace.NewTraces()
 	servers := map[int]ptrace.SpanSlice{}
 	for call := n * t.perRequest; call < (n+1)*t.perRequest; call++ {
@@ -107,7 +146,7 @@ func (w *world) sendAll(address string, t traffic) {
 		require.NoError(w, err)
 		defer conn.Close()
 		senders.Go(func() {
-			for n := int(next.Add(1)) - 1; n < t.calls/t.perRequest && !w.Failed(); n = int(next.Add(1)) - 1 {
+			for n := int(next.Add(1)) - 1; n < t.spans()/t.perRequest && !w.Failed(); n = int(next.Add(1)) - 1 {
 				for request := ptraceotlp.NewExportRequestFromTraces(t.request(n)); ; time.Sleep(100 * time.Millisecond) {
 					if _, err := ptraceotlp.NewGRPCClient(conn).Export(w.Context(), request); status.Code(err) != codes.Unavailable {
 						if err != nil {

@@ -2,7 +2,6 @@ package match
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"time"
 
@@ -14,10 +13,7 @@ const (
 	Slack = 2 * time.Second
 	// EchoSlack is how far apart two logs may stamp one line.
 	EchoSlack = 250 * time.Millisecond
-	// neighbours and choices bound the search around each span, which keeps a burst of calls linear.
-	neighbours = 512
-	choices    = 4
-	maxLinks   = 16
+	maxLinks  = 16
 )
 
 // observation is a span being matched.
@@ -27,6 +23,10 @@ type observation struct {
 	copyOf *observation
 	inner  bool // a server's call to itself
 	parent *observation
+	// from and to are its start and end, in Unix nanoseconds.
+	from, to int64
+	// place is its number in key order, and rank that of its position, from the client to the server.
+	place, rank int
 }
 
 // group is the observations of one call.
@@ -37,7 +37,7 @@ type group struct {
 	merged                      bool
 }
 
-var positionRank = map[mcpspan.Position]int{mcpspan.AtClient: 0, mcpspan.AtProxy: 1, mcpspan.AtServer: 2}
+var positions = [...]mcpspan.Position{mcpspan.AtClient, mcpspan.AtProxy, mcpspan.AtServer}
 
 // observe returns the observations among spans, in key order, each with its group unless it is a copy or inner.
 func observe(spans []*Span) []*observation {
@@ -48,19 +48,19 @@ func observe(spans []*Span) []*observation {
 		case Link:
 			links[s.ref()] = s
 		case Call, Member, Copy:
-			all = append(all, &observation{Span: s})
+			all = append(all, &observation{Span: s, from: s.Start.UnixNano(), to: s.End().UnixNano(), rank: max(slices.Index(positions[:], s.Position), 0)})
 		}
 	}
 	slices.SortFunc(all, func(a, b *observation) int { return ByKey(a.Span, b.Span) })
 	byRef := markRepeats(all)
 	markEchoes(all)
 	var counted []*observation
-	for _, o := range all {
-		if o.copyOf == nil {
+	for place, o := range all {
+		if o.place = place; o.copyOf == nil {
 			o.findParent(byRef, links)
 		}
 		if o.copyOf == nil && !o.inner {
-			o.group = &group{members: []*observation{o}, positions: 1 << positionRank[o.Position], tool: o.Tool, requestID: o.RequestID, toolCallID: o.ToolCallID}
+			o.group = &group{members: []*observation{o}, positions: 1 << o.rank, tool: o.Tool, requestID: o.RequestID, toolCallID: o.ToolCallID}
 			counted = append(counted, o)
 		}
 	}
@@ -150,99 +150,6 @@ func continues(parent, child *Span) bool {
 		return false
 	}
 	return !parent.receives() || child.receives() || sameServer(parent, child) && parent.Tool == child.Tool
-}
-
-// pair is a possible match. Equal request ids win, and then the nearest start.
-type pair struct {
-	a, b *observation
-	cost time.Duration
-}
-
-func newPair(a, b *observation) pair {
-	cost := a.Start.Sub(b.Start).Abs()
-	if a.RequestID != "" && a.RequestID == b.RequestID {
-		cost += math.MinInt64
-	}
-	return pair{a, b, cost}
-}
-
-// joinOverlapping matches what no id links: spans from different positions that agree and overlap in time.
-func joinOverlapping(counted []*observation) {
-	type bucket struct{ server, method, fact string }
-	buckets := map[bucket]*[3][]*observation{}
-	var order []bucket
-	for _, o := range counted {
-		// The narrower buckets find a span's partner even in a burst that hides it from the wide one.
-		for _, fact := range slices.Compact([]string{"", prefixed("tool ", o.Tool), prefixed("id ", o.RequestID)}) {
-			for _, server := range append([]string{o.Server}, o.aliases()...) {
-				if server == "" {
-					continue
-				}
-				k := bucket{server, o.Method, fact}
-				if buckets[k] == nil {
-					buckets[k], order = new([3][]*observation), append(order, k)
-				}
-				rank := positionRank[o.Position]
-				buckets[k][rank] = append(buckets[k][rank], o)
-			}
-		}
-	}
-	var pairs []pair
-	for _, k := range order {
-		for here, spans := range buckets[k] {
-			for there, others := range buckets[k] {
-				if here != there && len(others) > 0 {
-					for _, o := range spans {
-						pairs = appendNearest(pairs, o, others)
-					}
-				}
-			}
-		}
-	}
-	slices.SortFunc(pairs, func(p, q pair) int {
-		if p.cost != q.cost {
-			return cmp.Compare(p.cost, q.cost)
-		}
-		return cmp.Or(ByKey(p.a.Span, q.a.Span), ByKey(p.b.Span, q.b.Span))
-	})
-	for _, p := range pairs {
-		if p.a.group.admits(p.b.group) {
-			join(p.a.group, p.b.group)
-		}
-	}
-}
-
-func prefixed(prefix, value string) string {
-	if value == "" {
-		return ""
-	}
-	return prefix + value
-}
-
-// appendNearest adds o's nearest partners on each side among others, which are in order of time.
-func appendNearest(pairs []pair, o *observation, others []*observation) []pair {
-	at, _ := slices.BinarySearchFunc(others, o.Start, func(other *observation, start time.Time) int { return other.Start.Compare(start) })
-	for _, way := range [...]struct{ from, step int }{{at, 1}, {at - 1, -1}} {
-		found := 0
-		for i := way.from; found < choices && i >= max(at-neighbours, 0) && i < min(at+neighbours, len(others)); i += way.step {
-			other := others[i]
-			// A long span that began earlier may still overlap, but that one finds o by looking forward.
-			if other.Start.After(o.End().Add(Slack)) || o.Start.After(other.End().Add(Slack)) {
-				break
-			}
-			if o.group.admits(other.group) && agree(o, other) {
-				pairs = append(pairs, newPair(o, other))
-				found++
-			}
-		}
-	}
-	return pairs
-}
-
-func agree(a, b *observation) bool {
-	stdio := (a.Transport == mcpspan.Pipe || b.Transport == mcpspan.Pipe) && !a.Remote && !b.Remote
-	return sameServer(a.Span, b.Span) && a.Initiator == b.Initiator && a.parent != b && b.parent != a &&
-		(!stdio || !conflict(a.Host, b.Host))
 }
 
 func (g *group) admits(other *group) bool {

@@ -12,7 +12,7 @@ import (
 func (g *group) merge() (row Span, donor *Span) {
 	// From the client to the server. At one position, the outer span is the longer.
 	slices.SortFunc(g.members, func(a, b *observation) int {
-		return cmp.Or(cmp.Compare(positionRank[a.Position], positionRank[b.Position]), cmp.Compare(b.Duration, a.Duration), ByKey(a.Span, b.Span))
+		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(b.Duration, a.Duration), cmp.Compare(a.place, b.place))
 	})
 	outer, inner := g.members[0], g.members[len(g.members)-1]
 	row = Span{Start: outer.Start, TraceID: inner.TraceID, SpanID: inner.SpanID, Synthetic: true, Role: Merged}

@@ -123,7 +123,10 @@ func (s *Span) End() time.Time {
 
 // ByKey orders spans as the table does.
 func ByKey(a, b *Span) int {
-	return cmp.Or(a.Start.Compare(b.Start), strings.Compare(a.TraceID, b.TraceID), cmp.Compare(a.SpanID, b.SpanID))
+	if order := a.Start.Compare(b.Start); order != 0 {
+		return order
+	}
+	return cmp.Or(strings.Compare(a.TraceID, b.TraceID), cmp.Compare(a.SpanID, b.SpanID))
 }
 
 type spanRef struct {

@@ -108,7 +108,11 @@ func (s *Store) settleStretch(ctx context.Context, fresh []*match.Span, touched 
 		}
 		return s.settleStretch(ctx, fresh[half:], touched)
 	}
-	// Reading again after a write repairs what another collector wrote meanwhile from an older view.
+	return s.match(ctx, w, mixed, touched)
+}
+
+// match loads a window's rows, and writes those that must change.
+func (s *Store) match(ctx context.Context, w window, mixed bool, touched hours) error {
 	wanted := map[uint64]bool{}
 	var aliases map[string][]string
 	if mixed {
@@ -118,11 +122,18 @@ func (s *Store) settleStretch(ctx context.Context, fresh []*match.Span, touched 
 		}
 	}
 	for round := range maxRounds {
-		spans, err := s.candidates(ctx, w, mixed, slices.Collect(maps.Keys(wanted)))
+		withWanted, err := withIDs(ctx, slices.Collect(maps.Keys(wanted)))
 		if err != nil {
 			return err
 		}
+		rows := w.candidates(mixed, len(wanted) > 0)
+		spans, err := selectRows(withWanted, s, matchColumns, rows)
+		if err != nil {
+			return err
+		}
+		var expected, found uint64
 		for _, span := range spans {
+			expected += span.Version + 1
 			// A try that failed after matching has left its changes unmarked.
 			if span.Learned = aliases[span.Server]; span.Rewritten() {
 				touched.add(span.Start, 0)
@@ -141,41 +152,37 @@ func (s *Store) settleStretch(ctx context.Context, fresh []*match.Span, touched 
 		}
 		for _, change := range plan.Changes {
 			touched.add(change.Row.Start, 0)
+			expected++
 		}
 		if err := s.apply(ctx, plan.Changes); err != nil {
+			return err
+		}
+		// Each change adds a row of version 0 or raises a version by 1. Any other sum means that
+		// another collector has written meanwhile, perhaps from an older view, which the next round repairs.
+		if err := s.scan(withWanted, "SELECT sum(version + 1) FROM "+rows, &found); err != nil || found == expected {
 			return err
 		}
 	}
 	return nil
 }
 
-// candidates loads what could be the same call as a new span. Where all that is nearby was seen from
-// one position, which is the usual case under load, only shared ids can make a match, and few rows are read.
-func (s *Store) candidates(ctx context.Context, w window, mixed bool, wanted []uint64) ([]*match.Span, error) {
-	reach := w.overlapping(2 * match.Slack)
-	var reasons []string
-	if mixed {
-		reach = w.overlapping(linkedSkew)
-		reasons = append(reasons, w.near())
+// candidates returns SQL for what could be the same call as a new span, and for the spans in the table ids if those are wanted.
+// Where all that is nearby was seen from one position, only repeated ids can make a match, and few rows are read.
+func (w window) candidates(mixed, wanted bool) string {
+	reach, among, repeated := w.overlapping(linkedSkew), w.near(), ""
+	if !mixed {
+		reach = w.overlapping(2 * match.Slack)
+		among, repeated = reach, "GROUP BY ALL HAVING min(span_id) != max(span_id) OR min(time) != max(time)"
 	}
-	for _, id := range []string{"trace_id", "tool_call_id"} {
-		var ofNear string
-		if mixed {
-			ofNear = fmt.Sprintf("AND %[1]s GLOBAL IN (SELECT %[1]s FROM spans WHERE %[2]s AND notEmpty(%[1]s))", id, w.near())
-		}
-		reasons = append(reasons, fmt.Sprintf(`%[1]s GLOBAL IN (SELECT %[1]s FROM spans WHERE %[2]s AND notEmpty(%[1]s) %[3]s
-			GROUP BY %[1]s HAVING min(span_id) != max(span_id) OR min(time) != max(time))`, id, reach, ofNear))
+	sharing := func(id string) string {
+		return fmt.Sprintf("%[1]s GLOBAL IN (SELECT %[1]s FROM spans WHERE %[2]s AND notEmpty(%[1]s) %[3]s)", id, among, repeated)
 	}
-	filter := reach + " AND (" + strings.Join(reasons, " OR ") + ")"
-	if len(wanted) > 0 {
-		var err error
-		if ctx, err = withIDs(ctx, wanted); err != nil {
-			return nil, err
-		}
+	filter := fmt.Sprintf("%s AND (%t AND %s OR %s OR %s)", reach, mixed, among, sharing("trace_id"), sharing("tool_call_id"))
+	if wanted {
 		filter += fmt.Sprintf(" OR %s AND (span_id IN ids OR arrayExists(id -> id IN ids, members))", w.overlapping(longestCall))
 	}
 	// The inner query finds the rows without FINAL, which would have to merge the whole day.
-	return selectRows(ctx, s, matchColumns, "spans FINAL WHERE role != 'other' AND time GLOBAL IN (SELECT time FROM spans WHERE "+filter+")")
+	return "spans FINAL WHERE role != 'other' AND time GLOBAL IN (SELECT time FROM spans WHERE " + filter + ")"
 }
 
 var changeColumns = append(within(matchColumns, func(c *match.Change) *match.Span { return &c.Row }),
