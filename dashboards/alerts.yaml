@@ -236,7 +236,7 @@ groups:
                 format: 1
                 pluginVersion: 4.20.0
                 queryType: table
-                rawSql: SELECT collector, toFloat64(now() - max(time)) AS value FROM heartbeats WHERE role != 'laptop' AND time > now() - 86400 GROUP BY collector
+                rawSql: SELECT collector, toFloat64(now() - max(time)) AS value FROM heartbeats WHERE role = 'collector' AND time > now() - 86400 GROUP BY collector
                 refId: A
               refId: A
               relativeTimeRange:

@@ -3,10 +3,12 @@ package e2e
 import (
 	"bytes"
 	"compress/gzip"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -69,4 +71,21 @@ func TestInputPastALimitIsRefusedAndCounted(t *testing.T) {
 		assert.Regexp(t, line, report.stdout)
 	}
 	assert.Contains(t, w.fails("import", w.write("deep.json", deepJSON)), "deep.json:1")
+}
+
+func TestAServerThatMakesUpNamesHarmsNoOther(t *testing.T) {
+	w := parallel(t)
+	s := w.serve()
+	var spans []testkit.Span
+	for n := range 50_010 {
+		spans = append(spans, testkit.Span{ID: uint64(n + 1), At: testkit.Noon.Add(time.Duration(n)), Server: "noisy", Tool: fmt.Sprint("order_", n)})
+	}
+	spans = append(spans, testkit.Span{ID: 1 << 20, At: testkit.Noon.Add(time.Second), Server: "quiet"}, testkit.Span{ID: 1 << 21, At: testkit.Noon.Add(time.Second), Server: "noisy", Tool: "order_0"})
+	for batch := range slices.Chunk(spans, 10_000) {
+		w.send(s.http, testkit.Traces(batch...))
+	}
+	w.await("SELECT server, count(), uniqExact(tool), countIf(tool = '(too many names)') FROM calls GROUP BY ALL ORDER BY ALL", "noisy|50011|50001|10", "quiet|1|1|0")
+	assert.Equal(t, []string{"order_50009"}, w.rows("SELECT max(SpanAttributes['toolspan.refused.tool']) FROM otel_traces"))
+	w.await("SELECT sum(lost['names beyond the limit on distinct ones']) FROM heartbeats", "10")
+	assert.Regexp(t, `lost +10 names beyond`, w.run("doctor").stdout)
 }

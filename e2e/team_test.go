@@ -24,6 +24,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
+	"github.com/toolspan/toolspan/internal/figures"
 	"github.com/toolspan/toolspan/internal/mcpspan"
 	"github.com/toolspan/toolspan/internal/testkit"
 )
@@ -98,6 +99,8 @@ func TestSendersAuthenticate(t *testing.T) {
 
 	w.must("token", "revoke", "sales")
 	w.until("the refusal", func() bool { return post(personal, 2) == http.StatusUnauthorized })
+	// The refusal is reported at once, and with it who has sent how much.
+	w.await("SELECT user, accepted >= 4, accepted = 1, state FROM ("+figures.Collectors+") WHERE role = 'sender' ORDER BY user", "gateway|0|1|up", "sales|1|0|up")
 	assert.ElementsMatch(t, []any{"revoked", "valid"}, gjson.Get(w.must("token", "list", "--format", "json"), "#.state").Value())
 	testkit.NoFileHolds(t, w.data, personal, service)
 }
@@ -135,7 +138,7 @@ func TestALaptopForwardsOnlyWhatItIsTold(t *testing.T) {
 	team.start(central)
 	host, _ := os.Hostname()
 	team.await("SELECT tool, user, host, arguments, result FROM calls ORDER BY tool", "first|sales|"+host+"||", "second|sales|"+host+"||")
-	team.await("SELECT DISTINCT user FROM heartbeats WHERE role = 'laptop'", "sales")
+	team.await("SELECT DISTINCT role FROM ("+figures.Collectors+") WHERE user = 'sales'", "laptop")
 	assert.Equal(t, []string{"0|0"}, team.rows("SELECT (SELECT count() FROM model_calls), count() FROM otel_logs WHERE concat(Body, toString(LogAttributes)) LIKE '%diary%'"))
 	assert.Contains(t, w.fails("tools"), "keeps no store")
 

@@ -37,7 +37,7 @@ func rules() []rule {
 		{"dropped", "Data was lost", "A collector has lost data in the last hour.", "health", 0, "0s",
 			"SELECT what, toFloat64(count) AS value FROM (" + figures.Troubles("time > now() - 3600") + ") WHERE fate = 'lost'"},
 		{"heartbeat", "A collector has stopped", "No heartbeat for five minutes. A collector beats with or without traffic, and laptops are left out.", "health", 300, "1m",
-			"SELECT collector, toFloat64(now() - max(time)) AS value FROM heartbeats WHERE role != 'laptop' AND time > now() - 86400 GROUP BY collector"},
+			"SELECT collector, toFloat64(now() - max(time)) AS value FROM heartbeats WHERE role = 'collector' AND time > now() - 86400 GROUP BY collector"},
 	}
 }
 

@@ -200,9 +200,9 @@ func agents() []panel {
 
 func health() []panel {
 	return []panel{
-		table("Collectors and senders", "Each one's last contact. A laptop may be away; any other is silent after five minutes.", figures.Collectors("true")+" LIMIT 5000"),
-		bars("Accepted", "Spans and log records, by the collector's role.", "short", spread("sum(accepted)", "role", "heartbeats", "true")),
-		lines("Largest backlog", "What waits on one collector's disk to be stored or sent.", "decbytes", spread("max(backlog_bytes)", "role", "heartbeats", "true")).DisplayName("${__field.labels.series}"),
+		table("Collectors and senders", "Each one's last contact. A collector is silent after five minutes; a laptop or another sender may be away.", figures.Collectors+" LIMIT 5000"),
+		bars("Accepted", "Spans and log records, by the collector's role.", "short", spread("sum(accepted)", "role", "heartbeats", "role != 'sender'")),
+		lines("Largest backlog", "What waits on one collector's disk to be stored or sent.", "decbytes", spread("max(backlog_bytes)", "role", "heartbeats", "role != 'sender'")).DisplayName("${__field.labels.series}"),
 		table("Lost or refused", "What was refused can be sent again. What was lost cannot.", figures.Troubles(inRange)),
 	}
 }

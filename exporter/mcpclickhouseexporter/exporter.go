@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/toolspan/toolspan/internal/engine"
+	"github.com/toolspan/toolspan/internal/health"
 	"github.com/toolspan/toolspan/internal/lifecycle"
 	"github.com/toolspan/toolspan/internal/record"
 	"github.com/toolspan/toolspan/internal/store"
@@ -23,6 +24,9 @@ func newExporter(settings exporter.Settings, config *Config, retains bool) *life
 		opened, err := config.Store.Open(host, engine.Writer)
 		if err != nil {
 			return lifecycle.Destination{}, err
+		}
+		opened.OnTooManyNames = func(calls int64) {
+			health.Lose(context.Background(), settings.TelemetrySettings, "names beyond the limit on distinct ones", calls)
 		}
 		ctx, cancel := context.WithTimeout(ctx, lifecycle.Patience)
 		defer cancel()

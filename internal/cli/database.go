@@ -58,6 +58,9 @@ func (a *app) open(ctx context.Context, cmd *cobra.Command, db *database) error 
 	if db.writer, err = store.Open(writer); err != nil {
 		return err
 	}
+	db.writer.OnTooManyNames = func(calls int64) {
+		say(cmd, "%d calls are stored without one of their names, which is beyond the limit on distinct ones; see docs/limits.md.", calls)
+	}
 	if db.reader, err = store.Open(reader); err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	_ "embed"
+	"errors"
 	"fmt"
 	"html"
 	"os"
@@ -25,6 +26,9 @@ var (
 	usersTemplate string
 )
 
+// Outward are the ordinary functions that reach a file or a host. Neither grants nor read-only mode stop them in this engine.
+var Outward = []string{"file", "catboostEvaluate", "hasColumnInTable"}
+
 // configure writes ClickHouse's config files, and generates the passwords on the first run.
 func configure(opts Options) (Access, error) {
 	var access Access
@@ -43,13 +47,17 @@ func configure(opts Options) (Access, error) {
 		configFile: fmt.Sprintf(configTemplate, html.EscapeString(filepath.Join(dir, usersFile)), html.EscapeString(BackupDir(dir)), opts.MaxMemory),
 		usersFile:  fmt.Sprintf(usersTemplate, hashed(Writer), hashed(Reader), hashed(Viewer)),
 	}
+	for _, name := range Outward {
+		// A function that is stored in the data folder is found before the built-in one of its name.
+		files[filepath.Join(dataDir, "user_defined", "function_"+name+".sql")] = fmt.Sprintf("CREATE FUNCTION %s AS (x) -> throwIf(1, '%[1]s is switched off')\n", name)
+	}
 	for name, text := range files {
 		path := filepath.Join(opts.Dir, name)
 		// Not rewriting an unchanged file lets the engine start on a full disk.
 		if old, _ := os.ReadFile(path); string(old) == text {
 			continue
 		}
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
 			return access, fmt.Errorf("writing ClickHouse's config: %w", err)
 		}
 	}

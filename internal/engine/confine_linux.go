@@ -9,8 +9,8 @@ import (
 )
 
 // confine lets this thread, and all that it starts, read only the engine's own files and the system's.
-// The embedded ClickHouse's function file() ignores grants, and would give any login the user's files.
-// A kernel without Landlock's second version (Linux 5.19) leaves it unconfined.
+// It is a second line of defence, behind the grants and the switched-off functions of Outward.
+// A kernel without Landlock's second version (Linux 5.19) does without it.
 func confine(dir string) error {
 	const read, move = unix.LANDLOCK_ACCESS_FS_READ_FILE, unix.LANDLOCK_ACCESS_FS_REFER
 	handled := unix.LandlockRulesetAttr{Handled_access_fs: read | move}

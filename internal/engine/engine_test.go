@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/toolspan/toolspan/internal/engine"
+	"github.com/toolspan/toolspan/internal/store"
 	"github.com/toolspan/toolspan/internal/testkit"
 )
 
@@ -39,6 +41,27 @@ func TestOtherLocalUsersAreLockedOutAndCannotBringItDown(t *testing.T) {
 	require.NoError(t, stray.Close())
 	require.NoError(t, try(t.Context(), running, engine.Writer, running.Access().WriterPassword, "SELECT throwIf(uptime() > 1e9)"))
 	assert.Equal(t, port, running.Access().Port)
+}
+
+func TestAReaderCannotReachAFile(t *testing.T) {
+	dir := t.TempDir()
+	running := testkit.EngineIn(t, dir)
+	require.NoError(t, testkit.Open(t, testkit.DSN(running, engine.Database)).WriteTraces(t.Context(), testkit.Traces(testkit.Span{ID: 1})))
+	// The engine itself may read this one on every system.
+	path := store.Quote(filepath.Join(dir, "users.xml"))
+	read := "file(" + path + ")"
+	for _, query := range []string{
+		"SELECT " + read, "SELECT file(" + path + ", '')", "SELECT * APPLY file FROM (SELECT " + path + ")", "SELECT arrayMap(file, [" + path + "])",
+		"SELECT * FROM values('a String', concat(" + read + ", ''))", "SELECT * FROM values('a String', (SELECT " + read + "))", "SELECT * FROM numbers(length(" + read + "))",
+		"SELECT * FROM format(Values, 'a String', " + store.Quote("("+read+")") + ")", "SELECT quantile(length(" + read + ") / 1e9)(1)",
+		"SELECT * FROM mergeTreeAnalyzeIndexes('toolspan', 'spans', time > length(" + read + "))",
+		"SELECT * FROM toolspan.call_stats(from = length(" + read + "), to = 1, step = 0, by_caller = false)",
+		"SELECT 1 FROM system.one SETTINGS additional_table_filters = {'system.one': " + store.Quote(read+" != ''") + "}",
+		"SELECT " + read + " SETTINGS enable_analyzer = 0", "DROP FUNCTION file",
+	} {
+		err := try(t.Context(), running, engine.Reader, running.Access().ReaderPassword, query)
+		assert.Regexp(t, "switched off|Illegal type UInt8 of argument|Not enough privileges|readonly mode", err, query)
+	}
 }
 
 func TestCommandsTakeTurnsAndBorrowFromAServer(t *testing.T) {

@@ -154,13 +154,13 @@ GROUP BY pattern, outcome, error_code
 ORDER BY calls DESC, pattern`
 }
 
-// Collectors returns a query for each collector's last contact. One that should always run is silent after five minutes.
-func Collectors(condition string) string {
-	return `SELECT collector, argMax(h.user, time) AS user, argMax(h.role, time) AS role, argMax(h.version, time) AS version, max(time) AS last,
-  multiIf(last > now() - if(role = 'laptop', 900, 300), 'up', role = 'laptop', 'away', 'silent') AS state,
+// Collectors is a query for each collector's and sender's last contact. A collector is silent after five minutes,
+// while the others may be away. A sender that reports on itself is listed only as that.
+const Collectors = `SELECT collector, argMax(h.user, time) AS user, argMax(h.role, time) AS role, argMax(h.version, time) AS version, max(time) AS last,
+  multiIf(last > now() - if(role = 'collector', 300, 900), 'up', role = 'collector', 'silent', 'away') AS state,
   argMax(h.backlog_bytes, time) AS backlog_bytes, sumIf(h.accepted, time > now() - 86400) AS accepted
-FROM heartbeats AS h WHERE ` + condition + " GROUP BY collector ORDER BY role, last DESC"
-}
+FROM heartbeats AS h WHERE h.role != 'sender' OR h.user GLOBAL NOT IN (SELECT user FROM heartbeats WHERE role != 'sender')
+GROUP BY collector ORDER BY role, last DESC`
 
 // Slowest returns a condition on calls that keeps at least the n slowest, among those that another condition
 // selects in a range. The rollups tell which hours and durations can hold them, so that few calls are read.

@@ -6,11 +6,15 @@ import (
 	"context"
 	"strings"
 	"sync"
+	"time"
 
+	"go.opentelemetry.io/collector/client"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/service/telemetry"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
+
+	"github.com/toolspan/toolspan/internal/mcpspan"
 )
 
 const lostMetric = "otelcol_toolspan_lost"
@@ -21,6 +25,14 @@ type Tally struct {
 	// Lost is by reason, and will not come again. Refused was turned away, and its sender knows.
 	Lost    map[string]uint64 `json:"lost,omitempty"`
 	Refused map[string]uint64 `json:"refused,omitempty"`
+	// Senders has those that authenticated, by name.
+	Senders map[string]Contact `json:"-"`
+}
+
+// Contact is what was accepted from one sender, and when last.
+type Contact struct {
+	Accepted uint64
+	Last     time.Time
 }
 
 // The Collector builds one set of telemetry for its process, and gives components no way to read it.
@@ -118,9 +130,21 @@ func (c counter) Add(ctx context.Context, count int64, options ...metric.AddOpti
 	case strings.Contains(c.name, "_refused_"):
 		add(&tally.Refused, "records, for lack of memory or disk", count)
 	default:
-		mu.Lock()
-		defer mu.Unlock()
-		tally.Accepted += uint64(count)
+		accept(client.FromContext(ctx).Auth, uint64(count))
+	}
+}
+
+func accept(from client.AuthData, count uint64) {
+	mu.Lock()
+	defer mu.Unlock()
+	if tally.Accepted += count; from == nil {
+		return
+	}
+	if name, known := from.GetAttribute(mcpspan.Sender).(string); known {
+		if tally.Senders == nil {
+			tally.Senders = map[string]Contact{}
+		}
+		tally.Senders[name] = Contact{tally.Senders[name].Accepted + count, time.Now()}
 	}
 }
 

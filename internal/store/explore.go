@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/toolspan/toolspan/internal/engine"
 )
 
 var (
@@ -14,8 +16,6 @@ var (
 	reading = regexp.MustCompile(`(?is)^(?:\s|\(|--[^\n]*\n|/\*[^*/]*\*/)*(?:select|with|from|describe|desc|show|explain|exists)\b`)
 	// harmless are the table functions that read nothing outside the query. All others are refused, those of later versions too.
 	harmless = []string{"numbers", "numbers_mt", "zeros", "generateseries", "generate_series", "view"}
-	// outward are the ordinary functions that reach a file or a host. Neither grants nor read-only mode stop them.
-	outward = []string{"file", "catboostevaluate", "hascolumnintable"}
 )
 
 // Explore is Query for a statement that a person has written. Whatever the login may do, it cannot write, or reach files or other hosts.
@@ -36,7 +36,7 @@ func (s *Store) Explore(ctx context.Context, into Table, query string) error {
 		words := append(strings.Fields(strings.ToLower(node.Explain)), "", "")
 		kind, name := words[0], words[1]
 		switch isTable := slices.Contains(tables, struct{ Name string }{name}); {
-		case kind == "function" && isTable, (kind == "function" || kind == "identifier") && slices.Contains(outward, name):
+		case kind == "function" && isTable, (kind == "function" || kind == "identifier") && slices.ContainsFunc(engine.Outward, func(f string) bool { return strings.EqualFold(f, name) }):
 			return fmt.Errorf("%s is not allowed here, since it could reach files or other hosts", name)
 		case kind == "set" || strings.HasPrefix(kind, "columnsapply"): // the tree does not show what these hold
 			return errors.New("SETTINGS and APPLY are not allowed here")

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -42,8 +43,9 @@ func (e *extras) addRecord(resource pcommon.Map, record plog.LogRecord) {
 	case record.EventName() == mcpspan.EventRun && attr.Text(attributes, mcpspan.RunID) != "":
 		e.runs = append(e.runs, reportedRun(attributes, at)...)
 	case record.EventName() == mcpspan.EventHeartbeat:
+		sender := attr.Text(attributes, mcpspan.Sender)
 		e.pulses = append(e.pulses, &pulseRow{
-			at, attr.Text(attributes, mcpspan.Instance), attr.Text(resource, mcpspan.Host), attr.Text(attributes, mcpspan.User), attr.Text(attributes, mcpspan.Report),
+			at, cmp.Or(attr.Text(attributes, mcpspan.Instance), sender), attr.Text(resource, mcpspan.Host), cmp.Or(sender, attr.Text(attributes, mcpspan.User)), attr.Text(attributes, mcpspan.Report),
 		})
 	}
 }

@@ -74,11 +74,15 @@ func (t Target) String() string { return strings.Join(t.options.Addr, ",") }
 
 // Store is a connection to toolspan's database. It is safe for concurrent use.
 type Store struct {
+	// OnTooManyNames, if set before the first write, learns how many calls had a name beyond the limit.
+	OnTooManyNames func(calls int64)
+
 	target Target
 	conn   driver.Conn
 
 	migrated bool // guarded by migrating
 	policy   atomic.Pointer[policy]
+	names    nameLimit
 	// learned holds the aliases that need no more work.
 	learned sync.Map
 	// unrolled is set by a write, until the rollups have caught up.

@@ -26,6 +26,9 @@ func (s *Store) WriteTraces(ctx context.Context, traces ptrace.Traces) error {
 func (s *Store) writeSpans(ctx context.Context, traces ptrace.Traces) error {
 	var more extras
 	rows := spanRows(traces, &more)
+	if calls := s.names.apply(rows); calls > 0 && s.OnTooManyNames != nil {
+		s.OnTooManyNames(calls)
+	}
 	if err := insert(ctx, s, "spans", spanColumns, rows); err != nil {
 		return err
 	}

@@ -78,7 +78,7 @@ func readSystem(v *visit) *systemData {
 		d.readHome(v)
 	default:
 		d.Part = "health"
-		load(v, &d.Collectors, figures.Collectors("true")+" LIMIT 500")
+		load(v, &d.Collectors, figures.Collectors+" LIMIT 500")
 		load(v, &d.Troubles, figures.Troubles("time > now() - INTERVAL 7 DAY"))
 		load(v, &d.Storage, store.StatsQuery)
 		var err error

@@ -39,6 +39,11 @@ type report struct {
 	Backlog int64  `json:"backlog_bytes"`
 }
 
+func (r report) event(at time.Time, key, name string) record.Event {
+	text, _ := json.Marshal(r)
+	return record.Event{Type: mcpspan.EventHeartbeat, Time: at, Extra: map[string]any{key: name, mcpspan.Report: string(text)}}
+}
+
 const lookEvery = 2 * time.Second
 
 func start(_ context.Context, _ component.Host, settings receiver.Settings, config *Config, sink record.Sink) (func(context.Context), error) {
@@ -53,8 +58,12 @@ func start(_ context.Context, _ component.Host, settings receiver.Settings, conf
 			// One that could not be delivered waits, so its counts are not lost.
 			if outbox.Len() == 0 && (time.Since(last) >= config.Interval || health.Troubled()) {
 				last = time.Now()
-				text, _ := json.Marshal(report{health.Take(), config.Role, settings.BuildInfo.Version, spool.BacklogUnder(config.Spool)})
-				outbox.AddEvent(record.Event{Type: mcpspan.EventHeartbeat, Time: last, Extra: map[string]any{mcpspan.Instance: name, mcpspan.Report: string(text)}})
+				tally := health.Take()
+				outbox.AddEvent(report{tally, config.Role, settings.BuildInfo.Version, spool.BacklogUnder(config.Spool)}.event(last, mcpspan.Instance, name))
+				// An SDK or a proxy that has only a token sends no heartbeat of its own.
+				for sender, contact := range tally.Senders {
+					outbox.AddEvent(report{Tally: health.Tally{Accepted: contact.Accepted}, Role: "sender"}.event(contact.Last, mcpspan.Sender, sender))
+				}
 			}
 			if outbox.Len() > 0 {
 				_ = outbox.Deliver(ctx)

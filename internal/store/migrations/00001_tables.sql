@@ -233,7 +233,7 @@ ORDER BY name;
 )
 {{engine "Replacing"}}
 PARTITION BY toMonday(time)
-ORDER BY (time, collector)
+ORDER BY (time, collector, host)
 TTL time + INTERVAL 35 DAY
 SETTINGS ttl_only_drop_parts = 1;
 {{spread "xxh3(collector)"}};
