@@ -16,7 +16,7 @@ groups:
                 format: 1
                 pluginVersion: 4.20.0
                 queryType: table
-                rawSql: SELECT server, tool, toFloat64(100 * sum(s.failures) / nullIf(sum(s.failures + s.successes), 0)) AS value FROM call_stats(from = toUnixTimestamp(now()) - 900, to = toUnixTimestamp(now()), step = 0, by_caller = false) AS s WHERE method = 'tools/call' GROUP BY server, tool HAVING sum(s.failures + s.successes) >= 20
+                rawSql: SELECT server, tool, toFloat64(100 * sum(s.failures) / nullIf(sum(s.failures + s.successes), 0)) AS value FROM call_stats(from = toUnixTimestamp(now()) - 900, to = toUnixTimestamp(now()), step = 0, detail = 'tool') AS s WHERE method = 'tools/call' GROUP BY server, tool HAVING sum(s.failures + s.successes) >= 20
                 refId: A
               refId: A
               relativeTimeRange:
@@ -51,7 +51,7 @@ groups:
                 format: 1
                 pluginVersion: 4.20.0
                 queryType: table
-                rawSql: SELECT server, tool, toFloat64(if(maxIf(s.max_ms, s.measured) IS NULL, NULL, least(toFloat64(quantilesExactWeightedArrayIf(0.5 - 1e-12, 0.95 - 1e-12, 0.99 - 1e-12)(s.latencies, s.weights, s.measured)[2]), maxIf(s.max_ms, s.measured)))) AS value FROM call_stats(from = toUnixTimestamp(now()) - 900, to = toUnixTimestamp(now()), step = 0, by_caller = false) AS s WHERE method = 'tools/call' GROUP BY server, tool HAVING sumIf(s.calls, s.measured) >= 20
+                rawSql: SELECT server, tool, toFloat64(if(maxIf(s.max_ms, s.measured) IS NULL, NULL, least(toFloat64(quantilesExactWeightedArrayIf(0.5 - 1e-12, 0.95 - 1e-12, 0.99 - 1e-12)(s.latencies, s.weights, s.measured)[2]), maxIf(s.max_ms, s.measured)))) AS value FROM call_stats(from = toUnixTimestamp(now()) - 900, to = toUnixTimestamp(now()), step = 0, detail = 'tool') AS s WHERE method = 'tools/call' GROUP BY server, tool HAVING sumIf(s.calls, s.measured) >= 20
                 refId: A
               refId: A
               relativeTimeRange:

@@ -49,6 +49,7 @@ func rigWith(b *testing.B, t traffic, withPeer bool) *rig {
 	if r.number("SELECT count() FROM spans") == 0 {
 		r.ingest(r.serve(), "toolspan", t)
 	}
+	require.NoError(b, r.store.RollUp(b.Context()))
 	if withPeer && r.number("EXISTS peer.otel_traces") == 0 {
 		t.until = time.UnixMicro(int64(r.number("SELECT toUnixTimestamp64Micro(max(time)) FROM spans"))).Add(t.lasting / time.Duration(t.calls))
 		r.ingest(r.peer(r.dsn, "[]", "clickhouse"), "peer", t)

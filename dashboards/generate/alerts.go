@@ -15,7 +15,7 @@ type rule struct {
 }
 
 func lastMinutes(minutes int, step string) figures.Range {
-	return figures.Range{From: fmt.Sprintf("toUnixTimestamp(now()) - %d", 60*minutes), To: "toUnixTimestamp(now())", Step: step, ByCaller: "false"}
+	return figures.Range{From: fmt.Sprintf("toUnixTimestamp(now()) - %d", 60*minutes), To: "toUnixTimestamp(now())", Step: step}
 }
 
 func rules() []rule {

@@ -44,16 +44,23 @@ func boards() []board {
 }
 
 func total(figure string) string {
-	return fmt.Sprintf("SELECT %s AS value FROM %s\nWHERE %s", figure, whole.CallStats(), ofCalls)
+	return fmt.Sprintf("SELECT %s AS value FROM %s\nWHERE %s", figure, whole.ServerStats(), ofCalls)
 }
 
-// trend is a figure over time, for each of the 12 series with the most calls.
-func trend(figure, series string) string {
+// perServer is a figure over time, for each of the 12 servers with the most calls.
+func perServer(figure string) string {
 	return fmt.Sprintf(`SELECT time, series, value FROM (
   SELECT *, dense_rank() OVER (ORDER BY weight DESC, series) AS place FROM (
-    SELECT time, %s AS series, %s AS value, sum(%s) OVER (PARTITION BY series) AS weight
+    SELECT time, server AS series, %s AS value, sum(%s) OVER (PARTITION BY series) AS weight
     FROM %s WHERE %s GROUP BY time, series))
-WHERE place <= 12 ORDER BY time`, series, figure, figures.Calls, overTime.CallStats(), ofCalls)
+WHERE place <= 12 ORDER BY time`, figure, figures.Calls, overTime.ServerStats(), ofCalls)
+}
+
+// perBusyTool is the same for tools. There are many more of them, so the 12 are picked first.
+func perBusyTool(figure string) string {
+	return fmt.Sprintf(`SELECT time, server || ' ' || tool AS series, %s AS value FROM %s
+WHERE %s AND (server, tool) GLOBAL IN (SELECT server, tool FROM %s WHERE %[3]s GROUP BY server, tool ORDER BY %[5]s DESC, server, tool LIMIT 12)
+GROUP BY time, series ORDER BY time`, figure, overTime.CallStats(), ofCalls, whole.CallStats(), figures.Calls)
 }
 
 // stack is a count over time for every series, so that the bars add up.
@@ -63,7 +70,7 @@ func stack(figure, series, from, condition string) string {
 
 func percentiles() panel {
 	return toCalls(lines("Latency percentiles", "Nearest rank, of measured calls. Exact up to 200,000 calls in the range, and within 1% beyond.", "ms",
-		fmt.Sprintf("SELECT time, %s FROM %s\nWHERE %s\nGROUP BY time ORDER BY time", figures.Latencies, overTime.CallStats(), ofCalls)))
+		fmt.Sprintf("SELECT time, %s FROM %s\nWHERE %s\nGROUP BY time ORDER BY time", figures.Latencies, overTime.ServerStats(), ofCalls)))
 }
 
 func perTool() panel {
@@ -80,8 +87,8 @@ func overview() []panel {
 		stat("p95", "95% of the measured calls took no longer.", "ms", total(figures.Percentile(95))),
 		stat("Users", "Distinct users, of any tool.", "short", "SELECT uniqExactIf(user, user != '') AS value FROM "+whole.CallerStats()+"\nWHERE "+ofCallers),
 		unaccepted(),
-		toCalls(bars("Calls by server", "Calls in each interval.", "short", stack(figures.Calls, "server", overTime.CallStats(), ofCalls))),
-		toCalls(bars("Failures by server", "Failed calls in each interval.", "short", stack(figures.Failures, "server", overTime.CallStats(), ofCalls))),
+		toCalls(bars("Calls by server", "Calls in each interval.", "short", stack(figures.Calls, "server", overTime.ServerStats(), ofCalls))),
+		toCalls(bars("Failures by server", "Failed calls in each interval.", "short", stack(figures.Failures, "server", overTime.ServerStats(), ofCalls))),
 		percentiles().Span(24),
 		perTool(),
 	}
@@ -92,22 +99,22 @@ func callList(columns, condition, order string, limit int) string {
 }
 
 func latency() []panel {
-	p95 := func(title, series string) panel {
-		return toCalls(lines(title, "For the 12 with the most calls.", "ms", trend(figures.Percentile(95), series)).DisplayName("${__field.labels.series}"))
+	p95 := func(title string, trend func(string) string) panel {
+		return toCalls(lines(title, "For the 12 with the most calls.", "ms", trend(figures.Percentile(95))).DisplayName("${__field.labels.series}"))
 	}
 	return []panel{
 		percentiles(),
 		toCalls(newPanel("heatmap", "Latency heatmap", "Measured calls by duration, in buckets that double.", asSeries, fmt.Sprintf(
 			"SELECT time, toString(exp2(ceil(log2(greatest(latency, 1))))) AS le, sum(weight) AS calls\nFROM %s ARRAY JOIN latencies AS latency, weights AS weight\nWHERE measured AND %s\nGROUP BY time, le ORDER BY time",
-			overTime.CallStats(), ofCalls)).Unit("short").DisplayName("${__field.labels.le}").
+			overTime.ServerStats(), ofCalls)).Unit("short").DisplayName("${__field.labels.le}").
 			Options(object{"calculate": false, "rowsFrame": object{"layout": "le"}, "yAxis": object{"unit": "ms"}, "color": object{"mode": "scheme", "scheme": "Blues"}})),
-		p95("p95 by server", "server"),
-		p95("p95 by tool", "server || ' ' || tool"),
+		p95("p95 by server", perServer),
+		p95("p95 by tool", perBusyTool),
 		toCalls(lines("Client wait and server time", "Means, over the calls that were seen at both ends. The gap is network, queues and proxies.", "ms", fmt.Sprintf(
 			"SELECT time, sum(paired_ms) / sum(paired) AS client_wait_ms, sum(paired_server_ms) / sum(paired) AS server_time_ms FROM %s\nWHERE paired > 0 AND %s\nGROUP BY time ORDER BY time",
-			overTime.CallStats(), ofCalls))),
+			overTime.ServerStats(), ofCalls))),
 		keyed("Servers", "Percentiles of each server's calls.", fmt.Sprintf("SELECT server, %s AS calls, %s FROM %s\nWHERE %s\nGROUP BY server ORDER BY calls DESC, server",
-			figures.Calls, figures.Latencies, whole.CallStats(), ofCalls), "server").Span(12),
+			figures.Calls, figures.Latencies, whole.ServerStats(), ofCalls), "server").Span(12),
 		perTool(),
 		table("Slowest calls", "The 20 slowest that were measured.", callList("duration_ms, server_ms, outcome", "measured AND "+figures.Slowest(whole, "measured AND "+ofCalls, 20), "duration_ms", 20)),
 	}
@@ -115,7 +122,7 @@ func latency() []panel {
 
 func failures() []panel {
 	return []panel{
-		toCalls(lines("Failure rate by server", rateAbout, "percent", trend(figures.FailurePercent, "server")).DisplayName("${__field.labels.series}")),
+		toCalls(lines("Failure rate by server", rateAbout, "percent", perServer(figures.FailurePercent)).DisplayName("${__field.labels.series}")),
 		keyed("Who is affected", "Users with failed calls, of any tool.", fmt.Sprintf("SELECT user, %s AS failures, %s AS failure_pct FROM %s\nWHERE %s\nGROUP BY user HAVING failures > 0 ORDER BY failures DESC, user LIMIT 100",
 			figures.Failures, figures.FailurePercent, whole.CallerStats(), ofCallers), "user").Span(12),
 		table("Errors by message", "Messages that differ only in numbers and ids are one row.", figures.Errors(ofRows)+" LIMIT 100"),

@@ -25,7 +25,7 @@ func chosen(variables ...string) string {
 
 func stepped(step string) figures.Range {
 	return figures.Range{From: "toUnixTimestamp($__fromTime)", To: "toUnixTimestamp($__toTime)", Step: step,
-		ByCaller: "toBool(NOT ($__conditionalAll(0, $user) AND $__conditionalAll(0, $client)))"}
+		OfCallers: "NOT ($__conditionalAll(0, $user) AND $__conditionalAll(0, $client))", OfTools: "NOT ($__conditionalAll(0, $tool))"}
 }
 
 // inRange includes the last second, as call_stats does.
@@ -34,7 +34,7 @@ const inRange = "time >= $__fromTime AND time < $__toTime + 1"
 var (
 	whole, overTime = stepped("0"), stepped("$__interval_s")
 	// plain is the whole range, whichever users and clients are chosen.
-	plain = figures.Range{From: whole.From, To: whole.To, Step: "0", ByCaller: "false"}
+	plain = figures.Range{From: whole.From, To: whole.To, Step: "0"}
 	// These are the filters on call_stats, on caller_stats and on calls.
 	ofCalls   = chosen("method", "server", "tool", "user", "client")
 	ofCallers = chosen("method", "server", "user", "client")
@@ -57,9 +57,9 @@ func withVariables(b *dashboard.DashboardBuilder, shown string) {
 	b.WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type(plugin))
 	// Agents have users that no call has. A default that is not among the options would give way to the first.
 	users := "(SELECT user FROM " + plain.CallerStats() + " UNION ALL SELECT user FROM model_calls WHERE " + inRange + ")"
-	methods := "(SELECT method FROM " + plain.CallStats() + " UNION ALL SELECT '" + mcpspan.ToolsCall + "')"
+	methods := "(SELECT method FROM " + plain.ServerStats() + " UNION ALL SELECT '" + mcpspan.ToolsCall + "')"
 	for _, v := range [][2]string{
-		{"server", "(SELECT server FROM " + plain.CallStats() + " UNION ALL SELECT server FROM events WHERE " + inRange + ")"},
+		{"server", "(SELECT server FROM " + plain.ServerStats() + " UNION ALL SELECT server FROM events WHERE " + inRange + ")"},
 		{"tool", plain.CallStats() + " WHERE " + chosen("server")}, {"user", users}, {"client", plain.CallerStats()}, {"method", methods},
 	} {
 		built := variable(v[0], v[1])

@@ -10,11 +10,14 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/config/configtls"
 	"go.opentelemetry.io/collector/exporter"
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/toolspan/toolspan/exporter/forwardexporter/internal/metadata"
 	"github.com/toolspan/toolspan/internal/datadir"
 	"github.com/toolspan/toolspan/internal/forward"
 	"github.com/toolspan/toolspan/internal/lifecycle"
+	"github.com/toolspan/toolspan/internal/record"
 )
 
 // NewFactory returns the exporter's factory.
@@ -29,19 +32,21 @@ func defaultConfig() component.Config {
 }
 
 func createTraces(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Traces, error) {
-	return newExporter(settings, config.(*Config)).Traces(ctx, config, newSieve(config.(*Config)).traces)
+	sieve := newSieve(config.(*Config))
+	return newExporter(settings, config.(*Config)).Traces(ctx, config, func(traces ptrace.Traces) ([]byte, error) { return record.EncodeTraces(sieve.traces(traces)) })
 }
 
 func createLogs(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Logs, error) {
-	return newExporter(settings, config.(*Config)).Logs(ctx, config, newSieve(config.(*Config)).logs)
+	sieve := newSieve(config.(*Config))
+	return newExporter(settings, config.(*Config)).Logs(ctx, config, func(logs plog.Logs) ([]byte, error) { return record.EncodeLogs(sieve.logs(logs)) })
 }
 
 func newExporter(settings exporter.Settings, config *Config) *lifecycle.Spooling {
 	return &lifecycle.Spooling{Settings: settings, Spool: config.Spool, Connect: func(ctx context.Context, _ component.Host) (lifecycle.Destination, error) {
 		if config.DryRun {
-			return lifecycle.Destination{Sink: forward.Printer(os.Stdout), Close: func() error { return nil }}, nil
+			return lifecycle.Destination{Deliver: forward.Printer(os.Stdout).Deliver, Close: func() error { return nil }}, nil
 		}
 		sender, err := forward.NewSender(ctx, config.Endpoint, config.TLS, forward.Credential(config.TokenFile, config.TokenCommand))
-		return lifecycle.Destination{Sink: sender.Sink(), Close: sender.Close}, err
+		return lifecycle.Destination{Deliver: sender.Sink().Deliver, Close: sender.Close}, err
 	}}
 }

@@ -18,8 +18,8 @@ import (
 
 const retainEvery = time.Hour
 
-// newExporter returns the exporter of one signal. Only one of the two needs to apply the retention.
-func newExporter(settings exporter.Settings, config *Config, retains bool) *lifecycle.Spooling {
+// newExporter returns the exporter of spans, which also applies the retention, or that of log records.
+func newExporter(settings exporter.Settings, config *Config, spans bool) *lifecycle.Spooling {
 	connect := func(ctx context.Context, host component.Host) (lifecycle.Destination, error) {
 		opened, err := config.Store.Open(host, engine.Writer)
 		if err != nil {
@@ -38,10 +38,14 @@ func newExporter(settings exporter.Settings, config *Config, retains bool) *life
 		}
 		warn := func(err error) { settings.Logger.Warn("Upkeep failed and will be tried again", zap.Error(err)) }
 		jobs := []func(context.Context){func(ctx context.Context) { opened.KeepRolledUp(ctx, warn) }}
-		if retains && config.Retention+config.ContentRetention > 0 {
+		if spans && config.Retention+config.ContentRetention > 0 {
 			jobs = append(jobs, func(ctx context.Context) { retain(ctx, opened, config, warn) })
 		}
-		return lifecycle.Destination{Sink: record.Sink{Traces: opened.WriteTraces, Logs: opened.WriteLogs}, BatchBytes: 48 << 20, Background: jobs, Close: opened.Close}, nil
+		deliver := record.Sink{Logs: opened.WriteLogs}.Deliver
+		if spans {
+			deliver = opened.WritePacked
+		}
+		return lifecycle.Destination{Deliver: deliver, BatchBytes: 48 << 20, Background: jobs, Close: opened.Close}, nil
 	}
 	return &lifecycle.Spooling{Settings: settings, Spool: config.Spool, Connect: connect}
 }

@@ -11,6 +11,8 @@ import (
 
 	"github.com/toolspan/toolspan/exporter/mcpclickhouseexporter/internal/metadata"
 	"github.com/toolspan/toolspan/internal/lifecycle"
+	"github.com/toolspan/toolspan/internal/record"
+	"github.com/toolspan/toolspan/internal/store"
 )
 
 // NewFactory returns the exporter's factory.
@@ -23,9 +25,9 @@ func NewFactory() exporter.Factory {
 func defaultConfig() component.Config { return &Config{Spool: lifecycle.DefaultSpoolConfig()} }
 
 func createTraces(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Traces, error) {
-	return newExporter(settings, config.(*Config), true).Traces(ctx, config, nil)
+	return newExporter(settings, config.(*Config), true).Traces(ctx, config, store.Pack)
 }
 
 func createLogs(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Logs, error) {
-	return newExporter(settings, config.(*Config), false).Logs(ctx, config, nil)
+	return newExporter(settings, config.(*Config), false).Logs(ctx, config, record.EncodeLogs)
 }

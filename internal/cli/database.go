@@ -115,7 +115,7 @@ func (a *app) catchUp(ctx context.Context, db *database) error {
 	if err != nil {
 		return err
 	}
-	return pipeline.Direct.SpoolReader(a.dir().Inbox(), a.logger, func() {}).Drain(ctx)
+	return record.SpoolReader(a.dir().Inbox(), pipeline.Direct.Deliver, a.logger, func() {}).Drain(ctx)
 }
 
 func (db *database) sink() record.Sink {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/toolspan/toolspan/internal/forward"
 	"github.com/toolspan/toolspan/internal/lifecycle"
+	"github.com/toolspan/toolspan/internal/record"
 	"github.com/toolspan/toolspan/internal/redact"
 )
 
@@ -64,7 +65,7 @@ func (a *app) startDelivery(cmd *cobra.Command, flags *deliveryFlags) (*delivery
 		return nil, fmt.Errorf("--otlp: %w", err)
 	}
 	d.dir = filepath.Join(a.dir().Outbox(), fmt.Sprintf("%016x", xxh3.HashString(sender.Endpoint.String())))
-	reader := sender.Sink().SpoolReader(d.dir, a.logger, func() {})
+	reader := record.SpoolReader(d.dir, sender.Sink().Deliver, a.logger, func() {})
 	var worker lifecycle.Worker
 	worker.Start(reader.Run)
 	d.finish = func() {

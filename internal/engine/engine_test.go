@@ -55,7 +55,7 @@ func TestAReaderCannotReachAFile(t *testing.T) {
 		"SELECT * FROM values('a String', concat(" + read + ", ''))", "SELECT * FROM values('a String', (SELECT " + read + "))", "SELECT * FROM numbers(length(" + read + "))",
 		"SELECT * FROM format(Values, 'a String', " + store.Quote("("+read+")") + ")", "SELECT quantile(length(" + read + ") / 1e9)(1)",
 		"SELECT * FROM mergeTreeAnalyzeIndexes('toolspan', 'spans', time > length(" + read + "))",
-		"SELECT * FROM toolspan.call_stats(from = length(" + read + "), to = 1, step = 0, by_caller = false)",
+		"SELECT * FROM toolspan.call_stats(from = length(" + read + "), to = 1, step = 0, detail = 'tool')",
 		"SELECT 1 FROM system.one SETTINGS additional_table_filters = {'system.one': " + store.Quote(read+" != ''") + "}",
 		"SELECT " + read + " SETTINGS enable_analyzer = 0", "DROP FUNCTION file",
 	} {

@@ -37,22 +37,35 @@ type Range struct {
 	From, To string
 	// Step is the width of a time bucket in seconds, or 0 for one bucket.
 	Step string
-	// ByCaller makes call_stats fill its columns user and client, which is slower.
-	ByCaller string
+	// OfCallers and OfTools, if set, are conditions under which a filter needs those columns of call_stats. Each is slower.
+	OfCallers, OfTools string
 }
 
 // Between returns a range with one bucket.
 func Between(from, to time.Time) Range {
 	seconds := func(t time.Time) string { return fmt.Sprint(min(max(t.Unix(), 0), Forever.Unix())) }
-	return Range{seconds(from), seconds(to), "0", "false"}
+	return Range{From: seconds(from), To: seconds(to), Step: "0"}
 }
 
 // Forever is later than any call.
 var Forever = time.Unix(9e9, 0)
 
 // CallStats returns the view for a FROM clause.
-func (r Range) CallStats() string {
-	return fmt.Sprintf("call_stats(from = %s, to = %s, step = %s, by_caller = %s) AS s", r.From, r.To, r.Step, r.ByCaller)
+func (r Range) CallStats() string { return r.callStats("'tool'") }
+
+// ServerStats is CallStats for a query that does not tell tools apart.
+func (r Range) ServerStats() string {
+	if r.OfTools == "" {
+		return r.callStats("'server'")
+	}
+	return r.callStats("if(" + r.OfTools + ", 'tool', 'server')")
+}
+
+func (r Range) callStats(detail string) string {
+	if r.OfCallers != "" {
+		detail = "if(" + r.OfCallers + ", 'caller', " + detail + ")"
+	}
+	return fmt.Sprintf("call_stats(from = %s, to = %s, step = %s, detail = %s) AS s", r.From, r.To, r.Step, detail)
 }
 
 // CallerStats returns the view for a FROM clause.
@@ -167,7 +180,7 @@ GROUP BY collector ORDER BY role, last DESC`
 func Slowest(r Range, condition string, n int) string {
 	r.Step = "3600"
 	hours := fmt.Sprintf("(SELECT (groupArray(toUInt32(time)), if(count() < %[1]d, 0, ifNull(min(slowest), 0))) FROM (SELECT time, max(max_ms) AS slowest FROM %s WHERE %s "+
-		"GROUP BY time ORDER BY slowest DESC LIMIT %[1]d))", n, r.CallStats(), condition)
+		"GROUP BY time ORDER BY slowest DESC LIMIT %[1]d))", n, r.ServerStats(), condition)
 	return fmt.Sprintf("duration_ms >= assumeNotNull(%s).2 AND toStartOfHour(time) GLOBAL IN (SELECT toDateTime(arrayJoin(assumeNotNull(%[1]s).1), 'UTC'))", hours)
 }
 
@@ -175,5 +188,5 @@ func Slowest(r Range, condition string, n int) string {
 func Latest(r Range, condition, figure string, n int) string {
 	r.Step = "3600"
 	return fmt.Sprintf("time >= assumeNotNull((SELECT greatest(maxIf(time, since >= %d), toDateTime(100000)) FROM (SELECT time, sum(%s) OVER (ORDER BY time DESC) AS since FROM %s WHERE %s GROUP BY time)))",
-		n, figure, r.CallStats(), condition)
+		n, figure, r.ServerStats(), condition)
 }

@@ -51,7 +51,8 @@ func (c SpoolConfig) Validate() error {
 
 // Destination is where a Spooling exporter delivers.
 type Destination struct {
-	Sink record.Sink
+	// Deliver takes records as the exporter has encoded them.
+	Deliver func(context.Context, [][]byte) error
 	// BatchBytes is the most that it should be given at once, if that is not the usual.
 	BatchBytes int64
 	// Background are further jobs, which run until their context ends.
@@ -74,24 +75,14 @@ type Spooling struct {
 	worker      Worker
 }
 
-// Traces returns the exporter for spans. Prepare, if not nil, returns what to spool in place of a batch.
-func (e *Spooling) Traces(ctx context.Context, config component.Config, prepare func(ptrace.Traces) ptrace.Traces) (exporter.Traces, error) {
-	return exporterhelper.NewTraces(ctx, e.Settings, config, func(_ context.Context, traces ptrace.Traces) error {
-		if prepare != nil {
-			traces = prepare(traces)
-		}
-		return e.accept(traces.SpanCount(), func() ([]byte, error) { return record.EncodeTraces(traces) })
-	}, e.options("traces")...)
+// Traces returns the exporter for spans. Encode returns a batch's record, or nothing if there is none to deliver.
+func (e *Spooling) Traces(ctx context.Context, config component.Config, encode func(ptrace.Traces) ([]byte, error)) (exporter.Traces, error) {
+	return exporterhelper.NewTraces(ctx, e.Settings, config, func(_ context.Context, traces ptrace.Traces) error { return e.accept(encode(traces)) }, e.options("traces")...)
 }
 
 // Logs is Traces for log records.
-func (e *Spooling) Logs(ctx context.Context, config component.Config, prepare func(plog.Logs) plog.Logs) (exporter.Logs, error) {
-	return exporterhelper.NewLogs(ctx, e.Settings, config, func(_ context.Context, logs plog.Logs) error {
-		if prepare != nil {
-			logs = prepare(logs)
-		}
-		return e.accept(logs.LogRecordCount(), func() ([]byte, error) { return record.EncodeLogs(logs) })
-	}, e.options("logs")...)
+func (e *Spooling) Logs(ctx context.Context, config component.Config, encode func(plog.Logs) ([]byte, error)) (exporter.Logs, error) {
+	return exporterhelper.NewLogs(ctx, e.Settings, config, func(_ context.Context, logs plog.Logs) error { return e.accept(encode(logs)) }, e.options("logs")...)
 }
 
 func (e *Spooling) options(signal string) []exporterhelper.Option {
@@ -101,13 +92,12 @@ func (e *Spooling) options(signal string) []exporterhelper.Option {
 }
 
 // accept spools a request. A full spool or disk gives an error that senders retry.
-func (e *Spooling) accept(count int, encode func() ([]byte, error)) error {
-	if count == 0 {
-		return nil
-	}
-	request, err := encode()
+func (e *Spooling) accept(request []byte, err error) error {
 	if err != nil {
 		return consumererror.NewPermanent(err)
+	}
+	if len(request) == 0 {
+		return nil
 	}
 	if err = e.writer.Append(request); errors.Is(err, spool.ErrRecordSize) {
 		return consumererror.NewPermanent(err)
@@ -123,7 +113,7 @@ func (e *Spooling) start(ctx context.Context, host component.Host) (err error) {
 	if e.destination, err = e.Connect(ctx, host); err != nil {
 		return err
 	}
-	e.reader = e.destination.Sink.SpoolReader(e.dir, e.Settings.Logger, health.SetAside(e.Settings.TelemetrySettings))
+	e.reader = record.SpoolReader(e.dir, e.destination.Deliver, e.Settings.Logger, health.SetAside(e.Settings.TelemetrySettings))
 	e.reader.Wake, e.reader.BatchBytes = e.wake, e.destination.BatchBytes
 	e.worker.Start(func(ctx context.Context) {
 		var jobs sync.WaitGroup

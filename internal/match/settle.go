@@ -7,8 +7,7 @@ import (
 
 // Change is a row to write. The columns that Span lacks are copied from the stored row Source.
 type Change struct {
-	Row    Span
-	Source *Span
+	Row, Source Span
 }
 
 // Plan is what it takes to make stored rows count each call once.
@@ -44,10 +43,10 @@ func Settle(spans []*Span, from, to time.Time) Plan {
 		row, donor := o.group.merge()
 		kept[keyOf(&row)] = true
 		if old := stored.byKey[keyOf(&row)]; old == nil {
-			plan.Changes = append(plan.Changes, Change{row, donor})
+			plan.Changes = append(plan.Changes, Change{row, *donor})
 		} else if old.Role != Merged || old.Facts != row.Facts || !slices.Equal(old.Members, row.Members) {
 			row.Version = old.Version + 1
-			plan.Changes = append(plan.Changes, Change{row, donor})
+			plan.Changes = append(plan.Changes, Change{row, *donor})
 		}
 	}
 	for _, old := range oldRows {
@@ -75,7 +74,7 @@ func (o *observation) role() Role {
 }
 
 func rewrite(s *Span, role Role) Change {
-	change := Change{*s, s}
+	change := Change{*s, *s}
 	change.Row.Role = role
 	change.Row.Version++
 	return change

@@ -92,7 +92,7 @@ func Read(ctx context.Context, from *store.Store, now time.Time) (*Overview, err
 	var runs []struct{ Runs float64 }
 	var agents []Running
 	group := &loader{ctx: ctx, from: from, zone: zone}
-	load(group, &traffic, fmt.Sprintf("SELECT server, %s FROM %s WHERE %s GROUP BY GROUPING SETS ((server), ()) ORDER BY grouping(server) DESC, calls DESC, server", TrafficColumns, day.CallStats(), figures.ToolCalls))
+	load(group, &traffic, fmt.Sprintf("SELECT server, %s FROM %s WHERE %s GROUP BY GROUPING SETS ((server), ()) ORDER BY grouping(server) DESC, calls DESC, server", TrafficColumns, day.ServerStats(), figures.ToolCalls))
 	load(group, &lives, `SELECT server, maxIf(time, type = 'server.start') AS started, maxIf(time, severity = 'ERROR') AS failed, maxIf(time, type = 'server.exit') AS ended
 		FROM events WHERE type IN ('server.start', 'server.error', 'server.exit') AND time >= `+store.Time(now.AddDate(0, 0, -7))+" GROUP BY server ORDER BY server")
 	load(group, &o.Week, fmt.Sprintf("SELECT toString(%s) AS day, %s FROM model_calls AS m WHERE m.time >= %s GROUP BY day ORDER BY day",

@@ -35,14 +35,20 @@ const (
 	tagLogs   = 'l'
 )
 
-// EncodeTraces returns spans as one spool record.
+// EncodeTraces returns spans as one spool record, or nothing if there are none.
 func EncodeTraces(traces ptrace.Traces) ([]byte, error) {
+	if traces.SpanCount() == 0 {
+		return nil, nil
+	}
 	data, err := (&ptrace.ProtoMarshaler{}).MarshalTraces(traces)
 	return append(data, tagTraces), err
 }
 
-// EncodeLogs returns log records as one spool record.
+// EncodeLogs is EncodeTraces for log records.
 func EncodeLogs(logs plog.Logs) ([]byte, error) {
+	if logs.LogRecordCount() == 0 {
+		return nil, nil
+	}
 	data, err := (&plog.ProtoMarshaler{}).MarshalLogs(logs)
 	return append(data, tagLogs), err
 }

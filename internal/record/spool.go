@@ -1,6 +1,7 @@
 package record
 
 import (
+	"context"
 	"path/filepath"
 
 	"go.opentelemetry.io/collector/consumer/consumererror"
@@ -9,12 +10,12 @@ import (
 	"github.com/toolspan/toolspan/internal/spool"
 )
 
-// SpoolReader returns a reader that delivers the spool in dir to the sink, and logs its troubles.
-func (s Sink) SpoolReader(dir string, logger *zap.Logger, onReject func()) *spool.Reader {
+// SpoolReader returns a reader that delivers the spool in dir, and logs its troubles.
+func SpoolReader(dir string, deliver func(context.Context, [][]byte) error, logger *zap.Logger, onReject func()) *spool.Reader {
 	var last string
 	return &spool.Reader{
 		Dir:     dir,
-		Deliver: s.Deliver,
+		Deliver: deliver,
 		Invalid: consumererror.IsPermanent,
 		OnRetry: func(err error) {
 			if err.Error() != last { // an outage can last for hours

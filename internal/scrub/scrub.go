@@ -12,6 +12,8 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/toolspan/toolspan/internal/attr"
 	"github.com/toolspan/toolspan/internal/mcpspan"
 	"github.com/toolspan/toolspan/internal/redact"
@@ -23,10 +25,15 @@ const maxName = 256
 // Scrubber redacts in place.
 type Scrubber struct {
 	Redactor *redact.Redactor
+	// clean remembers names that needed no change, since most spans of a batch repeat them.
+	clean *[256]string
 }
 
 // Traces redacts spans, with their resources, scopes, events and links.
 func (s Scrubber) Traces(traces ptrace.Traces) {
+	if traces.SpanCount() > 8 {
+		s.clean = new([256]string)
+	}
 	for _, resource := range traces.ResourceSpans().All() {
 		s.attributes(resource.Resource().Attributes(), s.Redactor.KeepsContent("", ""))
 		resource.SetSchemaUrl(s.name(resource.SchemaUrl()))
@@ -114,7 +121,19 @@ func (s Scrubber) keepsContent(attributes pcommon.Map) bool {
 	return s.Redactor.KeepsContent(attr.Text(attributes, mcpspan.Server), attr.Text(attributes, mcpspan.Tool))
 }
 
-func (s Scrubber) name(name string) string { return s.Redactor.Capped(name, maxName) }
+func (s Scrubber) name(name string) string {
+	if s.clean == nil {
+		return s.Redactor.Capped(name, maxName)
+	}
+	known := &s.clean[uint8(xxh3.HashString(name))] //nolint:gosec // any byte of it will do
+	if *known != name {
+		if safe := s.Redactor.Capped(name, maxName); safe != name {
+			return safe
+		}
+		*known = name
+	}
+	return name
+}
 
 // keepSize records the size of content before it is capped or dropped, unless the source gave the message's.
 func keepSize(attributes pcommon.Map, contentKey, sizeKey string) {
@@ -169,18 +188,25 @@ func (s Scrubber) known(key string, value pcommon.Value) bool {
 	case mcpspan.Downloads:
 		value.SetStr(downloads(value.AsString()))
 	case mcpspan.SessionID, mcpspan.Conversation, mcpspan.RequestID, "session.id", "http.request.header.mcp-session-id":
-		value.SetStr(s.Redactor.Session(value.AsString()))
+		set(value, s.Redactor.Session(value.AsString()))
 	case mcpspan.User, mcpspan.Sender, "enduser.id", "user.email", "user.name", "user.full_name", "jwt.sub":
-		value.SetStr(s.name(s.Redactor.User(value.AsString())))
+		set(value, s.name(s.Redactor.User(value.AsString())))
 	case mcpspan.Server, mcpspan.ServerAlias, mcpspan.Method, mcpspan.Tool, mcpspan.Client, mcpspan.ClientVersion, mcpspan.Host, mcpspan.Service,
 		mcpspan.OutcomeKey, mcpspan.PositionKey, mcpspan.Initiator, mcpspan.SeenBy, mcpspan.Transport, mcpspan.Operation, mcpspan.StatusCode:
-		value.SetStr(s.name(value.AsString()))
+		set(value, s.name(value.AsString()))
 	case "exception.message", "mcp.error.message", mcpspan.ErrorMessage, "error":
-		value.SetStr(s.Redactor.Message(value.AsString()))
+		set(value, s.Redactor.Message(value.AsString()))
 	default:
 		return false
 	}
 	return true
+}
+
+// set spares the allocation where nothing changes.
+func set(value pcommon.Value, text string) {
+	if value.Type() != pcommon.ValueTypeStr || value.Str() != text {
+		value.SetStr(text)
+	}
 }
 
 // value redacts a value of any type, and returns its size. A value that needs no change keeps its type.

@@ -31,7 +31,7 @@ func (l layout) local(table string) string {
 func (l layout) statements(file string) ([]string, error) {
 	var table string
 	parsed, err := template.New(path.Base(file)).Funcs(template.FuncMap{
-		"bucket": bucket,
+		"bucket": bucket, "middle": middle,
 		"table": func(name string) string {
 			table = name
 			return "CREATE TABLE IF NOT EXISTS " + l.local(name)

@@ -18,22 +18,31 @@ type column[Row any] struct {
 	// wire is the type in which it is sent.
 	wire    string
 	pointer func(*Row) any
-	values  func([]*Row) any
+	gather  func(pointer any) gatherer
+}
+
+// gatherer collects the values that pass through one field.
+type gatherer interface {
+	take()
+	// flush appends those taken so far to a column.
+	flush(into chcolumn.Interface) error
+}
+
+type gathered[Value any] struct {
+	field  *Value
+	values []Value
+}
+
+func (g *gathered[Value]) take() { g.values = append(g.values, *g.field) }
+
+func (g *gathered[Value]) flush(into chcolumn.Interface) error {
+	_, err := into.Append(g.values)
+	g.values = g.values[:0]
+	return err
 }
 
 func field[Row, Value any](name, wire string, of func(*Row) *Value) column[Row] {
-	return column[Row]{
-		name:    name,
-		wire:    wire,
-		pointer: func(row *Row) any { return of(row) },
-		values: func(rows []*Row) any {
-			values := make([]Value, len(rows))
-			for i, row := range rows {
-				values[i] = *of(row)
-			}
-			return values
-		},
-	}
+	return column[Row]{name, wire, func(row *Row) any { return of(row) }, func(pointer any) gatherer { return &gathered[Value]{field: pointer.(*Value)} }}
 }
 
 func text[Row any](name string, of func(*Row) *string) column[Row] { return field(name, "String", of) }
@@ -57,20 +66,18 @@ func number[Row any](name string, of func(*Row) *uint64) column[Row] {
 func within[Row, Part any](columns []column[Part], of func(*Row) *Part) []column[Row] {
 	var outer []column[Row]
 	for _, c := range columns {
-		outer = append(outer, column[Row]{
-			name:    c.name,
-			wire:    c.wire,
-			pointer: func(row *Row) any { return c.pointer(of(row)) },
-			values: func(rows []*Row) any {
-				parts := make([]*Part, len(rows))
-				for i, row := range rows {
-					parts[i] = of(row)
-				}
-				return c.values(parts)
-			},
-		})
+		outer = append(outer, column[Row]{c.name, c.wire, func(row *Row) any { return c.pointer(of(row)) }, c.gather})
 	}
 	return outer
+}
+
+// fieldsOf returns a pointer for each column. Copying rows through one whose fields are known is faster than finding each row's own.
+func fieldsOf[Row any](row *Row, columns []column[Row]) []any {
+	fields := make([]any, len(columns))
+	for i, c := range columns {
+		fields[i] = c.pointer(row)
+	}
+	return fields
 }
 
 // names lists the columns for SQL, each behind a prefix.
@@ -104,16 +111,14 @@ func selectRows[Row any](ctx context.Context, s *Store, columns []column[Row], f
 	}
 	defer result.Close()
 	var rows []*Row
-	pointers := make([]any, len(columns))
+	var current Row
+	fields := fieldsOf(&current, columns)
 	for result.Next() {
-		row := new(Row)
-		for i, c := range columns {
-			pointers[i] = c.pointer(row)
-		}
-		if err := result.Scan(pointers...); err != nil {
+		if err := result.Scan(fields...); err != nil {
 			return nil, err
 		}
-		rows = append(rows, row)
+		row := current
+		rows = append(rows, &row)
 	}
 	return rows, result.Err()
 }
@@ -129,13 +134,21 @@ func temporary[Row any](name string, columns []column[Row], rows []*Row) (*ext.T
 		return nil, err
 	}
 	into := table.Block().Columns
-	for i := range into {
-		into[i] = faster(into[i], len(rows))
+	var current Row
+	gatherers := make([]gatherer, len(columns))
+	for i, pointer := range fieldsOf(&current, columns) {
+		into[i], gatherers[i] = faster(into[i], len(rows)), columns[i].gather(pointer)
 	}
-	// Each column reads every row, so a few are taken at a time, which stay in the processor's cache.
+	// A few rows at a time stay in the processor's cache.
 	for few := range slices.Chunk(rows, 256) {
+		for _, row := range few {
+			current = *row
+			for _, g := range gatherers {
+				g.take()
+			}
+		}
 		for i := 0; err == nil && i < len(columns); i++ {
-			_, err = into[i].Append(columns[i].values(few))
+			err = gatherers[i].flush(into[i])
 		}
 	}
 	return table, err

@@ -34,8 +34,8 @@ var originColumns = []column[origin]{
 	label("scope_attributes", func(o *origin) *string { return &o.scopeAttributes }),
 }
 
-func newOrigin(resource pcommon.Resource, scope pcommon.InstrumentationScope) *origin {
-	return &origin{
+func newOrigin(resource pcommon.Resource, scope pcommon.InstrumentationScope) origin {
+	return origin{
 		service: attr.Text(resource.Attributes(), mcpspan.Service), host: attr.Text(resource.Attributes(), mcpspan.Host),
 		resource:  string(appendMap(nil, resource.Attributes())),
 		scopeName: scope.Name(), scopeVersion: scope.Version(), scopeAttributes: string(appendMap(nil, scope.Attributes())),

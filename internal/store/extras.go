@@ -8,7 +8,6 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
-	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/toolspan/toolspan/internal/attr"
 	"github.com/toolspan/toolspan/internal/drift"
@@ -23,7 +22,8 @@ type extras struct {
 	pulses   []*pulseRow
 }
 
-func (e *extras) addSpan(resource pcommon.Map, span ptrace.Span, row *spanRow) {
+func (e *extras) addSpan(row *spanRow) {
+	resource, span := row.whole.resource, row.whole.span
 	if row.billed {
 		e.usage = append(e.usage, newUsage(span.Attributes(), row.Start))
 	} else if row.Run != "" && attr.Text(span.Attributes(), mcpspan.Operation) == mcpspan.InvokeAgent {

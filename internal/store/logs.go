@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/zeebo/xxh3"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/toolspan/toolspan/internal/attr"
@@ -17,7 +18,7 @@ import (
 )
 
 type logRow struct {
-	*origin
+	origin
 	time                                  time.Time
 	id, version, spanID                   uint64
 	echo, unique                          bool
@@ -44,7 +45,7 @@ var logColumns = append([]column[logRow]{
 	text("trace_id", func(r *logRow) *string { return &r.traceID }),
 	number("span_id", func(r *logRow) *uint64 { return &r.spanID }),
 	text("attributes", func(r *logRow) *string { return &r.attributes }),
-}, within(originColumns, func(r *logRow) *origin { return r.origin })...)
+}, within(originColumns, func(r *logRow) *origin { return &r.origin })...)
 
 func logRows(logs plog.Logs) []*logRow {
 	rows := make([]*logRow, 0, logs.LogRecordCount())
@@ -62,7 +63,7 @@ func logRows(logs plog.Logs) []*logRow {
 				if uid := attr.Text(record.Attributes(), mcpspan.RecordID); uid != "" {
 					row.id = xxh3.HashString(row.server + "\x00" + uid)
 				} else {
-					content := xxh3.HashString(fmt.Sprintln(*from, row.time.UnixNano(), row.kind, row.severity, row.traceID, row.spanID, row.body, row.attributes))
+					content := xxh3.HashString(fmt.Sprintln(from, row.time.UnixNano(), row.kind, row.severity, row.traceID, row.spanID, row.body, row.attributes))
 					row.id = content + repeats[content]
 					repeats[content]++
 				}
@@ -77,14 +78,18 @@ func recordTime(record plog.LogRecord) time.Time {
 	return clamp(cmp.Or(record.Timestamp(), record.ObservedTimestamp())).AsTime()
 }
 
-func newLogRow(record plog.LogRecord, from *origin) *logRow {
+func sessionOf(attributes pcommon.Map) string {
+	return cmp.Or(attr.Text(attributes, mcpspan.SessionID), attr.Text(attributes, mcpspan.Conversation), attr.Text(attributes, "session.id"))
+}
+
+func newLogRow(record plog.LogRecord, from origin) *logRow {
 	attributes, traceID := record.Attributes(), record.TraceID()
 	row := &logRow{
 		origin:       from,
 		time:         recordTime(record),
 		kind:         cmp.Or(record.EventName(), attr.Text(attributes, "event.name"), "log"),
 		server:       cmp.Or(attr.Text(attributes, mcpspan.Server), from.service),
-		session:      cmp.Or(attr.Text(attributes, mcpspan.SessionID), attr.Text(attributes, mcpspan.Conversation), attr.Text(attributes, "session.id")),
+		session:      sessionOf(attributes),
 		unique:       attr.Text(attributes, mcpspan.Unique) == "true",
 		user:         attr.Text(attributes, mcpspan.User),
 		observer:     attr.Text(attributes, mcpspan.SeenBy),

@@ -1,16 +1,16 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
 	"github.com/zeebo/xxh3"
-	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
-	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/toolspan/toolspan/internal/attr"
 	"github.com/toolspan/toolspan/internal/mcpspan"
@@ -94,26 +94,38 @@ func (s *Store) underPolicy(ctx context.Context, write func(*policy) error) erro
 	return s.enforce(ctx, added)
 }
 
-func (p *policy) removes(at time.Time, id uint64, attributes pcommon.Map) bool {
-	session := cmp.Or(attr.Text(attributes, mcpspan.SessionID), attr.Text(attributes, mcpspan.Conversation), attr.Text(attributes, "session.id"))
-	return at.Before(p.removed[everything]) || id > allContent && at.Before(p.removed[id]) ||
-		at.Before(p.removed[xxh3.HashString(userKey+attr.Text(attributes, mcpspan.User))]) || at.Before(p.removed[xxh3.HashString(sessionKey+session)])
+func (p *policy) removes(at time.Time, user, session string) bool {
+	return at.Before(p.removed[everything]) || at.Before(p.removed[xxh3.HashString(userKey+user)]) || at.Before(p.removed[xxh3.HashString(sessionKey+session)])
+}
+
+func (p *policy) filterSpans(rows []*spanRow) []*spanRow {
+	if len(p.removed) == 0 {
+		return rows
+	}
+	return slices.DeleteFunc(rows, func(r *spanRow) bool {
+		if r.Start.Before(p.removed[allContent]) {
+			r.dropContent()
+		}
+		return p.removes(r.Start, r.User, r.Session) || r.SpanID > allContent && r.Start.Before(p.removed[r.SpanID])
+	})
+}
+
+// dropContent leaves what contentSweeps would leave of a stored row.
+func (r *spanRow) dropContent() {
+	r.arguments, r.result, r.ContentBytes, r.events = "", "", 0, ""
+	if strings.Contains(r.Method, "resources/") {
+		r.name = r.Method
+	}
+	var kept []string
+	for key, value := range gjson.Parse(r.attributes).ForEach {
+		if !mcpspan.IsContent(key.Str) {
+			kept = append(kept, key.Raw+":"+value.Raw)
+		}
+	}
+	r.attributes = "{" + strings.Join(kept, ",") + "}"
 }
 
 var withoutContent = scrub.Scrubber{Redactor: redact.WithoutContent()}
-
-func (p *policy) filterSpans(traces ptrace.Traces) {
-	if len(p.removed) == 0 {
-		return
-	}
-	attr.RemoveSpans(traces, func(span ptrace.Span) bool {
-		at := cmp.Or(span.StartTimestamp(), span.EndTimestamp()).AsTime()
-		if _, lists := span.Attributes().Get(mcpspan.Definitions); !lists && at.Before(p.removed[allContent]) {
-			withoutContent.Span(span)
-		}
-		return p.removes(at, idNumber(span.SpanID()), span.Attributes())
-	})
-}
 
 func (p *policy) filterRecords(logs plog.Logs) {
 	if len(p.removed) == 0 {
@@ -123,6 +135,6 @@ func (p *policy) filterRecords(logs plog.Logs) {
 		if recordTime(record).Before(p.removed[allContent]) {
 			withoutContent.Record(record, new(redact.Lines))
 		}
-		return p.removes(recordTime(record), 0, record.Attributes())
+		return p.removes(recordTime(record), attr.Text(record.Attributes(), mcpspan.User), sessionOf(record.Attributes()))
 	})
 }

@@ -86,7 +86,8 @@ func sweeps(keys map[uint64]time.Time) (all []sweep) {
 				sweep{what: "spans", table: "spans", where: before, counted: "NOT synthetic"}, sweep{what: "events", table: "logs", where: before},
 				sweep{what: "model calls", table: "usage", where: before}, sweep{what: "agent runs", table: "runs", where: before + " AND last_active < " + Time(until)},
 				sweep{what: "definition changes", table: "findings", where: before + " AND change_id != ''"}, sweep{table: "pulses", where: before},
-				sweep{table: "tool_hours", where: "hour < " + Time(until)}, sweep{table: "caller_hours", where: "hour < " + Time(until)},
+				sweep{table: "tool_hours", where: "hour < " + Time(until)}, sweep{table: "server_hours", where: "hour < " + Time(until)},
+				sweep{table: "caller_hours", where: "hour < " + Time(until)},
 				// The listings are the baseline of later changes, so only who saw them goes.
 				sweep{table: "listings", where: before + " AND session != ''", update: "session = ''"})
 		case allContent:

@@ -36,22 +36,23 @@ func (s *Store) mark(ctx context.Context, touched hours) error {
 	return insert(ctx, s, "marks", hourColumns, rows)
 }
 
-// bucket returns SQL for the middle of the 2% bucket that some milliseconds fall in, which is within 1% of them.
-func bucket(ms string) string {
-	return fmt.Sprintf("exp(round(log(greatest(%s, 1e-4)) * 50.5) / 50.5)", ms)
-}
+// bucket returns SQL for the number of the 2% bucket that some milliseconds fall in.
+func bucket(ms string) string { return "toInt16(round(log(greatest(" + ms + ", 1e-4)) * 50.5))" }
 
-const toolKeys = "server, method, tool, tool_version, source, measured"
+// middle returns SQL for the middle of a bucket, which is within 1% of all that it holds.
+func middle(bucket string) string { return "exp(" + bucket + " / 50.5)" }
 
-// rollups say how each is made from the view calls. Grouping by bucket first is several times faster than adding up histograms.
-var rollups = []struct{ table, keys, from, values string }{
-	{"tool_hours", toolKeys, `(SELECT hour, ` + toolKeys + `, duration_ms IS NOT NULL AS timed, toFloat32(` + bucket("ifNull(duration_ms, 0)") + `) AS latency,
-			count() AS made, countIf(outcome = 'ok') AS good, countIf(failed) AS bad, sum(ifNull(duration_ms, 0)) AS total, max(duration_ms) AS longest,
-			countIf(ifNull(duration_ms > server_ms, 0) AS paired) AS pairs, sumIf(ifNull(duration_ms, 0), paired) AS waited, sumIf(ifNull(server_ms, 0), paired) AS served
-			FROM %s GROUP BY hour, ` + toolKeys + ", timed, latency)",
-		"sum(made), sum(good), sum(bad), sum(total), max(longest), sum(pairs), sum(waited), sum(served), " +
-			"arraySort(groupArrayIf(latency, timed)), arraySort((_, ms) -> ms, groupArrayIf(made, timed), groupArrayIf(latency, timed))"},
-	{"caller_hours", "server, method, source, user, client, client_version, session", "%s",
+// callFigures makes a histogram from the runs in a sorted list, which is twice as fast as grouping by bucket.
+var callFigures = `count(), countIf(outcome = 'ok'), countIf(failed), sum(ifNull(duration_ms, 0)), max(duration_ms),
+	countIf(ifNull(duration_ms > server_ms, 0) AS both), sumIf(ifNull(duration_ms, 0), both), sumIf(ifNull(server_ms, 0), both),
+	arrayMap(b -> ` + middle("b") + `, arrayCompact(arraySort(groupArrayIf(` + bucket("ifNull(duration_ms, 0)") + `, duration_ms IS NOT NULL)) AS buckets)),
+	arrayMap(run -> length(run), arraySplit((_, step) -> step != 0, buckets, arrayDifference(buckets)))`
+
+// rollups say how each is made from the view calls.
+var rollups = []struct{ table, keys, values string }{
+	{"tool_hours", "server, method, tool, tool_version, source, measured", callFigures},
+	{"server_hours", "server, method, source, measured", callFigures},
+	{"caller_hours", "server, method, source, user, client, client_version, session",
 		"count(), countIf(outcome = 'ok'), countIf(failed), min(time), max(addMilliseconds(time, toInt64(ifNull(duration_ms, 0))))"},
 }
 
@@ -129,12 +130,12 @@ func (s *Store) rebuild(ctx context.Context, due []*hourRow) error {
 	var statements []string
 	for _, r := range rollups {
 		statements = append(statements,
-			fmt.Sprintf("INSERT INTO %s SELECT hour, %s, %s, %s FROM %s GROUP BY hour, %[2]s", r.table, r.keys, generation, r.values, fmt.Sprintf(r.from, calls)),
+			fmt.Sprintf("INSERT INTO %s SELECT hour, %s, %s, %s FROM %s GROUP BY hour, %[2]s", r.table, r.keys, generation, r.values, calls),
 			// A group that has no calls any more is overwritten with none.
 			fmt.Sprintf("INSERT INTO %[1]s (hour, %[2]s, generation) SELECT hour, %[2]s, %[3]s FROM %[1]s FINAL WHERE hour IN %[4]s AND generation < %[3]s AND calls > 0", r.table, r.keys, generation, list))
 	}
 	statements = append(statements, fmt.Sprintf(`INSERT INTO rolled SELECT hour, %s, sum(calls) FROM (
-		SELECT toDateTime(arrayJoin(%s), 'UTC') AS hour, toUInt64(0) AS calls UNION ALL SELECT hour, calls FROM tool_hours FINAL WHERE hour IN %[2]s) GROUP BY hour`, generation, list))
+		SELECT toDateTime(arrayJoin(%s), 'UTC') AS hour, toUInt64(0) AS calls UNION ALL SELECT hour, calls FROM server_hours FINAL WHERE hour IN %[2]s) GROUP BY hour`, generation, list))
 	for _, statement := range statements {
 		if err := s.exec(ctx, statement); err != nil {
 			return err

@@ -186,7 +186,7 @@ func (w window) candidates(mixed, wanted bool) string {
 }
 
 var changeColumns = append(within(matchColumns, func(c *match.Change) *match.Span { return &c.Row }),
-	renamed("source_", within(matchColumns[:keyColumns], func(c *match.Change) *match.Span { return c.Source }))...)
+	renamed("source_", within(matchColumns[:keyColumns], func(c *match.Change) *match.Span { return &c.Source }))...)
 
 // apply writes changed rows. Their content is copied inside the server.
 func (s *Store) apply(ctx context.Context, changes []match.Change) error {

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -17,12 +18,20 @@ import (
 
 type spanRow struct {
 	match.Span
-	*origin
+	origin
 	arguments, result              string
 	name, kind, status, traceState string
 	attributes, events, links      string
 	// These say what else the span is stored as.
 	copied, billed, lists bool
+	// whole is set if the span belongs in other tables too.
+	whole *wholeSpan
+}
+
+type wholeSpan struct {
+	resource pcommon.Map
+	scope    pcommon.InstrumentationScope
+	span     ptrace.Span
 }
 
 // matchColumns are those that matching reads and writes. The first four are the table's key.
@@ -83,32 +92,58 @@ var detailColumns = append([]column[spanRow]{
 	text("attributes", func(r *spanRow) *string { return &r.attributes }),
 	text("events", func(r *spanRow) *string { return &r.events }),
 	text("links", func(r *spanRow) *string { return &r.links }),
-}, within(originColumns, func(r *spanRow) *origin { return r.origin })...)
+}, within(originColumns, func(r *spanRow) *origin { return &r.origin })...)
 
 var spanColumns = slices.Concat(within(matchColumns, func(r *spanRow) *match.Span { return &r.Span }), contentColumns, detailColumns)
 
-// spanRows returns the spans' rows in the table's order, and gives extras each span that is more than a row.
-func spanRows(traces ptrace.Traces, extras *extras) []*spanRow {
-	backing := make([]spanRow, traces.SpanCount())
-	rows := make([]*spanRow, 0, len(backing))
-	var scratch []byte
-	for _, resource := range traces.ResourceSpans().All() {
-		for _, scope := range resource.ScopeSpans().All() {
-			from := newOrigin(resource.Resource(), scope.Scope())
-			for _, span := range scope.Spans().All() {
-				row := &backing[len(rows)]
-				row.origin = from
-				scratch = row.fill(span, append(scratch[:0], '{'))
-				rows = append(rows, row)
-				if row.billed || row.Run != "" || row.lists {
-					extras.addSpan(resource.Resource().Attributes(), span, row)
+// spanRows fills row from each span in turn.
+func spanRows(traces ptrace.Traces, row *spanRow) iter.Seq[*spanRow] {
+	return func(yield func(*spanRow) bool) {
+		var scratch []byte
+		for _, resource := range traces.ResourceSpans().All() {
+			for _, scope := range resource.ScopeSpans().All() {
+				from := newOrigin(resource.Resource(), scope.Scope())
+				for _, span := range scope.Spans().All() {
+					*row = spanRow{origin: from}
+					scratch = row.fill(span, append(scratch[:0], '{'))
+					if row.billed || row.lists || row.Run != "" && attr.Text(span.Attributes(), mcpspan.Operation) == mcpspan.InvokeAgent {
+						row.whole = &wholeSpan{resource.Resource().Attributes(), scope.Scope(), span}
+					}
+					if !yield(row) {
+						return
+					}
 				}
 			}
 		}
 	}
-	// ClickHouse skips its own sort, and the copy of every column, for rows that come in order.
-	slices.SortStableFunc(rows, func(a, b *spanRow) int { return match.ByKey(&a.Span, &b.Span) })
+}
+
+func appendRows(rows []spanRow, traces ptrace.Traces) []spanRow {
+	rows = slices.Grow(rows, traces.SpanCount())
+	for row := range spanRows(traces, new(spanRow)) {
+		rows = append(rows, *row)
+	}
 	return rows
+}
+
+// inOrder returns rows in the table's order, which saves ClickHouse its own sort and a copy of every column.
+func inOrder(rows []*spanRow) []*spanRow {
+	type key struct{ start, at int64 }
+	keys := make([]key, len(rows))
+	for i, row := range rows {
+		keys[i] = key{row.Start.UnixNano(), int64(i)}
+	}
+	slices.SortFunc(keys, func(a, b key) int {
+		if a.start != b.start {
+			return cmp.Compare(a.start, b.start)
+		}
+		return cmp.Or(match.ByKey(&rows[a.at].Span, &rows[b.at].Span), cmp.Compare(a.at, b.at))
+	})
+	sorted := make([]*spanRow, len(rows))
+	for i, k := range keys {
+		sorted[i] = rows[k.at]
+	}
+	return sorted
 }
 
 // fill sets the row from a span. It builds the attributes in scratch, and returns that for the next row.
@@ -216,7 +251,7 @@ func (r *spanRow) note(key string, value pcommon.Value) {
 		if r.ErrorCode == "" && attr.AsCount(value) >= 400 {
 			r.ErrorCode = value.AsString()
 		}
-	case mcpspan.Conversation:
+	case mcpspan.Conversation, "session.id":
 		r.Session = cmp.Or(r.Session, value.AsString())
 	case mcpspan.UsageID:
 		r.billed = true

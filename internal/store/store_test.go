@@ -192,6 +192,8 @@ func TestRollupsAgreeWithTheCalls(t *testing.T) {
 		got := strings.Split(testkit.Rows(t, s, "SELECT calls, p50_ms, p99_ms, max_ms FROM ("+figures.PerTool(figures.Between(from, to), "true")+")")[0], "|")
 		assert.Equal(t, exact[0], got[0])
 		assert.Equal(t, exact[:1], testkit.Rows(t, s, "SELECT sum(calls) FROM "+figures.Between(from, to).CallerStats()))
+		assert.Equal(t, []string{strings.Join(got, "|")}, testkit.Rows(t, s, fmt.Sprintf("SELECT %s, round(%s, 3), round(%s, 3), round(%s, 3) FROM %s",
+			figures.Calls, figures.Percentile(50), figures.Percentile(99), figures.Max, figures.Between(from, to).ServerStats())))
 		for i := range exact {
 			a, _ := strconv.ParseFloat(exact[i], 64)
 			b, _ := strconv.ParseFloat(got[i], 64)

@@ -13,7 +13,7 @@ const stats = "(from = {from:Int64}, to = {to:Int64}, step = {step:UInt32}"
 // viewerViews give each view's source and what replaces its content.
 var viewerViews = []struct{ name, source, replace string }{
 	{name: "calls", replace: "'' AS arguments, '' AS result"},
-	{name: "call_stats", source: stats + ", by_caller = {by_caller:Bool})"},
+	{name: "call_stats", source: stats + ", detail = {detail:String})"},
 	{name: "caller_stats", source: stats + ")"},
 	{name: "model_calls", replace: `splitByRegexp('[/\\\\]', project)[-1] AS project`},
 	{name: "sessions", replace: `splitByRegexp('[/\\\\]', project)[-1] AS project`},

@@ -12,7 +12,7 @@ type View struct{ Name, About string }
 // Views are all of them.
 var Views = []View{
 	{"calls", "One row per MCP request or built-in tool call, however many observers saw it."},
-	{"call_stats(from, to, step, by_caller)", "Calls and latency histograms by time, server and tool. Fast on any range."},
+	{"call_stats(from, to, step, detail)", "Calls and latency histograms over time, by 'server', 'tool' or 'caller'. Fast on any range."},
 	{"caller_stats(from, to, step)", "Calls by time, user, client and session. Fast on any range."},
 	{"sessions", "One row per session."},
 	{"events", "One row per log record: starts, stderr, exits, prompts, replies and activity."},

@@ -14,18 +14,21 @@ import (
 	"github.com/toolspan/toolspan/internal/record"
 )
 
-// WriteTraces stores spans, which it may change. When it returns nil, every view counts them, and each call once.
+// WriteTraces stores spans. When it returns nil, every view counts them, and each call once.
 // After an error, calling it again with the same spans finishes the work.
 func (s *Store) WriteTraces(ctx context.Context, traces ptrace.Traces) error {
-	return s.underPolicy(ctx, func(p *policy) error {
-		p.filterSpans(traces)
-		return s.writeSpans(ctx, traces)
-	})
+	return s.underPolicy(ctx, func(p *policy) error { return s.writeSpans(ctx, p, appendRows(nil, traces)) })
 }
 
-func (s *Store) writeSpans(ctx context.Context, traces ptrace.Traces) error {
+func (s *Store) writeSpans(ctx context.Context, p *policy, all []spanRow) error {
+	rows := p.filterSpans(pointers(all))
 	var more extras
-	rows := spanRows(traces, &more)
+	for _, row := range rows {
+		if row.whole != nil {
+			more.addSpan(row)
+		}
+	}
+	rows = inOrder(rows)
 	if calls := s.names.apply(rows); calls > 0 && s.OnTooManyNames != nil {
 		s.OnTooManyNames(calls)
 	}
@@ -65,7 +68,7 @@ func (s *Store) WriteLogs(ctx context.Context, logs plog.Logs) error {
 		if err := more.write(ctx, s); err != nil {
 			return err
 		}
-		if err := s.writeSpans(ctx, calls); err != nil {
+		if err := s.writeSpans(ctx, p, appendRows(nil, calls)); err != nil {
 			return err
 		}
 		rows := logRows(logs)

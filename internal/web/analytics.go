@@ -65,8 +65,8 @@ func analyticsPage(v *visit) (string, any) {
 		d.System = readSystem(v)
 	default:
 		v.readRange("7d")
-		loadOne(v, &d.Total, "SELECT "+overview.TrafficColumns+" FROM "+v.whole().CallStats()+" WHERE "+figures.ToolCalls)
-		d.Charts = v.trafficCharts(figures.ToolCalls)
+		loadOne(v, &d.Total, "SELECT "+overview.TrafficColumns+" FROM "+v.whole().ServerStats()+" WHERE "+figures.ToolCalls)
+		d.Charts = v.trafficCharts(v.stepped().ServerStats(), figures.ToolCalls)
 	}
 	return "analytics", d
 }

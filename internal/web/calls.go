@@ -147,6 +147,7 @@ func (v *visit) callChart(title string, format func(float64) string, link func(f
 
 // These are the filters that call_stats and caller_stats can answer.
 var (
+	serverColumns = []string{"server", "method", "source"}
 	toolColumns   = []string{"server", "method", "source", "tool", "tool_version"}
 	callerColumns = []string{"server", "method", "source", "user", "client", "session"}
 )
@@ -157,7 +158,7 @@ func covers(rollup, columns []string) bool {
 
 // size is how many calls of any kind the range has.
 func (v *visit) size() (calls float64) {
-	for _, row := range rows[overview.Traffic](v, "SELECT "+figures.Calls+" AS calls FROM "+v.whole().CallStats()) {
+	for _, row := range rows[overview.Traffic](v, "SELECT "+figures.Calls+" AS calls FROM "+v.whole().ServerStats()) {
 		calls += row.Calls
 	}
 	return calls
@@ -172,7 +173,7 @@ func (v *visit) volumeQuery(condition string, columns []string) string {
 	for _, rollup := range []struct {
 		view    string
 		columns []string
-	}{{v.stepped().CallStats(), toolColumns}, {v.stepped().CallerStats(), callerColumns}} {
+	}{{v.stepped().ServerStats(), serverColumns}, {v.stepped().CallStats(), toolColumns}, {v.stepped().CallerStats(), callerColumns}} {
 		if covers(rollup.columns, columns) {
 			return fmt.Sprintf("WITH true AS failed SELECT time, source, %s AS calls FROM %s WHERE %s GROUP BY time, source ORDER BY source", count, rollup.view, condition)
 		}
@@ -186,7 +187,9 @@ func (d *callsData) readRows(condition string, columns []string) {
 		skip, _ := strconv.ParseUint(d.Query.Get("skip"), 10, 16)
 		among := condition
 		if covers(toolColumns, columns) && d.size() > largeRange {
-			among += " AND " + figures.Slowest(d.whole(), condition, int(skip)+pageRows+1)
+			whole := d.whole()
+			whole.OfTools = strconv.FormatBool(!covers(serverColumns, columns))
+			among += " AND " + figures.Slowest(whole, condition, int(skip)+pageRows+1)
 		}
 		// Only the key is sorted, and the rest is read for the rows that are shown.
 		d.Rows = rows[call](d.visit, fmt.Sprintf(`SELECT %s FROM calls WHERE %s AND time GLOBAL IN (SELECT time FROM calls WHERE %s AND %s ORDER BY duration_ms DESC LIMIT %d)

@@ -95,7 +95,7 @@ func toolsPage(v *visit) (string, any) {
 
 // recentStart returns when about so many of the range's latest calls begin.
 func (v *visit) recentStart(calls float64) time.Time {
-	for _, hour := range rows[overview.Traffic](v, "SELECT time, "+figures.Calls+" AS calls FROM "+v.statsBetween(v.From, v.To, 3600).CallStats()+" GROUP BY time ORDER BY time DESC") {
+	for _, hour := range rows[overview.Traffic](v, "SELECT time, "+figures.Calls+" AS calls FROM "+v.statsBetween(v.From, v.To, 3600).ServerStats()+" GROUP BY time ORDER BY time DESC") {
 		if calls -= hour.Calls; calls <= 0 {
 			return later(hour.Time, v.From)
 		}
@@ -113,23 +113,21 @@ func (d *toolsData) readTools(condition string) {
 	if words := d.Query.Get("find"); words != "" {
 		condition += " AND positionCaseInsensitiveUTF8(concat(server, ' ', tool), " + store.Quote(words) + ") > 0"
 	}
-	// The mean is the trend that the rollup gives at almost no cost. A tool's own page has the percentiles'.
-	step := 4 * d.step()
-	var points []overview.Traffic
-	load(d.visit, &points, fmt.Sprintf("SELECT server, tool, time, %s AS mean_ms FROM %s WHERE %s GROUP BY server, tool, time",
-		figures.Mean, d.statsBetween(d.From, d.To, int(step.Seconds())).CallStats(), condition))
 	d.Tools = rows[overview.Traffic](d.visit, figures.PerTool(d.whole(), condition))
-	d.wait()
 	if by := toolOrders[d.Query.Get("order")]; by != nil {
 		slices.SortStableFunc(d.Tools, func(a, b overview.Traffic) int { return cmp.Compare(number(by(b)), number(by(a))) })
 	}
 	d.Total = float64(len(d.Tools))
 	d.Tools, d.Next = page(d.visit, d.Tools)
 	d.Trends = map[[2]string]*chart.Chart{}
+	step, servers, tools := 4*d.step(), []string{}, []string{}
 	for _, t := range d.Tools {
 		d.Trends[[2]string{t.Server, t.Tool}] = &chart.Chart{Lines: true, Edges: chart.Even(d.From, d.To, step)}
+		servers, tools = append(servers, t.Server), append(tools, t.Tool)
 	}
-	for _, p := range points {
+	// The mean is the trend that the rollup gives at almost no cost. A tool's own page has the percentiles'.
+	for _, p := range rows[overview.Traffic](d.visit, fmt.Sprintf("SELECT server, tool, time, %s AS mean_ms FROM %s WHERE %s AND (server, tool) IN arrayZip(%s, %s) GROUP BY server, tool, time",
+		figures.Mean, d.statsBetween(d.From, d.To, int(step.Seconds())).CallStats(), condition, store.QuoteAll(servers), store.QuoteAll(tools))) {
 		if trend := d.Trends[[2]string{p.Server, p.Tool}]; trend != nil {
 			trend.Add("mean", "c0", p.Time, p.MeanMs)
 		}
@@ -174,11 +172,11 @@ func (d *toolsData) readTool(server, method string) {
 	load(d.visit, &d.Errors, figures.Errors(own+" AND "+d.during("time"))+" LIMIT 20")
 	load(d.visit, &d.Definitions, "SELECT * FROM definitions WHERE kind = 'tool' AND "+server+" AND name = "+store.Quote(name))
 	d.readChanges(server + " AND kind = 'tool' AND name = " + store.Quote(name))
-	d.Charts = d.trafficCharts(own, "server", d.Query.Get("server"), "tool", name, "method", d.Query.Get("method"))
+	d.Charts = d.trafficCharts(d.stepped().CallStats(), own, "server", d.Query.Get("server"), "tool", name, "method", d.Query.Get("method"))
 }
 
 // trafficCharts returns volume, latency and failures over time. The pairs are the same condition as a link's parameters.
-func (v *visit) trafficCharts(condition string, pairs ...string) []*chart.Chart {
+func (v *visit) trafficCharts(stats, condition string, pairs ...string) []*chart.Chart {
 	linked := func(more ...string) func(from, to string) string {
 		return func(from, to string) string {
 			return v.Link("/calls", slices.Concat(pairs, more, []string{"from", from, "to", to})...)
@@ -190,7 +188,7 @@ func (v *visit) trafficCharts(condition string, pairs ...string) []*chart.Chart 
 		overview.Traffic
 		Remote float64
 	}
-	for _, p := range rows[point](v, fmt.Sprintf("SELECT time, %s, sumIf(s.calls, source = 'remote') AS remote FROM %s WHERE %s GROUP BY time ORDER BY time", overview.TrafficColumns, v.stepped().CallStats(), condition)) {
+	for _, p := range rows[point](v, fmt.Sprintf("SELECT time, %s, sumIf(s.calls, source = 'remote') AS remote FROM %s WHERE %s GROUP BY time ORDER BY time", overview.TrafficColumns, stats, condition)) {
 		for _, source := range []volume{{Source: "local", Calls: new(p.Calls - p.Remote)}, {Source: "remote", Calls: &p.Remote}} {
 			if *source.Calls > 0 {
 				calls.Add(source.Source, sourceClass(source.Source), p.Time, source.Calls)

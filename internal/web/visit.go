@@ -94,7 +94,7 @@ func (v *visit) readRange(usual string) {
 	} else if v.Range = cmp.Or(v.Query.Get("range"), usual); v.Range != "all" {
 		v.From = parse(v.Range, now)
 	} else {
-		first := rows[struct{ Time time.Time }](v, "SELECT min(time) AS time FROM (SELECT time FROM "+v.statsBetween(time.Unix(86400, 0), v.To, 86400).CallStats()+
+		first := rows[struct{ Time time.Time }](v, "SELECT min(time) AS time FROM (SELECT time FROM "+v.statsBetween(time.Unix(86400, 0), v.To, 86400).ServerStats()+
 			" UNION ALL SELECT toDateTime(min(time)) FROM model_calls HAVING count() > 0 UNION ALL SELECT now() - 3600)")
 		v.From = append(first, struct{ Time time.Time }{now})[0].Time
 	}

@@ -40,7 +40,7 @@ func start(_ context.Context, _ component.Host, settings receiver.Settings, conf
 			return err
 		}
 	}
-	reader := sink.SpoolReader(config.Directory, settings.Logger, health.SetAside(settings.TelemetrySettings))
+	reader := record.SpoolReader(config.Directory, sink.Deliver, settings.Logger, health.SetAside(settings.TelemetrySettings))
 	reader.Peek = config.Peek
 	return reader.Run, nil
 }

@@ -250,12 +250,7 @@ ORDER BY hour;
 ORDER BY hour;
 {{spread "intHash64(toUInt32(hour))"}};
 
-{{table "tool_hours"}} (
-    hour DateTime('UTC'),
-    server LowCardinality(String),
-    method LowCardinality(String),
-    tool LowCardinality(String),
-    tool_version LowCardinality(String),
+{{define "figures"}}
     source LowCardinality(String),
     measured Bool,
     generation UInt64,
@@ -269,10 +264,30 @@ ORDER BY hour;
     paired_server_ms Float64,
     latencies Array(Float32),
     weights Array(UInt32)
+{{end}}
+
+{{table "tool_hours"}} (
+    hour DateTime('UTC'),
+    server LowCardinality(String),
+    method LowCardinality(String),
+    tool LowCardinality(String),
+    tool_version LowCardinality(String),
+    {{template "figures"}}
 )
 {{engine "Replacing" "generation"}}
 PARTITION BY toYYYYMM(hour)
 ORDER BY (hour, server, method, tool, tool_version, source, measured);
+{{spread "intHash64(toUInt32(hour))"}};
+
+{{table "server_hours"}} (
+    hour DateTime('UTC'),
+    server LowCardinality(String),
+    method LowCardinality(String),
+    {{template "figures"}}
+)
+{{engine "Replacing" "generation"}}
+PARTITION BY toYYYYMM(hour)
+ORDER BY (hour, server, method, source, measured);
 {{spread "intHash64(toUInt32(hour))"}};
 
 {{table "caller_hours"}} (
