@@ -84,8 +84,8 @@ func (r *rig) ingest(s *server, database string, t traffic) cost {
 	if database == "peer" {
 		table, view, rows = "peer.otel_traces", "peer.otel_traces", t.spans()
 	}
-	collector, clickhouse, began := cpuSeconds(s.Process.Pid), cpuSeconds(r.engine), time.Now()
-	r.sendAll(s.grpc, t)
+	collector, clickhouse := cpuSeconds(s.Process.Pid), cpuSeconds(r.engine)
+	began := r.sendAll(s.grpc, t)
 	for database != "peer" && spool.BacklogUnder(r.data) > 0 {
 		require.NotContains(r, s.said(), "failed")
 		time.Sleep(50 * time.Millisecond)

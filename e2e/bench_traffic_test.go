@@ -12,10 +12,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
-	"go.opentelemetry.io/collector/pdata/ptrace/ptraceotlp"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
@@ -137,21 +137,46 @@ func (t traffic) served(n int) ptrace.Traces {
 	return traces
 }
 
-// sendAll delivers the traffic over gRPC. The sender's own CPU time is no part of any figure.
-func (w *world) sendAll(address string, t traffic) {
+// encoded lets gRPC send a request that is protobuf already, and ignores the reply.
+type encoded struct{}
+
+func (encoded) Marshal(request any) ([]byte, error) { return request.([]byte), nil }
+func (encoded) Unmarshal([]byte, any) error         { return nil }
+func (encoded) Name() string                        { return "proto" }
+
+// requests returns a source of the traffic's requests. As many as fit in 1 GiB are made at once, so that making them slows no pipeline.
+func (t traffic) requests() func(n int) []byte {
+	encode := func(n int) []byte {
+		request, _ := new(ptrace.ProtoMarshaler).MarshalTraces(t.request(n)) // it has no error to give
+		return request
+	}
+	var ready [][]byte
+	for size := 0; size < 1<<30 && len(ready) < t.spans()/t.perRequest; size += len(ready[len(ready)-1]) {
+		ready = append(ready, encode(len(ready)))
+	}
+	return func(n int) []byte {
+		if n < len(ready) {
+			return ready[n]
+		}
+		return encode(n)
+	}
+}
+
+// sendAll delivers the traffic over gRPC, and returns when it began. The sender's own CPU time is no part of any figure.
+func (w *world) sendAll(address string, t traffic) time.Time {
 	var next atomic.Int64
 	var senders sync.WaitGroup
+	request, began := t.requests(), time.Now()
 	for range t.senders {
 		conn, err := grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()))
 		require.NoError(w, err)
 		defer conn.Close()
 		senders.Go(func() {
 			for n := int(next.Add(1)) - 1; n < t.spans()/t.perRequest && !w.Failed(); n = int(next.Add(1)) - 1 {
-				for request := ptraceotlp.NewExportRequestFromTraces(t.request(n)); ; time.Sleep(100 * time.Millisecond) {
-					if _, err := ptraceotlp.NewGRPCClient(conn).Export(w.Context(), request); status.Code(err) != codes.Unavailable {
-						if err != nil {
-							w.Error(err)
-						}
+				for body := request(n); ; time.Sleep(100 * time.Millisecond) {
+					err := conn.Invoke(w.Context(), "/opentelemetry.proto.collector.trace.v1.TraceService/Export", body, nil, grpc.ForceCodec(encoded{}))
+					if status.Code(err) != codes.Unavailable {
+						assert.NoError(w, err)
 						break
 					}
 				}
@@ -159,4 +184,5 @@ func (w *world) sendAll(address string, t traffic) {
 		})
 	}
 	senders.Wait()
+	return began
 }

@@ -69,7 +69,7 @@ func stack(figure, series, from, condition string) string {
 }
 
 func percentiles() panel {
-	return toCalls(lines("Latency percentiles", "Nearest rank, of measured calls. Exact up to 200,000 calls in the range, and within 1% beyond.", "ms",
+	return toCalls(lines("Latency percentiles", "Nearest rank, of measured calls. Exact up to 200,000 calls in the range, and within 2% beyond.", "ms",
 		fmt.Sprintf("SELECT time, %s FROM %s\nWHERE %s\nGROUP BY time ORDER BY time", figures.Latencies, overTime.ServerStats(), ofCalls)))
 }
 

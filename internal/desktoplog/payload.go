@@ -27,7 +27,8 @@ func readPayload(payload string) []jsonrpc.Message {
 // readCut takes a mark for Desktop's own only where that would stand, in the middle of a short payload.
 // One elsewhere is part of a tool's output.
 func readCut(payload string) (jsonrpc.Message, bool) {
-	if len(payload) > 16<<10 || !strings.Contains(payload, " truncated]...") {
+	// A search is fastest for what begins with a rare byte.
+	if len(payload) > 16<<10 || !strings.Contains(payload, "]...") {
 		return jsonrpc.Message{}, false
 	}
 	var best []int

@@ -21,6 +21,7 @@ import (
 	"github.com/toolspan/toolspan/internal/otlpjson"
 	"github.com/toolspan/toolspan/internal/record"
 	"github.com/toolspan/toolspan/internal/redact"
+	"github.com/toolspan/toolspan/internal/scrub"
 	"github.com/toolspan/toolspan/internal/tail"
 	"github.com/toolspan/toolspan/internal/transcript"
 )
@@ -56,9 +57,10 @@ type File struct {
 	modified time.Time
 }
 
+// lineKind takes a parser that redacts by the processor's own rules, so content need not be scanned twice.
 func lineKind[State any](parser tail.Parser[State], recognise func(string, []byte) bool) kind {
 	read := func(ctx context.Context, path string, from io.Reader) error {
-		return tail.ReadAll(ctx, parser, path, from)
+		return tail.ReadAll(scrub.Redacted(ctx), parser, path, from)
 	}
 	return kind{recognise, parser.Order, read, parser.Deliver}
 }

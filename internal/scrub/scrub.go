@@ -2,6 +2,7 @@
 package scrub
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"strconv"
@@ -25,8 +26,23 @@ const maxName = 256
 // Scrubber redacts in place.
 type Scrubber struct {
 	Redactor *redact.Redactor
+	// trusting leaves arguments and results as they are, if they are kept at all.
+	trusting bool
 	// clean remembers names that needed no change, since most spans of a batch repeat them.
 	clean *[256]string
+}
+
+type redactedKey struct{}
+
+// Redacted marks the data passed with a context as having its arguments and results redacted already, by the same rules.
+func Redacted(ctx context.Context) context.Context {
+	return context.WithValue(ctx, redactedKey{}, true)
+}
+
+// For returns the scrubber to use for the data passed with a context.
+func (s Scrubber) For(ctx context.Context) Scrubber {
+	s.trusting = ctx.Value(redactedKey{}) != nil
+	return s
 }
 
 // Traces redacts spans, with their resources, scopes, events and links.
@@ -180,7 +196,9 @@ func (s Scrubber) attributes(attributes pcommon.Map, content bool) {
 func (s Scrubber) known(key string, value pcommon.Value) bool {
 	switch key {
 	case mcpspan.Arguments, mcpspan.Result:
-		s.value("", value)
+		if !s.trusting {
+			s.value("", value)
+		}
 	case mcpspan.Definitions:
 		value.SetStr(s.Redactor.Whole(value.AsString(), mcpspan.MaxDefinitions))
 	case mcpspan.Displays:

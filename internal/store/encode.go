@@ -35,10 +35,11 @@ var originColumns = []column[origin]{
 }
 
 func newOrigin(resource pcommon.Resource, scope pcommon.InstrumentationScope) origin {
+	scratch := make([]byte, 0, 256)
 	return origin{
 		service: attr.Text(resource.Attributes(), mcpspan.Service), host: attr.Text(resource.Attributes(), mcpspan.Host),
-		resource:  string(appendMap(nil, resource.Attributes())),
-		scopeName: scope.Name(), scopeVersion: scope.Version(), scopeAttributes: string(appendMap(nil, scope.Attributes())),
+		resource:  string(appendMap(scratch, resource.Attributes())),
+		scopeName: scope.Name(), scopeVersion: scope.Version(), scopeAttributes: string(appendMap(scratch, scope.Attributes())),
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math/bits"
+	"sync"
 	"time"
 
 	"go.opentelemetry.io/collector/consumer/consumererror"
@@ -26,36 +27,61 @@ const (
 
 var errBadPack = consumererror.NewPermanent(errors.New("the record holds no packed spans"))
 
+// packer is costly to set up for a request of one span.
+type packer struct {
+	row, previous spanRow
+	now, before   []any
+}
+
+var packers = sync.Pool{New: func() any {
+	p := new(packer)
+	p.now, p.before = fieldsOf(&p.row, spanColumns), fieldsOf(&p.previous, spanColumns)
+	return p
+}}
+
 // Pack returns spans in the form that WritePacked takes.
 func Pack(traces ptrace.Traces) ([]byte, error) {
-	var row, previous spanRow
-	now, before := fieldsOf(&row, spanColumns), fieldsOf(&previous, spanColumns)
-	out, count, whole := make([]byte, packHeader, 256*(traces.SpanCount()+2)), uint32(0), ptrace.NewTraces()
-	for range spanRows(traces, &row) {
+	p := packers.Get().(*packer)
+	defer packers.Put(p)
+	p.previous = spanRow{}
+	out, count := make([]byte, packHeader, 256*(traces.SpanCount()+2)), uint32(0)
+	var whole []*wholeSpan
+	for row := range spanRows(traces, &p.row) {
 		if row.whole != nil {
-			owner := whole.ResourceSpans().AppendEmpty()
-			row.whole.resource.CopyTo(owner.Resource().Attributes())
-			scope := owner.ScopeSpans().AppendEmpty()
-			row.whole.scope.CopyTo(scope.Scope())
-			row.whole.span.CopyTo(scope.Spans().AppendEmpty())
+			whole = append(whole, row.whole)
 			continue
 		}
 		at, mask := len(out), uint64(0)
 		out = binary.LittleEndian.AppendUint64(out, 0)
-		for i := range now {
+		for i := range p.now {
 			size := len(out)
-			if out = appendChanged(out, now[i], before[i]); len(out) > size {
+			if out = appendChanged(out, p.now[i], p.before[i]); len(out) > size {
 				mask |= 1 << i
 			}
 		}
 		binary.LittleEndian.PutUint64(out[at:], mask)
-		previous = row
+		p.previous = *row
 		count++
 	}
 	out[0] = packFormat
 	binary.LittleEndian.PutUint32(out[1:], count)
-	rest, err := new(ptrace.ProtoMarshaler).MarshalTraces(whole)
-	return append(out, rest...), err
+	return appendWhole(out, whole)
+}
+
+func appendWhole(out []byte, spans []*wholeSpan) ([]byte, error) {
+	if len(spans) == 0 {
+		return out, nil
+	}
+	traces := ptrace.NewTraces()
+	for _, whole := range spans {
+		owner := traces.ResourceSpans().AppendEmpty()
+		whole.resource.CopyTo(owner.Resource().Attributes())
+		scope := owner.ScopeSpans().AppendEmpty()
+		whole.scope.CopyTo(scope.Scope())
+		whole.span.CopyTo(scope.Spans().AppendEmpty())
+	}
+	encoded, err := new(ptrace.ProtoMarshaler).MarshalTraces(traces)
+	return append(out, encoded...), err
 }
 
 // appendChanged leaves out members, which only matching sets.

@@ -36,11 +36,11 @@ func (s *Store) mark(ctx context.Context, touched hours) error {
 	return insert(ctx, s, "marks", hourColumns, rows)
 }
 
-// bucket returns SQL for the number of the 2% bucket that some milliseconds fall in.
-func bucket(ms string) string { return "toInt16(round(log(greatest(" + ms + ", 1e-4)) * 50.5))" }
+// bucket returns SQL for the number of the 4% bucket that some milliseconds fall in.
+func bucket(ms string) string { return "toInt16(round(log(greatest(" + ms + ", 1e-4)) * 26))" }
 
-// middle returns SQL for the middle of a bucket, which is within 1% of all that it holds.
-func middle(bucket string) string { return "exp(" + bucket + " / 50.5)" }
+// middle returns SQL for the middle of a bucket, which is within 2% of all that it holds.
+func middle(bucket string) string { return "exp(" + bucket + " / 26)" }
 
 // callFigures makes a histogram from the runs in a sorted list, which is twice as fast as grouping by bucket.
 var callFigures = `count(), countIf(outcome = 'ok'), countIf(failed), sum(ifNull(duration_ms, 0)), max(duration_ms),

@@ -99,12 +99,13 @@ var spanColumns = slices.Concat(within(matchColumns, func(r *spanRow) *match.Spa
 // spanRows fills row from each span in turn.
 func spanRows(traces ptrace.Traces, row *spanRow) iter.Seq[*spanRow] {
 	return func(yield func(*spanRow) bool) {
-		var scratch []byte
+		scratch := make([]byte, 0, 256)
 		for _, resource := range traces.ResourceSpans().All() {
 			for _, scope := range resource.ScopeSpans().All() {
 				from := newOrigin(resource.Resource(), scope.Scope())
 				for _, span := range scope.Spans().All() {
-					*row = spanRow{origin: from}
+					*row = spanRow{}
+					row.origin = from
 					scratch = row.fill(span, append(scratch[:0], '{'))
 					if row.billed || row.lists || row.Run != "" && attr.Text(span.Attributes(), mcpspan.Operation) == mcpspan.InvokeAgent {
 						row.whole = &wholeSpan{resource.Resource().Attributes(), scope.Scope(), span}

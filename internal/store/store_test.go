@@ -197,7 +197,7 @@ func TestRollupsAgreeWithTheCalls(t *testing.T) {
 		for i := range exact {
 			a, _ := strconv.ParseFloat(exact[i], 64)
 			b, _ := strconv.ParseFloat(got[i], 64)
-			assert.InEpsilon(t, a, b, 0.011)
+			assert.InEpsilon(t, a, b, 0.02)
 		}
 	}
 	check()

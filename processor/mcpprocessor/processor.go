@@ -43,7 +43,7 @@ func (p *mcpProcessor) traces(ctx context.Context, traces ptrace.Traces) (ptrace
 			vouch(sender, span.Attributes())
 		}
 	}
-	p.scrubber.Traces(traces)
+	p.scrubber.For(ctx).Traces(traces)
 	return traces, nil
 }
 
