@@ -42,7 +42,7 @@ cross:
 
 fuzz:
 	@grep -ro --include='*_test.go' '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ name; do \
-		go test -run - -fuzz "^$$name$$" -fuzztime $(or $(FUZZTIME),20s) "$$(dirname $$file)" || exit; done
+		go test -run - -fuzz "^$$name$$" -fuzzminimizetime 1s -fuzztime $(or $(FUZZTIME),20s) "$$(dirname $$file)" || exit; done
 
 bench: browser
 	go test -tags bench -run - -bench '$(BENCH)' -benchtime 1x -timeout 3h -p 1 ./e2e ./sdk

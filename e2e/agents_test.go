@@ -2,8 +2,6 @@ package e2e
 
 import (
 	"database/sql"
-	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,7 +10,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
@@ -99,6 +96,22 @@ func TestTranscriptsAreFollowedAndOutliveTheirFiles(t *testing.T) {
 	w.await("SELECT session, agent, output_tokens FROM model_calls ORDER BY time", "old||1", "s||10", "s|planner|500", "d||20")
 	w.await("SELECT description FROM events WHERE type IN ('agent.prompt', 'agent.memory') AND session != 'old' ORDER BY time",
 		"use [REDACTED:github-token]", "plan with [REDACTED:github-token]", "Pears ripen late.")
+}
+
+func TestLinesThatCannotBeReadAreNamedAndCounted(t *testing.T) {
+	w, s := parallel(t), &transcript{session: "s", at: time.Now()}
+	respond := func(id string) string { return s.respond(id, "claude-haiku-4-5", 7, "end_turn", words(".")) }
+	text := respond("1") + "\n" + strings.Replace(respond("2"), `"output_tokens":7`, `"output_tokens":"7"`, 1) + strings.Replace(respond("3"), "}\n", ",}\n", 1) +
+		strings.Replace(respond("4"), `"timestamp":"`, `"timestamp":"on `, 1) + respond("5")[:40]
+	said := w.run("import", w.write("s.jsonl", text)).stderr
+	assert.Contains(t, said, "s.jsonl:4: skipped transcript lines that are no JSON object (1 in this file)")
+	assert.Contains(t, said, "s.jsonl:5: skipped transcript messages with no RFC 3339 timestamp (1 in this file)")
+	assert.Equal(t, []string{"14"}, w.rows("SELECT sum(output_tokens) FROM model_calls"))
+	assert.Contains(t, w.fails("import", w.write("cr.jsonl", strings.ReplaceAll(text, "\n", "\r"))), "carriage return alone")
+
+	w.write(".claude/projects/p/s.jsonl", text)
+	w.serve()
+	w.await("SELECT sum(arraySum(mapValues(lost))) FROM heartbeats", "2")
 }
 
 func TestEarlyInlineSubAgentsAndAdvisors(t *testing.T) {
@@ -259,64 +272,4 @@ func TestCASTIsReadWhileItsOwnerWrites(t *testing.T) {
 	w.await("SELECT session FROM sessions ORDER BY session", "only-cast", "s")
 	w.must("import", filepath.Join(w.home, ".claude"))
 	assert.Len(t, w.rows(runs), 3)
-}
-
-func (w *world) post(s *server, path string, body any, headers ...string) (int, string) {
-	text, isText := body.(string)
-	if !isText {
-		text = jsonOf(body)
-	}
-	return request(w.Context(), http.MethodPost, "http://"+s.activity+path, []byte(text), append(headers, "Content-Type", "application/json")...)
-}
-
-func TestActivityEventsAndUploads(t *testing.T) {
-	w := parallel(t)
-	s, secret := w.serve(), testkit.Token(6)
-	for _, path := range []string{"/health", "/healthz"} {
-		_, body := request(t.Context(), http.MethodGet, "http://"+s.activity+path, nil)
-		assert.JSONEq(t, `{"status":"ok"}`, body)
-	}
-	plot, link := testkit.PNG(200), "https://files.example.com/a.csv?token="+testkit.Random(1, 32, testkit.Alnum)
-	event := object{
-		"type": "code_executed", "server": "lab", "id": "e1", "session_id": nil, "description": "Ran it", "code": "key = '" + secret + "'", "novel": object{"x": 1},
-		"displays":  []any{object{"mime_type": "image/png", "data": plot}, object{"mime_type": "text/html", "data": "<p>" + secret + strings.Repeat("<br>", 10_000)}},
-		"artifacts": []any{object{"name": "a.csv", "download_url": link}},
-	}
-	entry := object{"timestamp": "2026-02-18T08:46:22.123456", "user_id": "sales", "tool_name": "move_file", "parameters": object{"to": "b.txt"}, "success": false, "error_message": "no such file", "duration_ms": 12.5}
-	for round := range 2 {
-		_, body := w.post(s, "/events", event)
-		assert.JSONEq(t, `{"status":"ok"}`, body)
-		w.post(s, "/events", object{"type": "brand_new", "server": "lab"})
-		_, body = w.post(s, "/logs/upload", object{"logs": []any{entry, entry, object{"timestamp": "2026-02-18T09:00:00Z", "tool_name": "b", "server": "files", "source": "remote", "success": true}}})
-		assert.JSONEq(t, `{"status":"success","uploaded_count":3}`, body)
-		w.await("SELECT type, count() FROM events GROUP BY type ORDER BY type", fmt.Sprint("brand_new|", round+1), "code_executed|1")
-	}
-	w.await("SELECT time, server, tool, user, outcome, duration_ms, source, arguments, seen_by FROM calls ORDER BY time",
-		`2026-02-18T08:46:22.123456Z|upload|move_file|sales|tool_error|12.5|local|{"to":"b.txt"}|["upload"]`,
-		`2026-02-18T08:46:22.123456Z|upload|move_file|sales|tool_error|12.5|local|{"to":"b.txt"}|["upload"]`, `2026-02-18T09:00:00Z|files|b||ok||remote||["upload"]`)
-	stored := gjson.Parse(w.rows("SELECT attributes FROM events WHERE type = 'code_executed'")[0]).Map()
-	assert.Equal(t, plot, gjson.Get(stored["toolspan.displays"].Str, "0.data").Str)
-	assert.Equal(t, "<p>[REDACTED:github-token]"+strings.Repeat("<br>", 10_000), gjson.Get(stored["toolspan.displays"].Str, "1.data").Str)
-	assert.Equal(t, link, gjson.Get(stored["toolspan.downloads"].Str, "0").Str)
-	assert.JSONEq(t, `{"x":1}`, stored["toolspan.detail.novel"].Str)
-	testkit.NoFileHolds(t, w.data, secret)
-
-	for want, bad := range map[string]struct {
-		path string
-		body any
-	}{
-		"server is required":                    {"/events", object{"type": "x"}},
-		"timestamp must be":                     {"/events", object{"type": "x", "server": "y", "timestamp": 1.7e12}},
-		"not valid JSON":                        {"/events", strings.Repeat("[", 1<<20)},
-		"logs[1].duration_ms must be a number":  {"/logs/upload", object{"logs": []any{entry, object{"timestamp": 1, "tool_name": "a", "duration_ms": "slow"}}}},
-		"logs[0].tool_name is required":         {"/logs/upload", object{"logs": []any{object{"timestamp": 1}}}},
-		"logs must be a list":                   {"/logs/upload", object{"logs": 3}},
-		"the request is larger than 33554432 b": {"/events", strings.Repeat(" ", 33<<20)},
-	} {
-		status, body := w.post(s, bad.path, bad.body)
-		assert.Equal(t, 4, status/100, want)
-		assert.Contains(t, body, want)
-	}
-	status, _ := w.post(s, "/events", event, "Origin", "https://example.com")
-	assert.Equal(t, http.StatusForbidden, status)
 }

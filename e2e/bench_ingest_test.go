@@ -125,7 +125,7 @@ func (r *rig) compare(b *testing.B, t traffic) {
 var alone = flag.Bool("alone", false, "leave out the stock pipeline, as when profiling")
 
 func BenchmarkIngest(b *testing.B) {
-	many, large := usualTraffic(*spans/10, 0), usualTraffic(*spans/200, 100_000)
+	many, large := usualTraffic(*spans/4, 0), usualTraffic(*spans/200, 100_000)
 	many.perRequest, many.senders, large.perRequest = 1, 200, 10
 	twice := usualTraffic(*spans/2, 0)
 	twice.twice = true

@@ -164,8 +164,9 @@ func (w *world) awaitExactly(l *load) {
 	w.await("SELECT count() FROM _hours WHERE NOT clean", "0")
 	const totals = "SELECT tool, sum(calls), sum(calls - successes), if(tool = 'wrapped', 0, round(sum(total_ms))) FROM %s GROUP BY tool ORDER BY tool"
 	w.await(fmt.Sprintf(totals, "tool_hours FINAL WHERE calls > 0"), want...)
-	w.await(fmt.Sprintf(totals, "server_hours FINAL WHERE calls > 0"), want...)
-	w.await(fmt.Sprintf(totals, "call_stats(from = 0, to = 9000000000, step = 0, detail = 'server')"), want...)
+	w.await(fmt.Sprintf(totals, "call_stats(from = 0, to = 9000000000, step = 0, detail = 'tool')"), want...)
+	const perServer = "SELECT server, sum(calls), sum(successes) FROM %s GROUP BY server ORDER BY server"
+	w.await(fmt.Sprintf(perServer, "server_hours FINAL WHERE calls > 0"), w.rows(fmt.Sprintf(perServer, "tool_hours FINAL WHERE calls > 0"))...)
 	w.await("SELECT sum(calls) FROM caller_hours FINAL", fmt.Sprint(calls+l.desktop+l.shim))
 	w.Logf("after %d kills: %d calls by OTLP, %d through wrap, %d in Desktop's log and %d responses", *kills, calls, l.shim, l.desktop, l.responses)
 }

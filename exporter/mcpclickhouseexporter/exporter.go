@@ -14,6 +14,7 @@ import (
 	"github.com/toolspan/toolspan/internal/lifecycle"
 	"github.com/toolspan/toolspan/internal/record"
 	"github.com/toolspan/toolspan/internal/store"
+	"github.com/toolspan/toolspan/internal/when"
 )
 
 const retainEvery = time.Hour
@@ -57,10 +58,8 @@ func retain(ctx context.Context, opened *store.Store, config *Config, warn func(
 			warn(err)
 			wait = time.Minute
 		}
-		select {
-		case <-ctx.Done():
+		if !when.Pause(ctx, wait) {
 			return
-		case <-time.After(wait):
 		}
 	}
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/toolspan/toolspan/internal/mcpspan"
 	"github.com/toolspan/toolspan/internal/signin"
 	"github.com/toolspan/toolspan/internal/store"
+	"github.com/toolspan/toolspan/internal/when"
 )
 
 const (
@@ -55,13 +56,8 @@ func (a *authenticator) Start(ctx context.Context, host component.Host) (err err
 	a.tokens.Store(&cached)
 	a.refresh(ctx)
 	a.worker.Start(func(ctx context.Context) {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(refreshEvery):
-				a.refresh(ctx)
-			}
+		for when.Pause(ctx, refreshEvery) {
+			a.refresh(ctx)
 		}
 	})
 	return nil

@@ -22,6 +22,7 @@ import (
 	"github.com/toolspan/toolspan/internal/store"
 	"github.com/toolspan/toolspan/internal/transcript"
 	"github.com/toolspan/toolspan/internal/web"
+	"github.com/toolspan/toolspan/internal/when"
 )
 
 type page struct {
@@ -70,10 +71,7 @@ func (p *page) Start(ctx context.Context, host component.Host) error {
 		defer preparing.Wait()
 		preparing.Go(func() {
 			for ; !prepared && ctx.Err() == nil; prepared = prepare(ctx, site) == nil {
-				select {
-				case <-ctx.Done():
-				case <-time.After(5 * time.Second):
-				}
+				when.Pause(ctx, 5*time.Second)
 			}
 		})
 		serve(ctx)

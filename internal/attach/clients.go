@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/toolspan/toolspan/internal/datadir"
 )
 
 // Config is one client's config file.
@@ -20,12 +22,9 @@ var Clients = []string{"claude-desktop", "claude-code", "cursor", "vscode"}
 
 // UserConfigs returns the user's own config files that exist on a system.
 func UserConfigs(goos string, getenv func(string) string) []Config {
-	home, settings := getenv("HOME"), cmp.Or(getenv("XDG_CONFIG_HOME"), filepath.Join(getenv("HOME"), ".config"))
-	switch goos {
-	case "darwin":
-		settings = filepath.Join(home, "Library", "Application Support")
-	case "windows":
-		home, settings = getenv("USERPROFILE"), getenv("APPDATA")
+	home, settings := getenv("HOME"), datadir.UserSettings(goos, getenv)
+	if goos == "windows" {
+		home = getenv("USERPROFILE")
 	}
 	const desktop = "claude_desktop_config.json"
 	return slices.Concat(

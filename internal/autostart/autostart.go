@@ -2,7 +2,6 @@
 package autostart
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,12 +12,14 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"github.com/toolspan/toolspan/internal/datadir"
 )
 
 const label = "io.toolspan.forward"
 
-// Entry is one system's way to start a command at login.
-type Entry struct {
+// way is one system's way to start a command at login.
+type way struct {
 	// Path and Text are its file. Windows has none.
 	Path, Text string
 	// Enable are the commands that register it and Disable those that undo that. Starts says that Enable starts it too.
@@ -26,8 +27,8 @@ type Entry struct {
 	Starts          bool
 }
 
-// Entries returns the ways that a system has, the best first.
-func Entries(goos string, getenv func(string) string, command []string) []Entry {
+// ways returns the ways that a system has, the best first.
+func ways(goos string, getenv func(string) string, command []string) []way {
 	spell := func(quote func(string) string) string {
 		words := make([]string, len(command))
 		for i, word := range command {
@@ -40,23 +41,23 @@ func Entries(goos string, getenv func(string) string, command []string) []Entry 
 		// The console host keeps a window from opening. A Run value holds 260 characters, so the settings are in a file.
 		const key = `HKCU\Software\Microsoft\Windows\CurrentVersion\Run`
 		line := "conhost.exe --headless " + spell(func(word string) string { return `"` + strings.TrimSuffix(word, `\`) + `"` })
-		return []Entry{{Enable: [][]string{{"reg", "add", key, "/v", label, "/d", line, "/f"}}, Disable: [][]string{{"reg", "delete", key, "/v", label, "/f"}}}}
+		return []way{{Enable: [][]string{{"reg", "add", key, "/v", label, "/d", line, "/f"}}, Disable: [][]string{{"reg", "delete", key, "/v", label, "/f"}}}}
 	case "darwin":
 		path, domain := filepath.Join(getenv("HOME"), "Library", "LaunchAgents", label+".plist"), fmt.Sprint("gui/", os.Getuid())
-		return []Entry{{
+		return []way{{
 			Path: path, Starts: true, Enable: [][]string{{"launchctl", "bootstrap", domain, path}}, Disable: [][]string{{"launchctl", "bootout", domain + "/" + label}},
 			Text: `<?xml version="1.0" encoding="UTF-8"?>` + "\n" + `<plist version="1.0"><dict><key>Label</key><string>` + label + "</string>\n<key>ProgramArguments</key><array>" +
 				spell(func(word string) string { return "<string>" + html.EscapeString(word) + "</string>" }) +
 				"</array>\n<key>RunAtLoad</key><true/><key>KeepAlive</key><true/></dict></plist>\n",
 		}}
 	}
-	settings := cmp.Or(getenv("XDG_CONFIG_HOME"), filepath.Join(getenv("HOME"), ".config"))
+	settings := datadir.UserSettings(goos, getenv)
 	escaping := func(pairs ...string) func(string) string {
 		return func(word string) string {
 			return `"` + strings.NewReplacer(append(pairs, "%", "%%")...).Replace(word) + `"`
 		}
 	}
-	return []Entry{{
+	return []way{{
 		Path: filepath.Join(settings, "systemd", "user", label+".service"), Starts: true,
 		Enable:  [][]string{{"systemctl", "--user", "daemon-reload"}, {"systemctl", "--user", "enable", "--now", label}},
 		Disable: [][]string{{"systemctl", "--user", "disable", "--now", label}},
@@ -70,7 +71,7 @@ func Entries(goos string, getenv func(string) string, command []string) []Entry 
 
 // Install makes the command start at login, in the best way that works, and starts it now.
 func Install(ctx context.Context, command []string) (err error) {
-	for _, entry := range Entries(runtime.GOOS, os.Getenv, command) {
+	for _, entry := range ways(runtime.GOOS, os.Getenv, command) {
 		if err = entry.enable(ctx); err != nil {
 			_ = entry.disable(ctx)
 			continue
@@ -85,7 +86,7 @@ func Install(ctx context.Context, command []string) (err error) {
 	return fmt.Errorf("setting up the start at login: %w", err)
 }
 
-func (e Entry) enable(ctx context.Context) error {
+func (e way) enable(ctx context.Context) error {
 	if e.Path != "" {
 		if err := errors.Join(os.MkdirAll(filepath.Dir(e.Path), 0o700), os.WriteFile(e.Path, []byte(e.Text), 0o600)); err != nil {
 			return err
@@ -94,7 +95,7 @@ func (e Entry) enable(ctx context.Context) error {
 	return run(ctx, e.Enable)
 }
 
-func (e Entry) disable(ctx context.Context) error {
+func (e way) disable(ctx context.Context) error {
 	if _, err := os.Stat(e.Path); e.Path != "" && errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -107,7 +108,7 @@ func (e Entry) disable(ctx context.Context) error {
 
 // Remove undoes Install. A command that no service manager started goes on running.
 func Remove(ctx context.Context) (err error) {
-	for _, entry := range Entries(runtime.GOOS, os.Getenv, nil) {
+	for _, entry := range ways(runtime.GOOS, os.Getenv, nil) {
 		err = errors.Join(err, entry.disable(ctx))
 	}
 	return err

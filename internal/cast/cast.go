@@ -184,7 +184,7 @@ func (r *Reader) memory(from row) record.Event {
 func (r *Reader) run(from row) record.Event {
 	began, ended := from.time("started_at", "ended_at"), from.time("ended_at")
 	event := r.event(mcpspan.EventRun, began, from, "")
-	name := func(text string) string { return r.redactor.Capped(text, 256) }
+	name := r.redactor.Name
 	unnamed := name(mcpspan.UnnamedRun + from["session_id"] + ":" + from["id"])
 	cost, _ := strconv.ParseFloat(from["cost_usd"], 64)
 	event.Extra = map[string]any{

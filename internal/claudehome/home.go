@@ -151,7 +151,7 @@ func check(command string) (problem string) {
 		return strings.Contains(word, "$") || strings.Contains(word, "/") && !filepath.IsAbs(word)
 	}
 	if len(words) == 0 || slices.Contains(builtins, words[0]) || perProject(words[0]) {
-		return Unchecked
+		return unchecked
 	}
 	if _, err := exec.LookPath(words[0]); errors.Is(err, fs.ErrPermission) {
 		return "not executable"
@@ -162,7 +162,7 @@ func check(command string) (problem string) {
 		return ""
 	}
 	if !filepath.IsAbs(words[1]) || perProject(words[1]) {
-		return Unchecked
+		return unchecked
 	}
 	if _, err := os.Stat(words[1]); err != nil {
 		return "not found: " + words[1]
@@ -170,5 +170,5 @@ func check(command string) (problem string) {
 	return ""
 }
 
-// Unchecked is the Problem of a hook that depends on its project or on a shell.
-const Unchecked = "not checked"
+// unchecked is the Problem of a hook that depends on its project or on a shell.
+const unchecked = "not checked"

@@ -6,6 +6,8 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
+
+	"github.com/toolspan/toolspan/internal/when"
 )
 
 // tuneGC trades memory for speed up to a limit, unless the user has chosen.
@@ -21,10 +23,8 @@ func releaseWhenIdle(ctx context.Context) {
 	const quiet = 16 << 20 // bytes allocated between two looks
 	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
 	for before, released := uint64(0), uint64(0); ; before = allocated[0].Value.Uint64() {
-		select {
-		case <-ctx.Done():
+		if !when.Pause(ctx, 10*time.Second) {
 			return
-		case <-time.After(10 * time.Second):
 		}
 		metrics.Read(allocated)
 		if now := allocated[0].Value.Uint64(); now-before < quiet && now-released > quiet {

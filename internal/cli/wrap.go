@@ -22,6 +22,8 @@ func (a *app) wrapCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		tuneGC(128 << 20)
+		go releaseWhenIdle(cmd.Context())
 		exit := shim.Run(shim.Options{Command: command, Name: name, Redactor: delivery.redactor, SpoolDir: delivery.dir})
 		delivery.finish()
 		exit.Mirror()

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolspan/toolspan/internal/when"
 )
 
 // tool is a sample tool, and how it behaves.
@@ -57,10 +59,8 @@ func (t tool) handle(ctx context.Context, _ *mcp.CallToolRequest, in query) (*mc
 	if in.Query == slowQuery {
 		took = 40 * time.Second
 	}
-	select {
-	case <-ctx.Done():
+	if !when.Pause(ctx, took) {
 		return nil, nil, ctx.Err()
-	case <-time.After(took):
 	}
 	if fails || in.Query == badQuery {
 		return nil, nil, errors.New(t.trouble)

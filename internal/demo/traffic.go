@@ -21,6 +21,7 @@ import (
 	"github.com/toolspan/toolspan/internal/mcpspan"
 	"github.com/toolspan/toolspan/internal/proxy"
 	"github.com/toolspan/toolspan/internal/redact"
+	"github.com/toolspan/toolspan/internal/when"
 	"github.com/toolspan/toolspan/sdk"
 	"github.com/toolspan/toolspan/sdk/gosdk"
 )
@@ -78,10 +79,7 @@ func keepCalling(ctx context.Context, session *mcp.ClientSession, server string,
 	for ctx.Err() == nil {
 		t := pick(server)
 		call(ctx, session, t.name, t.question)
-		select {
-		case <-ctx.Done():
-		case <-time.After(rand.N(2 * every)): //nolint:gosec // a pause
-		}
+		when.Pause(ctx, rand.N(2*every)) //nolint:gosec // a pause
 	}
 }
 

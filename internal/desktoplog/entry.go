@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/toolspan/toolspan/internal/redact"
 )
 
 // entry is a line that Desktop itself may have written. In a server's own file the server comes
@@ -28,7 +30,6 @@ const (
 	clientGone = "Client transport closed"
 
 	emptySuffix = " { metadata: undefined }"
-	maxName     = 256
 )
 
 var (
@@ -59,7 +60,7 @@ func parseEntry(line string) (e entry, ok bool) {
 	}
 	rest := line[len(stamp)+len(" ["):]
 	var after string
-	first, _, _ := strings.Cut(rest[:min(len(rest), maxName)], "] ")
+	first, _, _ := strings.Cut(rest[:min(len(rest), redact.MaxName)], "] ")
 	if slices.Contains(levels, first) {
 		e.level, e.echo, after = first, true, rest[len(first)+len("] "):]
 		if named, bracketed := strings.CutPrefix(after, "["); bracketed {
@@ -83,7 +84,7 @@ func parseEntry(line string) (e entry, ok bool) {
 
 // splitName splits "name] message". The name can hold brackets, so what follows them decides.
 func splitName(text string) (name, message string, ok bool) {
-	head := text[:min(len(text), maxName)]
+	head := text[:min(len(text), redact.MaxName)]
 	for at := 0; ; at += len("] ") {
 		next := strings.Index(head[at:], "] ")
 		if next < 0 {

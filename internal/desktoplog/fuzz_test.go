@@ -28,7 +28,7 @@ func FuzzParser(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		var capture testkit.Capture
 		parser := desktoplog.NewParser(capture.Sink(), redact.Default(), "")
-		require.NoError(t, tail.ReadAll(t.Context(), parser, "mcp-server-a.log", strings.NewReader(text+last)))
+		require.NoError(t, tail.ReadAll(t.Context(), parser, "mcp-server-a.log", strings.NewReader(text+last), func(int, error) {}))
 		require.NoError(t, parser.Deliver(t.Context()))
 		require.Contains(t, capture.Calls("mcp.method.name"), "the/end")
 	})

@@ -67,13 +67,13 @@ func (*Parser) Order(head []byte) string {
 	return "~"
 }
 
-// Line implements tail.Parser.
-func (p *Parser) Line(path string, file *File, raw []byte, ended bool) {
+// Line implements tail.Parser. It skips none, since a server's stderr can be anything.
+func (p *Parser) Line(path string, file *File, raw []byte, ended bool) error {
 	p.bytes += len(raw)
 	line := string(raw)
 	if file.Server == "" {
 		if name := serverName.FindStringSubmatch(filepath.Base(path)); name != nil {
-			file.Server = p.redactor.Capped(name[1], maxName)
+			file.Server = p.redactor.Name(name[1])
 		}
 	}
 	e, ok := parseEntry(strings.TrimLeft(line, " \t"))
@@ -81,12 +81,13 @@ func (p *Parser) Line(path string, file *File, raw []byte, ended bool) {
 		at, inside, found := findEntry(line)
 		if !found {
 			p.unprefixed(path, file, line)
-			return
+			return nil
 		}
 		p.unprefixed(path, file, line[:at])
 		e = inside
 	}
 	p.entry(path, file, e, ended)
+	return nil
 }
 
 // owns reports whether an unfamiliar message has the prefix that Desktop uses in this file.
@@ -98,7 +99,7 @@ func (f *File) owns(e entry) bool {
 }
 
 func (p *Parser) entry(path string, file *File, e entry, ended bool) {
-	e.server = p.redactor.Capped(e.server, maxName)
+	e.server = p.redactor.Name(e.server)
 	c := p.connection(connectionKey{filepath.Dir(path), e.server, e.echo})
 	// Lines are out of order by milliseconds. More than that, and the same history is being read again.
 	if back := c.Last.Sub(e.time); back > lateClose || back > 100*time.Millisecond && file.Time.IsZero() {

@@ -10,8 +10,8 @@ import (
 	"github.com/toolspan/toolspan/internal/datadir"
 )
 
-// MaxRequestMiB is the largest OTLP request, before and after decompression.
-const MaxRequestMiB = 32
+// maxRequestMiB is the largest OTLP request, before and after decompression.
+const maxRequestMiB = 32
 
 // Options are the flags of serve.
 type Options struct {
@@ -116,10 +116,10 @@ func (o Options) receivers(state datadir.Dir) section {
 	}
 	protocols := section{}
 	if o.OTLPGRPC != "" {
-		protocols["grpc"] = o.listener(o.OTLPGRPC, true, section{"max_recv_msg_size_mib": MaxRequestMiB})
+		protocols["grpc"] = o.listener(o.OTLPGRPC, true, section{"max_recv_msg_size_mib": maxRequestMiB})
 	}
 	if o.OTLPHTTP != "" {
-		protocols["http"] = o.listener(o.OTLPHTTP, true, section{"max_request_body_size": MaxRequestMiB << 20, "read_header_timeout": "1m"})
+		protocols["http"] = o.listener(o.OTLPHTTP, true, section{"max_request_body_size": maxRequestMiB << 20, "read_header_timeout": "1m"})
 	}
 	if len(protocols) > 0 {
 		receivers["otlp"] = section{"protocols": protocols}

@@ -21,8 +21,8 @@ const (
 	FailurePercent = "100 * sum(s.failures) / nullIf(sum(s.failures + s.successes), 0)"
 	Max            = "maxIf(s.max_ms, s.measured)"
 	Mean           = "sumIf(s.total_ms, s.measured) / nullIf(sumIf(s.calls, s.measured), 0)"
-	// TranscriptMedian is of the times that only a transcript gives, which include the wait for permission.
-	TranscriptMedian = "toFloat64(quantileExactWeightedArrayIf(0.5)(s.latencies, s.weights, NOT s.measured)) + 0 * maxIf(s.max_ms, NOT s.measured)"
+	// transcriptMedian is of the times that only a transcript gives, which include the wait for permission.
+	transcriptMedian = "toFloat64(quantileExactWeightedArrayIf(0.5)(s.latencies, s.weights, NOT s.measured)) + 0 * maxIf(s.max_ms, NOT s.measured)"
 )
 
 // Percentile returns the latency that 50, 95 or 99 percent of calls did not exceed: the nearest rank, not an average of two.
@@ -83,7 +83,7 @@ func PerTool(r Range, condition string) string {
 FROM %s
 WHERE %s
 GROUP BY server, tool
-ORDER BY calls DESC, server, tool`, Calls, Failures, FailurePercent, Mean, Latencies, Max, TranscriptMedian, r.CallStats(), condition)
+ORDER BY calls DESC, server, tool`, Calls, Failures, FailurePercent, Mean, Latencies, Max, transcriptMedian, r.CallStats(), condition)
 }
 
 // Spend are the columns of a cost report on model_calls, under the alias m. Responses with no price are counted apart.
@@ -98,8 +98,8 @@ func Scorecard(condition string) string {
 FROM agent_runs AS r WHERE ` + condition + " GROUP BY agent ORDER BY runs DESC, agent"
 }
 
-// Unusual is true of a user whose peak hour has at least 100 calls and ten times the hour of a usual user.
-func Unusual(peak, usual string) string {
+// isUnusual is true of a user whose peak hour has at least 100 calls and ten times the hour of a usual user.
+func isUnusual(peak, usual string) string {
 	return fmt.Sprintf("(%s >= 100 AND %[1]s >= 10 * %s)", peak, usual)
 }
 
@@ -111,7 +111,7 @@ FROM (
   SELECT *, quantileExactLow(0.5)(made) OVER () AS usual FROM (
     SELECT user, time, %[2]s AS made, %s AS failed, max(last_seen) AS last FROM %s WHERE user != '' AND %s GROUP BY user, time))
 GROUP BY user
-ORDER BY calls DESC, user`, Unusual("made", "usual"), Calls, Failures, r.CallerStats(), condition)
+ORDER BY calls DESC, user`, isUnusual("made", "usual"), Calls, Failures, r.CallerStats(), condition)
 }
 
 // Unaccepted selects the changes that need a person's look.

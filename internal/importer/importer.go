@@ -2,6 +2,7 @@
 package importer
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -46,6 +47,7 @@ type kind struct {
 	order     func(head []byte) string
 	read      func(ctx context.Context, path string, from io.Reader) error
 	finish    func(context.Context) error
+	byLine    bool
 }
 
 // File is a file of a known kind.
@@ -58,11 +60,17 @@ type File struct {
 }
 
 // lineKind takes a parser that redacts by the processor's own rules, so content need not be scanned twice.
-func lineKind[State any](parser tail.Parser[State], recognise func(string, []byte) bool) kind {
+func lineKind[State any](parser tail.Parser[State], recognise func(string, []byte) bool, notice func(string)) kind {
 	read := func(ctx context.Context, path string, from io.Reader) error {
-		return tail.ReadAll(scrub.Redacted(ctx), parser, path, from)
+		lines := map[error][]int{}
+		defer func() {
+			for why, numbers := range lines {
+				notice(fmt.Sprintf("%s:%d: skipped %v (%d in this file)", path, numbers[0], why, len(numbers)))
+			}
+		}()
+		return tail.ReadAll(scrub.Redacted(ctx), parser, path, from, func(line int, why error) { lines[why] = append(lines[why], line) })
 	}
-	return kind{recognise, parser.Order, read, parser.Deliver}
+	return kind{recognise, parser.Order, read, parser.Deliver, true}
 }
 
 func (im *Importer) prepare() {
@@ -79,10 +87,10 @@ func (im *Importer) prepare() {
 	database := cast.NewReader(im.Sink, im.Redactor, "", "")
 	im.kinds = []kind{
 		otlp,
-		{cast.Recognise, otlp.order, func(ctx context.Context, path string, _ io.Reader) error { return database.Read(ctx, path) }, otlp.finish},
+		{cast.Recognise, otlp.order, func(ctx context.Context, path string, _ io.Reader) error { return database.Read(ctx, path) }, otlp.finish, false},
 		// A transcript can quote a Desktop log, so it is tried first.
-		lineKind(transcript.NewParser(im.Sink, im.Redactor, "", ""), transcript.Recognise),
-		lineKind(desktoplog.NewParser(im.Sink, im.Redactor, ""), desktoplog.Recognise),
+		lineKind(transcript.NewParser(im.Sink, im.Redactor, "", ""), transcript.Recognise, im.Notice),
+		lineKind(desktoplog.NewParser(im.Sink, im.Redactor, ""), desktoplog.Recognise, im.Notice),
 	}
 }
 
@@ -91,7 +99,10 @@ func (im *Importer) fail(err error) {
 	im.Notice(err.Error())
 }
 
-var errUnknownKind = errors.New("not a Claude Desktop log, a Claude Code transcript, a CAST database or OTLP JSON")
+var (
+	errUnknownKind = errors.New("not a Claude Desktop log, a Claude Code transcript, a CAST database or OTLP JSON")
+	errBareReturns = errors.New("its lines end in a carriage return alone; save it with LF or CRLF")
+)
 
 // Find returns the files under paths that can be imported, in the order to read them.
 func (im *Importer) Find(paths []string) ([]File, error) {
@@ -128,6 +139,8 @@ func (im *Importer) walk(root string) (files []File) {
 		switch {
 		case errors.Is(err, errUnknownKind):
 			im.Notice(fmt.Sprintf("Skipped %s: %v", path, err))
+		case errors.Is(err, errBareReturns):
+			im.fail(fmt.Errorf("%s: %w", path, err))
 		case err != nil:
 			im.fail(err)
 		case file.Size > 0:
@@ -154,6 +167,9 @@ func (im *Importer) identify(path string) (File, error) {
 	}
 	for i, k := range im.kinds {
 		if k.recognise(path, head) {
+			if k.byLine && !bytes.Contains(head, []byte("\n")) && bytes.Contains(bytes.TrimSpace(head), []byte("\r")) {
+				return File{}, errBareReturns
+			}
 			return File{Path: path, Size: info.Size(), kind: i, order: k.order(head), modified: info.ModTime()}, nil
 		}
 	}

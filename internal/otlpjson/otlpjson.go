@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// MaxDocument is the largest single document. A file may hold any number of them.
-	MaxDocument = 512 << 20
+	// maxDocument is the largest single document. A file may hold any number of them.
+	maxDocument = 512 << 20
 	batchBytes  = 16 << 20
 )
 
@@ -47,7 +47,7 @@ type Reader struct {
 func (r *Reader) Read(ctx context.Context, from io.Reader) error {
 	r.reset()
 	lines := bufio.NewScanner(from)
-	lines.Buffer(nil, MaxDocument)
+	lines.Buffer(nil, maxDocument)
 	var document []byte
 	first, whole := 1, false
 	for number := 1; lines.Scan(); number++ {
@@ -62,7 +62,7 @@ func (r *Reader) Read(ctx context.Context, from io.Reader) error {
 		if trimmed := bytes.TrimRight(line, " \t"); len(trimmed) > 0 {
 			whole = bytes.HasSuffix(trimmed, []byte("}")) && (trimmed[0] == '}' || len(document) == 0)
 		}
-		if document = append(append(document, line...), '\n'); len(document) > MaxDocument {
+		if document = append(append(document, line...), '\n'); len(document) > maxDocument {
 			return errTooLarge
 		}
 	}

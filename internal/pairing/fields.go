@@ -14,13 +14,10 @@ import (
 	"github.com/toolspan/toolspan/internal/mcpspan"
 )
 
-const (
-	maxName     = 256
-	maxProgress = 32
-)
+const maxProgress = 32
 
 // name returns a short value, redacted. It is a copy, so that an open call does not hold on to its message.
-func (t *Tracker) name(value string) string { return strings.Clone(t.Redactor.Capped(value, maxName)) }
+func (t *Tracker) name(value string) string { return strings.Clone(t.Redactor.Name(value)) }
 
 func (t *Tracker) content(call *Call, value string) string {
 	if !t.Redactor.KeepsContent(cmp.Or(t.Name, call.Server), call.Tool) {

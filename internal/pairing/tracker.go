@@ -14,8 +14,8 @@ import (
 	"github.com/toolspan/toolspan/internal/redact"
 )
 
-// MaxOpen is how many unanswered calls one connection may have. Past it, the oldest is left as pending.
-const MaxOpen = 10_000
+// maxOpen is how many unanswered calls one connection may have. Past it, the oldest is left as pending.
+const maxOpen = 10_000
 
 // Tracker follows one connection. It is not safe for concurrent use.
 type Tracker struct {
@@ -56,7 +56,7 @@ func (t *Tracker) Restore(call *Call) {
 	if call.ProgressToken != (jsonrpc.ID{}) {
 		t.byProgress[key{call.Initiator, call.ProgressToken}] = call
 	}
-	if t.open.Len() > MaxOpen {
+	if t.open.Len() > maxOpen {
 		t.End(t.open.Front().Value.(*Call), mcpspan.Pending, "", time.Time{})
 	}
 }

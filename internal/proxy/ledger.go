@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// MaxSessions is how many sessions are remembered. Calls in an older one lack the client's name.
-	MaxSessions = 50_000
+	// maxSessions is how many sessions are remembered. Calls in an older one lack the client's name.
+	maxSessions = 50_000
 	// A call whose stream broke off is given this long to be resumed or, if it cannot be, cancelled.
 	resumeWithin = 2 * time.Minute
 	cancelWithin = 2 * time.Second
@@ -64,7 +64,7 @@ func newLedger(options Options) *ledger {
 	for i := range options.Routes {
 		l.servers[&options.Routes[i]] = &server{}
 	}
-	l.sessions, _ = simplelru.NewLRU[sessionKey, *connection](MaxSessions, nil) // the size is positive
+	l.sessions, _ = simplelru.NewLRU[sessionKey, *connection](maxSessions, nil) // the size is positive
 	observer := pairing.Observer{SeenBy: mcpspan.ByProxy, Position: mcpspan.AtProxy, Transport: mcpspan.TCP}
 	l.Recorder = recorder.Start(record.ThisMachine(observer), options.SpoolDir, l)
 	return l
@@ -86,7 +86,7 @@ func (l *ledger) connect(e *entry) *connection {
 		}
 	}
 	if protocol := e.header.Get("Mcp-Protocol-Version"); protocol != "" {
-		c.tracker.Peers.Protocol = l.options.Redactor.Capped(protocol, 256)
+		c.tracker.Peers.Protocol = l.options.Redactor.Name(protocol)
 	}
 	// The address that an HTTP+SSE server hands out lacks the query that named the user.
 	e.user = cmp.Or(l.options.User.read(l.options.Redactor, e.header, e.url.RawQuery), c.user)

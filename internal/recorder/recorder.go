@@ -18,10 +18,10 @@ import (
 )
 
 const (
-	// MaxQueue bounds the bytes of messages that wait to be read.
-	MaxQueue = 64 << 20
-	// MaxSpool bounds what waits on disk, for all recorders together.
-	MaxSpool = 512 << 20
+	// maxQueue bounds the bytes of messages that wait to be read.
+	maxQueue = 64 << 20
+	// maxSpool bounds what waits on disk, for all recorders together.
+	maxSpool = 512 << 20
 	// noticeRoom lets a full spool still take the news that it is full.
 	noticeRoom  = 8 << 20
 	noticeEvery = 10 * time.Second
@@ -67,7 +67,7 @@ type Recorder struct {
 func Start(source record.Source, dir string, observer Observer) *Recorder {
 	r := &Recorder{
 		Batch: record.NewBatch(source), observer: observer,
-		writer: spool.NewWriter(dir, MaxSpool), notices: spool.NewWriter(dir, MaxSpool+noticeRoom),
+		writer: spool.NewWriter(dir, maxSpool), notices: spool.NewWriter(dir, maxSpool+noticeRoom),
 		wake: make(chan struct{}, 1), hurry: make(chan struct{}, 1), stop: make(chan struct{}), done: make(chan struct{}),
 	}
 	go r.run()
@@ -78,7 +78,7 @@ func Start(source record.Source, dir string, observer Observer) *Recorder {
 func (r *Recorder) Do(size int, job func()) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if size > 0 && r.queued+size > MaxQueue {
+	if size > 0 && r.queued+size > maxQueue {
 		r.missed++
 		return false
 	}

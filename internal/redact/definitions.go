@@ -24,7 +24,7 @@ func (r *Redactor) Definitions(method, page string, content bool) string {
 	var items []string
 	for _, item := range gjson.Parse(page).Array() {
 		if item.Get("digest").Exists() && strings.HasPrefix(item.Get(list.Key).Str, mcpspan.Hashed) {
-			items = append(items, fmt.Sprintf(`{"uri":%q,"digest":%q}`, r.Capped(item.Get(list.Key).Str, 256), r.Capped(item.Get("digest").Str, 256)))
+			items = append(items, fmt.Sprintf(`{"uri":%q,"digest":%q}`, r.Name(item.Get(list.Key).Str), r.Name(item.Get("digest").Str)))
 			continue
 		}
 		uri, whole := sha256.Sum256([]byte(item.Get(list.Key).Str)), sha256.Sum256([]byte(mcpspan.Canonical(list, item.Raw)))

@@ -18,8 +18,10 @@ const (
 	capMark = "...[truncated]"
 	// TooDeep stands in for what is nested too deeply to scan.
 	TooDeep = "[DROPPED:too-deep]"
-	// MaxMessage is the cap on an error message, which is kept even when content is not.
-	MaxMessage = 512
+	// maxMessage is the cap on an error message, which is kept even when content is not.
+	maxMessage = 512
+	// MaxName is the cap on a name.
+	MaxName = 256
 	// maxNesting limits JSON inside strings inside JSON.
 	maxNesting = 8
 )
@@ -30,9 +32,12 @@ func mask(rule string) string { return maskOpen + rule + "]" }
 func (r *Redactor) Text(s string) string { return r.Capped(s, r.config.MaxContentBytes) }
 
 // Message is Text for an error message.
-func (r *Redactor) Message(s string) string { return r.Capped(s, MaxMessage) }
+func (r *Redactor) Message(s string) string { return r.Capped(s, maxMessage) }
 
-// Capped is Text with another cap, of at least 256 bytes.
+// Name is Text for what is grouped by and shown in lists, such as a tool's name.
+func (r *Redactor) Name(s string) string { return r.Capped(s, MaxName) }
+
+// Capped is Text with another cap, of at least MaxName.
 func (r *Redactor) Capped(s string, limit int) string { return r.value(s, limit, 0) }
 
 // Whole is for text that is useless once cut. It returns nothing if the text is over the limit.
@@ -75,7 +80,7 @@ func (r *Redactor) UserFrom(field, value string) string {
 	if kind := r.classify(field); kind != plainKey && r.masks(kind, value) {
 		value = digest(value)
 	}
-	return r.Capped(r.User(value), 256)
+	return r.Name(r.User(value))
 }
 
 // User returns a user's name as it may be stored: a keyed hash if pseudonyms are on.

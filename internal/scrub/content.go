@@ -15,8 +15,8 @@ import (
 	"github.com/toolspan/toolspan/internal/redact"
 )
 
-// MaxDisplays is the limit on one event's rich outputs, which the content cap would ruin.
-const MaxDisplays = 8 << 20
+// maxDisplays is the limit on one event's rich outputs, which the content cap would ruin.
+const maxDisplays = 8 << 20
 
 // bodyIsMessage reports whether a record's body is kept, short, even when content is not.
 func bodyIsMessage(record plog.LogRecord) bool {
@@ -25,8 +25,8 @@ func bodyIsMessage(record plog.LogRecord) bool {
 		record.SeverityNumber() >= plog.SeverityNumberError && name != mcpspan.EventStderr && name != mcpspan.EventStdout
 }
 
-// Display is one rich output. Data is base64 for a picture, and otherwise text.
-type Display struct {
+// display is one rich output. Data is base64 for a picture, and otherwise text.
+type display struct {
 	MimeType string `json:"mime_type"`
 	Data     string `json:"data"`
 	// Dropped says why there is no data.
@@ -35,10 +35,10 @@ type Display struct {
 
 // displays keeps real pictures as they are, and redacts all else as text.
 func displays(redactor *redact.Redactor, list string) string {
-	var kept []Display
-	room := MaxDisplays
+	var kept []display
+	room := maxDisplays
 	gjson.Parse(list).ForEach(func(_, item gjson.Result) bool {
-		d := Display{MimeType: redactor.Message(item.Get("mime_type").Str), Dropped: redactor.Message(item.Get("dropped").Str)}
+		d := display{MimeType: redactor.Message(item.Get("mime_type").Str), Dropped: redactor.Message(item.Get("dropped").Str)}
 		switch data := item.Get("data").String(); {
 		case len(data) > room:
 			d.Dropped = "larger than the 8 MiB kept of an event's outputs"
@@ -67,7 +67,7 @@ func redactMarkup(redactor *redact.Redactor, text string) string {
 		if i == 0 || end < 0 || !isPicture(strings.TrimSpace(part[:end])) {
 			end = 0
 		}
-		parts[i] = part[:end] + redactor.Whole(part[end:], MaxDisplays)
+		parts[i] = part[:end] + redactor.Whole(part[end:], maxDisplays)
 	}
 	return strings.Join(parts, "")
 }

@@ -20,9 +20,6 @@ import (
 	"github.com/toolspan/toolspan/internal/redact"
 )
 
-// maxName caps what is grouped by: a name is stored in a dictionary and shown in lists.
-const maxName = 256
-
 // Scrubber redacts in place.
 type Scrubber struct {
 	Redactor *redact.Redactor
@@ -139,11 +136,11 @@ func (s Scrubber) keepsContent(attributes pcommon.Map) bool {
 
 func (s Scrubber) name(name string) string {
 	if s.clean == nil {
-		return s.Redactor.Capped(name, maxName)
+		return s.Redactor.Name(name)
 	}
 	known := &s.clean[uint8(xxh3.HashString(name))] //nolint:gosec // any byte of it will do
 	if *known != name {
-		if safe := s.Redactor.Capped(name, maxName); safe != name {
+		if safe := s.Redactor.Name(name); safe != name {
 			return safe
 		}
 		*known = name

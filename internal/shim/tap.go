@@ -120,7 +120,7 @@ func (t *tap) Server() string {
 	if name := cmp.Or(t.Name, t.tracker.Peers.Server); name != "" {
 		return name
 	}
-	return t.Redactor.Capped(nameOf(t.Command), 256)
+	return t.Redactor.Name(nameOf(t.Command))
 }
 
 // Tick implements recorder.Observer.

@@ -8,8 +8,8 @@ import (
 	"go.opentelemetry.io/collector/config/configopaque"
 )
 
-// ProxySecretHeader carries the secret by which an authenticating proxy shows that a request came through it.
-const ProxySecretHeader = "Toolspan-Proxy-Secret" //nolint:gosec // a header's name
+// proxySecretHeader carries the secret by which an authenticating proxy shows that a request came through it.
+const proxySecretHeader = "Toolspan-Proxy-Secret" //nolint:gosec // a header's name
 
 // Config says how people sign in, and what each may see. With neither OIDC nor Proxy, only the token opens the page.
 type Config struct {
@@ -34,7 +34,7 @@ type OIDCConfig struct {
 type ProxyConfig struct {
 	UserHeader   string `mapstructure:"user_header"`
 	GroupsHeader string `mapstructure:"groups_header"`
-	// Secret must come in ProxySecretHeader, or anyone who reaches the port could name themselves.
+	// Secret must come in proxySecretHeader, or anyone who reaches the port could name themselves.
 	Secret configopaque.String `mapstructure:"secret"`
 }
 
@@ -47,7 +47,7 @@ func (c Config) Validate() error {
 	case c.OIDC.Issuer != "" && c.OIDC.ClientID == "":
 		return errors.New("oidc needs a client_id")
 	case c.Proxy.UserHeader != "" && len(c.Proxy.Secret) < 16:
-		return errors.New("proxy needs a secret of at least 16 characters, which the proxy sends in " + ProxySecretHeader)
+		return errors.New("proxy needs a secret of at least 16 characters, which the proxy sends in " + proxySecretHeader)
 	case c.Enabled() != (len(c.Admins)+len(c.Viewers) > 0):
 		return errors.New("set oidc or proxy together with admins or viewers")
 	}

@@ -165,7 +165,7 @@ func (g *Gate) identify(r *http.Request) (person Person, admitted bool) {
 	if token, found := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer "); found && same(token, g.token) {
 		return Person{Admin: true}, true
 	}
-	if proxy := g.config.Proxy; proxy.UserHeader != "" && same(r.Header.Get(ProxySecretHeader), string(proxy.Secret)) && r.Header.Get(proxy.UserHeader) != "" {
+	if proxy := g.config.Proxy; proxy.UserHeader != "" && same(r.Header.Get(proxySecretHeader), string(proxy.Secret)) && r.Header.Get(proxy.UserHeader) != "" {
 		return g.config.role(r.Header.Get(proxy.UserHeader), strings.Split(strings.Join(r.Header.Values(proxy.GroupsHeader), ","), ","))
 	}
 	var s session

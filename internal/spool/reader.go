@@ -12,6 +12,8 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 	"github.com/gofrs/flock"
+
+	"github.com/toolspan/toolspan/internal/when"
 )
 
 const (
@@ -60,10 +62,8 @@ func (r *Reader) Run(ctx context.Context) {
 			retry.Reset()
 		}
 		// The pause lets records gather, so that many small requests make one insert.
-		select {
-		case <-ctx.Done():
+		if !when.Pause(ctx, wait) {
 			return
-		case <-time.After(wait):
 		}
 		if wake != nil {
 			select {

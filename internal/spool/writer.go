@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// MaxRecord is the largest record that Append takes.
-	MaxRecord   = 256 << 20
+	// maxRecord is the largest record that Append takes.
+	maxRecord   = 256 << 20
 	segmentSize = 16 << 20
 	// A segment is deleted only once its writer has left it, so no writer stays long.
 	segmentAge = time.Minute
@@ -23,7 +23,7 @@ const (
 var (
 	// ErrFull means that the spool has reached its limit. Appending works again once the reader has caught up.
 	ErrFull = errors.New("the spool is full")
-	// ErrRecordSize means that a record is empty or larger than MaxRecord.
+	// ErrRecordSize means that a record is empty or larger than maxRecord.
 	ErrRecordSize = errors.New("a record must hold between 1 byte and 256 MiB")
 )
 
@@ -49,7 +49,7 @@ func NewWriter(dir string, limit int64) *Writer {
 
 // Append adds one record. After an error nothing of it will be delivered, and a later call may succeed.
 func (w *Writer) Append(record []byte) error {
-	if len(record) == 0 || len(record) > MaxRecord {
+	if len(record) == 0 || len(record) > maxRecord {
 		return ErrRecordSize
 	}
 	w.mu.Lock()

@@ -85,12 +85,12 @@ func (s *Store) nodes(ctx context.Context) (all []node, err error) {
 			n.replica = n.address
 		}
 		if replicated == 1 && internal == 0 {
-			return nil, fmt.Errorf("%w: each shard with replicas needs internal_replication set to true", ErrUnsuitable)
+			return nil, fmt.Errorf("%w: each shard with replicas needs internal_replication set to true", errUnsuitable)
 		}
 		all = append(all, n)
 	}
 	if len(all) == 0 && rows.Err() == nil {
-		return nil, fmt.Errorf("%w: system.clusters has no cluster named %q", ErrUnsuitable, s.target.cluster)
+		return nil, fmt.Errorf("%w: system.clusters has no cluster named %q", errUnsuitable, s.target.cluster)
 	}
 	return all, rows.Err()
 }
@@ -130,7 +130,7 @@ func (s *Store) migrateCluster(ctx context.Context, contactedVersion int64) erro
 		return err
 	}
 	if contactedVersion > 0 && hasCode(s.conn.Exec(ctx, "DESCRIBE spans_local"), codeUnknownTable) {
-		return fmt.Errorf("%w: its database was created without a cluster; name another database", ErrUnsuitable)
+		return fmt.Errorf("%w: its database was created without a cluster; name another database", errUnsuitable)
 	}
 	for _, n := range nodes {
 		err := s.onNode(n, func(opened *Store) error {

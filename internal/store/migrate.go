@@ -29,8 +29,8 @@ const OldestClickHouse = "26.3"
 var (
 	// ErrNewerSchema means that a later release of toolspan has used the database.
 	ErrNewerSchema = errors.New("the database was written by a newer toolspan; upgrade this one")
-	// ErrUnsuitable means that the server, as it is, cannot hold the store.
-	ErrUnsuitable = errors.New("this ClickHouse cannot be used")
+	// errUnsuitable means that the server, as it is, cannot hold the store.
+	errUnsuitable = errors.New("this ClickHouse cannot be used")
 )
 
 // migrating spares the stores of one process from doing the same work at once.
@@ -73,7 +73,7 @@ func (s *Store) Migrate(ctx context.Context) error {
 func (s *Store) schemaVersion(ctx context.Context) (version int64, err error) {
 	err = s.conn.QueryRow(ctx, "SELECT max(version_id) FROM "+versionTable).Scan(&version)
 	if err != nil {
-		if unsuitable := s.createDatabase(ctx, hasCode(err, codeUnknownDatabase)); errors.Is(unsuitable, ErrUnsuitable) || hasCode(err, codeUnknownDatabase) {
+		if unsuitable := s.createDatabase(ctx, hasCode(err, codeUnknownDatabase)); errors.Is(unsuitable, errUnsuitable) || hasCode(err, codeUnknownDatabase) {
 			err = unsuitable
 		}
 	}
@@ -109,7 +109,7 @@ func CheckClickHouse(version string) error {
 		return year*100 + month
 	}
 	if number(version) < number(OldestClickHouse) {
-		return fmt.Errorf("%w: it is version %s, and toolspan needs %s or newer", ErrUnsuitable, version, OldestClickHouse)
+		return fmt.Errorf("%w: it is version %s, and toolspan needs %s or newer", errUnsuitable, version, OldestClickHouse)
 	}
 	return nil
 }

@@ -9,7 +9,10 @@ import (
 	"time"
 
 	"go.opentelemetry.io/collector/consumer/consumererror"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/toolspan/toolspan/internal/match"
 )
 
 // Spans wait in the spool as rows, since decoding OTLP a second time would cost more than the insert.
@@ -173,8 +176,12 @@ func unpack(rows []spanRow, packs [][]byte) ([]spanRow, error) {
 				case *bool:
 					*field = !*field
 				case *time.Time:
-					*field = time.Unix(0, int64(number)).UTC() //nolint:gosec // as it was written
+					*field = clamp(pcommon.Timestamp(number)).AsTime()
 				}
+			}
+			// ClickHouse would refuse any other for good, and hold up the spool.
+			if len(row.TraceID) != len(pcommon.TraceID{}) || row.Role != match.Call && row.Role != match.Link && row.Role != match.Other {
+				return nil, errBadPack
 			}
 			rows = append(rows, row)
 		}

@@ -118,11 +118,17 @@ func (r *spanRow) dropContent() {
 	}
 	var kept []string
 	for key, value := range gjson.Parse(r.attributes).ForEach {
+		if key.Str == mcpspan.Project {
+			value.Raw = mcpspan.Encode(mcpspan.ProjectName(value.Str))
+		}
 		if !mcpspan.IsContent(key.Str) {
 			kept = append(kept, key.Raw+":"+value.Raw)
 		}
 	}
 	r.attributes = "{" + strings.Join(kept, ",") + "}"
+	if r.whole != nil && !r.lists {
+		withoutContent.Span(r.whole.span)
+	}
 }
 
 var withoutContent = scrub.Scrubber{Redactor: redact.WithoutContent()}

@@ -118,7 +118,7 @@ func hasCode(err error, codes ...int32) bool {
 
 // Refused reports whether waiting will not mend an error from Migrate: the login or the schema is wrong.
 func Refused(err error) bool {
-	return errors.Is(err, ErrNewerSchema) || errors.Is(err, ErrUnsuitable) || hasCode(err, codeBadLogin, codeAccessDenied)
+	return errors.Is(err, ErrNewerSchema) || errors.Is(err, errUnsuitable) || hasCode(err, codeBadLogin, codeAccessDenied)
 }
 
 // tuned returns ctx with the settings that the store's own statements need.

@@ -2,9 +2,7 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -100,50 +98,4 @@ func (s *Store) writeUsage(ctx context.Context, rows []*usageRow) error {
 		FROM (SELECT * FROM usage FINAL WHERE id IN ids AND by_request) AS e
 		JOIN (SELECT min(id) AS owner, arrayJoin(requests) AS request FROM usage WHERE NOT by_request AND request IN ids GROUP BY request) AS t
 		ON t.request = e.id`, names("", usageColumns), names("e.", usageColumns[1:len(usageColumns)-2])))
-}
-
-const (
-	pricesSetting       = "prices"
-	customPricesSetting = "custom_prices"
-)
-
-// SetPrices puts a user's price file over the built-in prices, for all history. An empty one takes it away.
-func (s *Store) SetPrices(ctx context.Context, file []byte) error {
-	if len(file) > 0 {
-		if _, err := price.Parse(file); err != nil {
-			return err
-		}
-	}
-	if err := s.set(ctx, customPricesSetting, string(file)); err != nil {
-		return err
-	}
-	return s.refreshPrices(ctx)
-}
-
-// refreshPrices stores the rates that the views use, unless a release with later prices has.
-func (s *Store) refreshPrices(ctx context.Context) error {
-	var stored, custom, dated string
-	err := s.scan(ctx, fmt.Sprintf("SELECT maxIf(value, name = '%s'), maxIf(value, name = '%s'), maxIf(value, name = 'prices_date') FROM settings FINAL",
-		pricesSetting, customPricesSetting), &stored, &custom, &dated)
-	if err != nil {
-		return err
-	}
-	builtIn, _ := price.Parse(price.BuiltIn)
-	table, _ := price.Parse([]byte(custom)) // it was checked, or is empty
-	rows := price.Rows(table)
-	rates, err := json.Marshal(rows)
-	date := builtIn.Date.Format(time.DateOnly)
-	if err != nil || string(rates) == stored || dated > date && !slices.ContainsFunc(rows, func(r price.Row) bool { return r.Custom }) {
-		return err
-	}
-	return s.set(ctx, pricesSetting, string(rates), "prices_date", date)
-}
-
-// set stores settings, given as names and values in turn.
-func (s *Store) set(ctx context.Context, pairs ...string) error {
-	var rows []string
-	for pair := range slices.Chunk(pairs, 2) {
-		rows = append(rows, fmt.Sprintf("(%s, %s)", Quote(pair[0]), Quote(pair[1])))
-	}
-	return s.exec(ctx, "INSERT INTO settings SELECT pair.1, pair.2, toUnixTimestamp64Nano(now64(9)) FROM (SELECT arrayJoin(["+strings.Join(rows, ", ")+"]) AS pair)")
 }

@@ -15,8 +15,8 @@ var viewerViews = []struct{ name, source, replace string }{
 	{name: "calls", replace: "'' AS arguments, '' AS result"},
 	{name: "call_stats", source: stats + ", detail = {detail:String})"},
 	{name: "caller_stats", source: stats + ")"},
-	{name: "model_calls", replace: `splitByRegexp('[/\\\\]', project)[-1] AS project`},
-	{name: "sessions", replace: `splitByRegexp('[/\\\\]', project)[-1] AS project`},
+	{name: "model_calls", replace: projectName("project") + " AS project"},
+	{name: "sessions", replace: projectName("project") + " AS project"},
 	{name: "events", replace: "if(type IN ('server.exit', 'server.error', 'recorder.dropped'), description, '') AS description, " +
 		"if(type = 'recorder.dropped', attributes, '{}') AS attributes"},
 	{name: "definitions", source: " WHERE kind != 'resource'"},

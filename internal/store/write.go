@@ -14,7 +14,7 @@ import (
 	"github.com/toolspan/toolspan/internal/record"
 )
 
-// WriteTraces stores spans. When it returns nil, every view counts them, and each call once.
+// WriteTraces stores spans, which it may change. When it returns nil, every view counts them, and each call once.
 // After an error, calling it again with the same spans finishes the work.
 func (s *Store) WriteTraces(ctx context.Context, traces ptrace.Traces) error {
 	return s.underPolicy(ctx, func(p *policy) error { return s.writeSpans(ctx, p, appendRows(nil, traces)) })

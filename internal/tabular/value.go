@@ -1,19 +1,18 @@
 package tabular
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"math"
 	"math/big"
 	"reflect"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/chcol"
 	"github.com/shopspring/decimal"
 
+	"github.com/toolspan/toolspan/internal/mcpspan"
 	"github.com/toolspan/toolspan/internal/terminal"
 )
 
@@ -79,9 +78,5 @@ func Text(value any) string {
 
 // encode returns JSON in which even the control characters that JSON allows are escaped.
 func encode(value any) string {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(plain(value)) // plain values always encode
-	return terminal.EscapeJSON(strings.TrimSuffix(out.String(), "\n"))
+	return terminal.EscapeJSON(mcpspan.Encode(plain(value)))
 }

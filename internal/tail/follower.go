@@ -32,6 +32,8 @@ type Follower[File any] struct {
 	Shared    any
 	StatePath string
 	Logger    *zap.Logger
+	// OnSkip learns of each line that the parser could not read.
+	OnSkip func(why error)
 
 	bookmarks []*bookmark[File]
 	// undelivered is set while the parser holds records, and unsaved while the bookmarks on disk are behind.
@@ -231,7 +233,9 @@ func (f *Follower[File]) read(ctx context.Context, c *change[File]) error {
 		case err != nil && time.Since(c.info.ModTime()).Abs() < abandonedAfter:
 			return nil
 		}
-		f.Parser.Line(c.path, &b.File, line, err == nil)
+		if why := f.Parser.Line(c.path, &b.File, line, err == nil); why != nil {
+			f.OnSkip(why)
+		}
 		b.Offset, f.undelivered = b.Offset+size, true
 		if f.Parser.Full() {
 			b.mark(file)

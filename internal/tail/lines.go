@@ -14,8 +14,8 @@ import (
 const HeadSize = 64 << 10
 
 const (
-	// MaxLine is the longest line that is kept whole. Of a longer one, only the two ends are.
-	MaxLine  = 20 << 20
+	// maxLine is the longest line that is kept whole. Of a longer one, only the two ends are.
+	maxLine  = 20 << 20
 	keptEnds = 4 << 10
 )
 
@@ -24,8 +24,8 @@ type Parser[File any] interface {
 	// Order returns a key by which files are read, the lowest first.
 	Order(head []byte) string
 	// Line takes a line without its ending. The bytes are valid until it returns.
-	// Unless ended, the file stopped before the line did.
-	Line(path string, file *File, line []byte, ended bool)
+	// Unless ended, the file stopped before the line did. An error says why the line was skipped.
+	Line(path string, file *File, line []byte, ended bool) error
 	// Full reports whether enough records are waiting to deliver them.
 	Full() bool
 	// Deliver passes the waiting records on. After an error it keeps them for the next call.
@@ -50,12 +50,12 @@ func (r *lineReader) next() (line []byte, size int64, err error) {
 		r.long = append(r.long[:0], line...)
 		for errors.Is(err, bufio.ErrBufferFull) {
 			line, err = r.from.ReadSlice('\n')
-			if size += int64(len(line)); size > MaxLine {
+			if size += int64(len(line)); size > maxLine {
 				r.long = append(r.long[:keptEnds], r.long[len(r.long)-keptEnds:]...)
 			}
 			r.long = append(r.long, line...)
 		}
-		if line = r.long; size > MaxLine {
+		if line = r.long; size > maxLine {
 			line = fmt.Appendf(line[:keptEnds:keptEnds], "...[%d bytes truncated]...%s", size-2*keptEnds, line[len(line)-keptEnds:])
 		}
 	}
@@ -63,9 +63,9 @@ func (r *lineReader) next() (line []byte, size int64, err error) {
 }
 
 // ReadAll gives a whole file to the parser. The last records stay there until the caller calls Deliver.
-func ReadAll[File any](ctx context.Context, parser Parser[File], path string, from io.Reader) error {
+func ReadAll[File any](ctx context.Context, parser Parser[File], path string, from io.Reader, skipped func(line int, why error)) error {
 	var file File
-	for lines := newLineReader(from); ; {
+	for number, lines := 1, newLineReader(from); ; number++ {
 		line, size, err := lines.next()
 		if err != nil && !errors.Is(err, io.EOF) {
 			return err
@@ -73,7 +73,9 @@ func ReadAll[File any](ctx context.Context, parser Parser[File], path string, fr
 		if size == 0 {
 			return nil
 		}
-		parser.Line(path, &file, line, err == nil)
+		if why := parser.Line(path, &file, line, err == nil); why != nil {
+			skipped(number, why)
+		}
 		if parser.Full() {
 			if err := parser.Deliver(ctx); err != nil {
 				return err

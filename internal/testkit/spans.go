@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
-	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/toolspan/toolspan/internal/attr"
 	"github.com/toolspan/toolspan/internal/mcpspan"
 	"github.com/toolspan/toolspan/internal/record"
 )
@@ -59,11 +59,10 @@ func Traces(spans ...Span) ptrace.Traces {
 	return traces
 }
 
-// Capture keeps what a sink is given.
+// Capture keeps the spans that a sink is given.
 type Capture struct {
-	mu      sync.Mutex
-	spans   []ptrace.Span
-	records []plog.LogRecord
+	mu    sync.Mutex
+	spans []ptrace.Span
 }
 
 // Sink returns the way in.
@@ -72,24 +71,8 @@ func (c *Capture) Sink() record.Sink {
 		Traces: func(_ context.Context, traces ptrace.Traces) error {
 			c.mu.Lock()
 			defer c.mu.Unlock()
-			for _, resource := range traces.ResourceSpans().All() {
-				for _, scope := range resource.ScopeSpans().All() {
-					for _, span := range scope.Spans().All() {
-						c.spans = append(c.spans, span)
-					}
-				}
-			}
-			return nil
-		},
-		Logs: func(_ context.Context, logs plog.Logs) error {
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			for _, resource := range logs.ResourceLogs().All() {
-				for _, scope := range resource.ScopeLogs().All() {
-					for _, r := range scope.LogRecords().All() {
-						c.records = append(c.records, r)
-					}
-				}
+			for _, span := range attr.Spans(traces) {
+				c.spans = append(c.spans, span)
 			}
 			return nil
 		},
@@ -101,13 +84,6 @@ func (c *Capture) Spans() []ptrace.Span {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.spans[:len(c.spans):len(c.spans)]
-}
-
-// Records returns the log records so far.
-func (c *Capture) Records() []plog.LogRecord {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.records[:len(c.records):len(c.records)]
 }
 
 // Calls returns, for the last version of each span, some of its attributes between bars.

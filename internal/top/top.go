@@ -19,6 +19,7 @@ import (
 	"github.com/toolspan/toolspan/internal/store"
 	"github.com/toolspan/toolspan/internal/terminal"
 	"github.com/toolspan/toolspan/internal/units"
+	"github.com/toolspan/toolspan/internal/when"
 )
 
 const (
@@ -56,10 +57,7 @@ func Run(ctx context.Context, from *store.Store, out io.Writer) error {
 	}()
 	for ctx.Err() == nil {
 		draw(ctx, from, out.(*os.File))
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Second):
-		}
+		when.Pause(ctx, time.Second)
 	}
 	return nil
 }

@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/toolspan/toolspan/internal/datadir"
 )
 
 const metaSuffix = ".meta.json"
@@ -18,30 +20,24 @@ func ConfigRoot(getenv func(string) string) string {
 	return cmp.Or(first, filepath.Join(cmp.Or(getenv("HOME"), getenv("USERPROFILE")), ".claude"))
 }
 
-// Directories returns the folders under which Claude Code, and Desktop's local agent mode, write transcripts and memory.
-func Directories(goos string, getenv func(string) string) (dirs []string) {
-	settings := cmp.Or(getenv("XDG_CONFIG_HOME"), filepath.Join(getenv("HOME"), ".config"))
-	roots := []string{ConfigRoot(getenv), filepath.Join(settings, "claude")}
+// directories returns the folders under which Claude Code, and Desktop's local agent mode, write transcripts and memory.
+func directories(goos string, getenv func(string) string) (dirs []string) {
+	// Some releases kept their folder in Linux's place for settings, on every system.
+	roots := []string{ConfigRoot(getenv), filepath.Join(datadir.UserSettings("linux", getenv), "claude")}
 	if named := getenv("CLAUDE_CONFIG_DIR"); named != "" {
 		roots = strings.Split(named, ",")
 	}
 	for _, root := range roots {
 		dirs = append(dirs, filepath.Join(root, "projects"), filepath.Join(root, "agent-memory-local"))
 	}
-	switch goos {
-	case "darwin":
-		settings = filepath.Join(getenv("HOME"), "Library", "Application Support")
-	case "windows":
-		settings = getenv("APPDATA")
-	}
-	dirs = append(dirs, filepath.Join(settings, "Claude", "local-agent-mode-sessions"))
+	dirs = append(dirs, filepath.Join(datadir.UserSettings(goos, getenv), "Claude", "local-agent-mode-sessions"))
 	return slices.DeleteFunc(dirs, func(dir string) bool { return !filepath.IsAbs(dir) })
 }
 
-// OrDefault returns dirs or, if there are none, this system's Directories.
+// OrDefault returns dirs or, if there are none, this system's directories.
 func OrDefault(dirs []string) []string {
 	if len(dirs) == 0 {
-		return Directories(runtime.GOOS, os.Getenv)
+		return directories(runtime.GOOS, os.Getenv)
 	}
 	return dirs
 }

@@ -21,7 +21,7 @@ const toolUse = `{"type":"assistant","timestamp":"2030-01-01T00:00:00Z","message
 func read(t *testing.T, text string) *testkit.Capture {
 	var capture testkit.Capture
 	parser := transcript.NewParser(capture.Sink(), redact.Default(), "", "")
-	require.NoError(t, tail.ReadAll(t.Context(), parser, "s.jsonl", strings.NewReader(text)))
+	require.NoError(t, tail.ReadAll(t.Context(), parser, "s.jsonl", strings.NewReader(text), func(int, error) {}))
 	require.NoError(t, parser.Deliver(t.Context()))
 	return &capture
 }

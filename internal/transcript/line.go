@@ -1,6 +1,8 @@
 package transcript
 
 import (
+	"bytes"
+	"strconv"
 	"time"
 
 	"github.com/go-faster/jx"
@@ -227,11 +229,11 @@ func flag(d *jx.Decoder, into *bool) error {
 	return err
 }
 
+// count takes a number in quotes too, since a count that is passed over would make the cost wrong.
 func count(d *jx.Decoder, into *int64) error {
-	if d.Next() != jx.Number {
-		return d.Skip()
+	raw, err := d.Raw()
+	if n, notNumber := strconv.ParseFloat(string(bytes.Trim(raw, "\" \t")), 64); notNumber == nil && n > 0 {
+		*into = int64(min(n, 1<<50))
 	}
-	n, err := d.Float64()
-	*into = int64(min(max(n, 0), 1<<50))
 	return err
 }

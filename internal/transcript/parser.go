@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"regexp"
 	"time"
 
@@ -23,7 +24,6 @@ import (
 const (
 	batchRecords = 40_000
 	batchBytes   = 64 << 20
-	maxName      = 256
 	// Of the calls that started agents, this many are remembered, and this many across a restart.
 	maxSpawns, savedSpawns = 50_000, 500
 )
@@ -71,16 +71,27 @@ func (*Parser) Order(head []byte) string {
 	return ""
 }
 
+var (
+	errNotJSON = errors.New("transcript lines that are no JSON object")
+	errNoTime  = errors.New("transcript messages with no RFC 3339 timestamp")
+)
+
 // Line implements tail.Parser.
-func (p *Parser) Line(path string, file *File, raw []byte, _ bool) {
+func (p *Parser) Line(path string, file *File, raw []byte, ended bool) error {
 	p.bytes += len(raw)
 	l := &p.line
 	if !l.decode(&p.decoder, raw) {
-		p.oversized(file, raw)
-		return
+		// A session that was killed leaves its last line cut.
+		if p.oversized(file, raw) || !ended || len(bytes.TrimSpace(raw)) == 0 {
+			return nil
+		}
+		return errNotJSON
 	}
 	if l.at.IsZero() || l.at.Unix() < 0 {
-		return
+		if l.kind == "user" || l.kind == "assistant" {
+			return errNoTime
+		}
+		return nil
 	}
 	switch l.kind {
 	case "user", "assistant":
@@ -100,19 +111,23 @@ func (p *Parser) Line(path string, file *File, raw []byte, _ bool) {
 			p.event(file, t, l, record.Event{Type: mcpspan.EventAgentError, Severity: plog.SeverityNumberWarn, Text: "A request to the model failed and was retried"})
 		}
 	}
+	return nil
 }
 
-// oversized answers the call whose result was too long to read whole.
-func (p *Parser) oversized(file *File, raw []byte) {
-	if id := toolUseID.FindSubmatch(raw[:min(len(raw), 4096)]); id != nil && bytes.Contains(raw, []byte(" bytes truncated]...")) {
-		if call := file.take(string(id[1])); call != nil {
-			call.Outcome = mcpspan.Answered
-			p.outbox.AddCall(call.Server, call)
-		}
+// oversized reports whether a line is a result that was too long to read whole, and answers its call.
+func (p *Parser) oversized(file *File, raw []byte) bool {
+	id := toolUseID.FindSubmatch(raw[:min(len(raw), 4096)])
+	if id == nil || !bytes.Contains(raw, []byte(" bytes truncated]...")) {
+		return false
 	}
+	if call := file.take(string(id[1])); call != nil {
+		call.Outcome = mcpspan.Answered
+		p.outbox.AddCall(call.Server, call)
+	}
+	return true
 }
 
-func (p *Parser) name(text string) string { return p.redactor.Capped(text, maxName) }
+func (p *Parser) name(text string) string { return p.redactor.Name(text) }
 
 func (p *Parser) identify(file *File, l *line) {
 	if l.session != "" && l.session != file.Session {

@@ -71,12 +71,12 @@ func analyticsPage(v *visit) (string, any) {
 	return "analytics", d
 }
 
-// fold returns the name under which a series is charted: its own if it is among the first few.
-func fold[Row any](name string, leaders []Row, nameOf func(Row) string) string {
+// fold returns the name and class under which a series is charted: its own if it is among the first few.
+func fold[Row any](name string, leaders []Row, nameOf func(Row) string) (shown, class string) {
 	if !slices.ContainsFunc(leaders[:min(len(leaders), chartedNames)], func(row Row) bool { return nameOf(row) == name }) {
-		return "others"
+		return "others", "cdim"
 	}
-	return cmp.Or(name, "unnamed")
+	return cmp.Or(name, "unnamed"), ""
 }
 
 func (d *analyticsData) readPeople() {
@@ -95,7 +95,8 @@ func (d *analyticsData) readPeople() {
 			d.Clients = append(d.Clients, p.program)
 			d.Total.Calls += p.Calls
 		} else {
-			adoption.Add(fold(p.Client, d.Clients, func(c program) string { return c.Client }), "", p.Time, &p.Calls)
+			name, class := fold(p.Client, d.Clients, func(c program) string { return c.Client })
+			adoption.Add(name, class, p.Time, &p.Calls)
 		}
 	}
 	d.Clients, d.Charts = d.Clients[:min(len(d.Clients), 100)], []*chart.Chart{adoption}
@@ -112,7 +113,8 @@ func (d *analyticsData) readSpend() {
 	daily := d.costChart("Cost per day", d.To.Add(-2*time.Minute), min(int(d.To.Sub(d.From).Hours()/24)+1, 120))
 	for _, day := range days {
 		at, _ := time.ParseInLocation(time.DateOnly, day.Day, d.zone)
-		daily.Add(fold(day.Model, d.Models, func(m overview.Spend) string { return m.Model }), "", at.Add(12*time.Hour), day.CostUSD)
+		name, class := fold(day.Model, d.Models, func(m overview.Spend) string { return m.Model })
+		daily.Add(name, class, at.Add(12*time.Hour), day.CostUSD)
 	}
 	d.Charts = []*chart.Chart{daily}
 }

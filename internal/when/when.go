@@ -1,4 +1,4 @@
-// Package when reads the times and ages that people type.
+// Package when reads the times and ages that people type, and lets time pass.
 package when
 
 import (

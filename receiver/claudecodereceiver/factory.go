@@ -15,11 +15,13 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/toolspan/toolspan/internal/cast"
+	"github.com/toolspan/toolspan/internal/health"
 	"github.com/toolspan/toolspan/internal/lifecycle"
 	"github.com/toolspan/toolspan/internal/record"
 	"github.com/toolspan/toolspan/internal/redact"
 	"github.com/toolspan/toolspan/internal/tail"
 	"github.com/toolspan/toolspan/internal/transcript"
+	"github.com/toolspan/toolspan/internal/when"
 	"github.com/toolspan/toolspan/receiver/claudecodereceiver/internal/metadata"
 )
 
@@ -47,7 +49,10 @@ func start(_ context.Context, _ component.Host, settings receiver.Settings, conf
 		Want:  func(path string) bool { return (transcript.Named(path) || transcript.IsMemory(path)) && included(path) },
 	}
 	parser := transcript.NewParser(sink, redactor, host, user)
-	follower := tail.Follower[transcript.File]{Parser: parser, Shared: parser, OnlyChanged: true, StatePath: files.StatePath(settings.ID), Logger: settings.Logger}
+	follower := tail.Follower[transcript.File]{
+		Parser: parser, Shared: parser, OnlyChanged: true, StatePath: files.StatePath(settings.ID),
+		Logger: settings.Logger, OnSkip: health.Skipped(settings.TelemetrySettings),
+	}
 	follower.Find = func() []string {
 		return slices.DeleteFunc(tree.Changed(), func(path string) bool {
 			if transcript.IsMemory(path) && parser.Memory(path) {
@@ -74,11 +79,9 @@ func followCAST(ctx context.Context, reader *cast.Reader, config *Config, logger
 			logger.Warn("Cannot read CAST's database; trying again", zap.Error(err))
 		}
 		failing = err != nil
-		select {
-		case <-ctx.Done():
-			return
 		// Any row can change, so all are read. A large database is read less often.
-		case <-time.After(max(2*config.Files.PollInterval, min(20*time.Since(began), time.Minute))):
+		if !when.Pause(ctx, max(2*config.Files.PollInterval, min(20*time.Since(began), time.Minute))) {
+			return
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/collector/receiver"
 
 	"github.com/toolspan/toolspan/internal/desktoplog"
+	"github.com/toolspan/toolspan/internal/health"
 	"github.com/toolspan/toolspan/internal/lifecycle"
 	"github.com/toolspan/toolspan/internal/record"
 	"github.com/toolspan/toolspan/internal/redact"
@@ -39,6 +40,7 @@ func start(_ context.Context, _ component.Host, settings receiver.Settings, conf
 		Shared:    parser,
 		StatePath: config.Files.StatePath(settings.ID),
 		Logger:    settings.Logger,
+		OnSkip:    health.Skipped(settings.TelemetrySettings),
 	}
 	return func(ctx context.Context) { follower.Run(ctx, config.Files.PollInterval) }, nil
 }

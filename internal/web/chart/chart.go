@@ -20,6 +20,8 @@ type Chart struct {
 	// Edges are the buckets' starts, and the last one's end.
 	Edges  []time.Time
 	Series []*Series
+
+	colours int // how many series have taken the next one
 }
 
 // Series has a value for each bucket. NaN is none.
@@ -56,8 +58,11 @@ func (c *Chart) Add(name, class string, at time.Time, value *float64) {
 	}
 	index := slices.IndexFunc(c.Series, func(s *Series) bool { return s.Name == name })
 	if index < 0 {
-		index = len(c.Series)
-		c.Series = append(c.Series, &Series{name, cmp.Or(class, fmt.Sprint("c", index%6)), slices.Repeat([]float64{math.NaN()}, len(c.Edges)-1)})
+		if index = len(c.Series); class == "" {
+			class = fmt.Sprint("c", c.colours%6)
+			c.colours++
+		}
+		c.Series = append(c.Series, &Series{name, class, slices.Repeat([]float64{math.NaN()}, len(c.Edges)-1)})
 	}
 	values := c.Series[index].values
 	values[bucket-1] = orZero(values[bucket-1]) + *value

@@ -81,7 +81,7 @@ func (o *Observer) Short(name string) string {
 	if len(name) < 13 { // too short for any secret's shape
 		return name
 	}
-	return o.redactor.Capped(name, 256)
+	return o.redactor.Name(name)
 }
 
 // Private reads a text field that a library does not export, or returns nothing if it has moved.

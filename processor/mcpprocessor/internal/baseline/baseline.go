@@ -22,8 +22,8 @@ import (
 	"github.com/toolspan/toolspan/internal/mcpspan"
 )
 
-// ChangeEvent names the span event of a changed definition.
-const ChangeEvent = "mcp.definition.changed"
+// changeEvent names the span event of a changed definition.
+const changeEvent = "mcp.definition.changed"
 
 const (
 	maxPages = 256
@@ -94,7 +94,7 @@ func (b *Baseline) Pass(ctx context.Context, traces ptrace.Traces, next consumer
 
 func mark(span ptrace.Span, change drift.Change) {
 	event := span.Events().AppendEmpty()
-	event.SetName(ChangeEvent)
+	event.SetName(changeEvent)
 	event.SetTimestamp(span.EndTimestamp())
 	for _, field := range [...][2]string{
 		{"kind", change.Page.Kind}, {"name", change.Name}, {"change", change.Change}, {"severity", change.Severity},
