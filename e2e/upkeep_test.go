@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -103,5 +104,28 @@ func TestExportEraseBackUpAndRestore(t *testing.T) {
 	for range 2 {
 		elsewhere.must("store", "restore", filepath.Join(w.home, "backup.zip"))
 		assert.Equal(t, []string{"3|3|1|0.01001"}, elsewhere.rows("SELECT (SELECT count() FROM calls), (SELECT sum(calls) FROM tool_hours FINAL), count(), round(sum(cost_usd), 6) FROM model_calls"))
+	}
+}
+
+// Each table has its own statement for each removal, which runs only if it has a row to remove.
+func TestEveryKindOfRecordCanBeRemoved(t *testing.T) {
+	for name, check := range map[string]struct {
+		command, left string
+	}{
+		"all":     {"vacuum --before 1s", "(SELECT count() FROM spans) + (SELECT count() FROM logs) + (SELECT count() FROM usage) + (SELECT count() FROM runs) + (SELECT count() FROM listings WHERE session != '')"},
+		"content": {"vacuum --before 1s --content-only", "(SELECT count() FROM calls WHERE arguments != '' OR result != '') + (SELECT count() FROM model_calls WHERE project LIKE '%/%')"},
+		"user":    {"erase --user sales", "(SELECT count() FROM listings WHERE user = 'sales' OR session = 'theirs') + (SELECT count() FROM calls WHERE user = 'sales')"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := parallel(t)
+			listing := testkit.Span{ID: 1, With: object{mcpspan.Method: "tools/list", mcpspan.Definitions: `[{"name":"search"}]`, mcpspan.User: "sales", mcpspan.SessionID: "theirs"}}
+			cases, _ := filepath.Abs("testdata/cases")
+			w.must("import", cases+"/desktop/plain-2025", cases+"/claude-code/background-agents", w.writeTraces("list.json", testkit.Traces(listing)))
+			before := w.rows("SELECT count() FROM definitions")
+			assert.NotEqual(t, []string{"0"}, w.rows("SELECT "+check.left))
+			w.must(append([]string{"store"}, strings.Fields(check.command)...)...)
+			assert.Equal(t, []string{"0"}, w.rows("SELECT "+check.left))
+			assert.Equal(t, before, w.rows("SELECT count() FROM definitions"))
+		})
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/toolspan/toolspan/internal/attach"
@@ -102,10 +103,12 @@ func (s *selection) save(cmd *cobra.Command, changed []*attach.File, looked int,
 	for _, file := range changed {
 		errs = append(errs, file.Save())
 	}
-	if len(changed) == 0 {
-		say(cmd, "Nothing to change in %d config files.", looked)
+	if looked == 0 {
+		say(cmd, "Found no config of Claude Desktop, Claude Code, Cursor or VS Code. With another client, see toolspan wrap --help.")
+	} else if len(changed) == 0 {
+		say(cmd, "Nothing to change in %s.", english.Plural(looked, "config file", ""))
 	} else if errors.Join(errs...) == nil {
-		say(cmd, "Changed %d config files. Restart those clients for it to take effect.", len(changed))
+		say(cmd, "Changed %s. It takes effect when the client restarts.", english.Plural(len(changed), "config file", ""))
 	}
 	return errors.Join(errs...)
 }

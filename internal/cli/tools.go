@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -27,13 +28,17 @@ func (a *app) toolsCommand() *cobra.Command {
 		if err := output.print(ctx, cmd, db, figures.PerTool(period, condition)); err != nil {
 			return err
 		}
-		var unnamed store.Rows
-		if err := db.reader.Query(ctx, &unnamed, "SELECT 1 FROM "+period.CallStats()+" WHERE "+figures.ToolCalls+" AND tool = '' AND source = 'local' AND "+condition+" LIMIT 1"); err != nil {
+		found, err := store.Select[struct{ Calls, Unnamed uint64 }](ctx, db.reader, nil, fmt.Sprintf("SELECT %s AS calls, countIf(tool = '' AND source = 'local' AND %s) AS unnamed FROM %s WHERE %s",
+			figures.Calls, figures.ToolCalls, period.CallStats(), condition))
+		if err != nil {
 			return err
 		}
-		if len(unnamed.All) > 0 {
+		if found[0].Calls == 0 {
+			say(cmd, "There are no such calls. toolspan doctor says what is arriving.")
+		}
+		if found[0].Unnamed > 0 {
 			say(cmd, "Some calls have no tool. Current builds of Claude Desktop log no tool names, and hide tool failures.\n"+
-				"To see both, run those servers through toolspan wrap.")
+				"To see both, run toolspan attach, which puts toolspan wrap in front of those servers.")
 		}
 		return nil
 	})

@@ -15,5 +15,9 @@
     <min_free_disk_bytes_to_perform_insert>67108864</min_free_disk_bytes_to_perform_insert>
     <!-- Merged parts are synced, so their sources need not wait the usual eight minutes. -->
     <old_parts_lifetime>3</old_parts_lifetime>
+    <!-- A quiet table would look for them only every five minutes, and erase and vacuum wait for that. -->
+    <cleanup_delay_period>5</cleanup_delay_period>
+    <max_cleanup_delay_period>10</max_cleanup_delay_period>
+    <cleanup_delay_period_random_add>1</cleanup_delay_period_random_add>
   </merge_tree>
 </clickhouse>

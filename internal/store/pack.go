@@ -107,7 +107,7 @@ func appendChanged(out []byte, now, before any) []byte {
 			return append(out, 0) // it has flipped
 		}
 	case *time.Time:
-		return binary.AppendUvarint(out, uint64(value.UnixNano())) //nolint:gosec // none is before 1970
+		return binary.AppendUvarint(out, uint64(value.UnixNano()))
 	}
 	return out
 }

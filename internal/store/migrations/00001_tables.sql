@@ -169,7 +169,7 @@ ORDER BY id;
     cursor String,
     next String,
     signature LowCardinality(String),
-    known UInt8 MATERIALIZED (host != '') + (session != '')
+    known UInt8 DEFAULT (host != '') + (session != '')
 )
 {{engine "Replacing" "known"}}
 ORDER BY (server, kind, time, span_id);
