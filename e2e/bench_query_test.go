@@ -17,6 +17,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
+	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/toolspan/toolspan/internal/mcpspan"
 	"github.com/toolspan/toolspan/internal/store"
@@ -166,27 +167,31 @@ func BenchmarkPages(b *testing.B) {
 	}
 }
 
-// BenchmarkMatching times how soon a call's second observer is merged into it, with little history and with much.
+// BenchmarkMatching times the merging of a call's two spans, with little history and with much, at the same rate of calls.
 func BenchmarkMatching(b *testing.B) {
-	for _, calls := range []int{*history / 1000, *history} {
+	for _, calls := range []int{*history / 100, *history / 4, *history} {
 		b.Run(fmt.Sprint(calls), func(b *testing.B) {
 			t := usualTraffic(calls, 0)
 			t.lasting = time.Duration(calls) * 60 * time.Millisecond
 			r := rigWith(b, t, false)
 			s, id := r.serve(), uint64(os.Getpid())<<8
-			newest := time.UnixMicro(int64(r.number("SELECT toUnixTimestamp64Micro(max(time)) FROM spans")))
-			for name, at := range map[string]time.Time{"newest": newest, "late": newest.Add(-t.lasting / 2)} {
-				fmt.Printf("%-10s %v\n", name, median(func() {
+			merged := func(at time.Time, deliver func(ptrace.Traces)) time.Duration {
+				return median(func() {
 					id += 2
 					call := testkit.Span{ID: id, At: at, Server: "server-3", Tool: fmt.Sprint("t", id)}
-					for observers, position := range []mcpspan.Position{mcpspan.AtServer, mcpspan.AtClient} {
-						call.ID, call.Position = id+uint64(observers), position
-						r.send(s.http, testkit.Traces(call))
-					}
+					deliver(testkit.Traces(call))
+					call.ID, call.Position = id+1, mcpspan.AtClient
+					deliver(testkit.Traces(call))
 					for r.number(fmt.Sprintf("SELECT count() = 1 AND max(length(span_ids)) = 2 FROM calls WHERE time = %s AND tool = '%s'", store.Time(at), call.Tool)) == 0 {
 						time.Sleep(20 * time.Millisecond)
 					}
-				}))
+				})
+			}
+			newest := time.UnixMicro(int64(r.number("SELECT toUnixTimestamp64Micro(max(time)) FROM spans")))
+			for name, at := range map[string]time.Time{"now": newest, "late": newest.Add(-t.lasting / 2)} {
+				fmt.Printf("%-5s %v in the store, %v from a sender to the view\n", name,
+					merged(at, func(traces ptrace.Traces) { require.NoError(b, r.store.WriteTraces(b.Context(), traces)) }),
+					merged(at, func(traces ptrace.Traces) { r.send(s.http, traces) }))
 			}
 		})
 	}
