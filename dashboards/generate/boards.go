@@ -57,9 +57,11 @@ WHERE place <= 12 ORDER BY time`, figure, figures.Calls, overTime.ServerStats(),
 }
 
 // perBusyTool is the same for tools. There are many more of them, so the 12 are picked first.
+// They come as one value, since a cluster cannot send a view with arguments to its shards for IN.
 func perBusyTool(figure string) string {
 	return fmt.Sprintf(`SELECT time, server || ' ' || tool AS series, %s AS value FROM %s
-WHERE %s AND (server, tool) GLOBAL IN (SELECT server, tool FROM %s WHERE %[3]s GROUP BY server, tool ORDER BY %[5]s DESC, server, tool LIMIT 12)
+WHERE %s AND has(assumeNotNull((SELECT groupArray((server, tool)) FROM (
+  SELECT server, tool FROM %s WHERE %[3]s GROUP BY server, tool ORDER BY %[5]s DESC, server, tool LIMIT 12))), (server, tool))
 GROUP BY time, series ORDER BY time`, figure, overTime.CallStats(), ofCalls, whole.CallStats(), figures.Calls)
 }
 

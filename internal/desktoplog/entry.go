@@ -60,8 +60,8 @@ func parseEntry(line string) (e entry, ok bool) {
 	}
 	rest := line[len(stamp)+len(" ["):]
 	var after string
-	first, _, _ := strings.Cut(rest[:min(len(rest), redact.MaxName)], "] ")
-	if slices.Contains(levels, first) {
+	first, _, closed := strings.Cut(rest[:min(len(rest), redact.MaxName)], "] ")
+	if closed && slices.Contains(levels, first) {
 		e.level, e.echo, after = first, true, rest[len(first)+len("] "):]
 		if named, bracketed := strings.CutPrefix(after, "["); bracketed {
 			e.server, e.message, ok = splitName(named)
