@@ -100,7 +100,7 @@ func TestSendersAuthenticate(t *testing.T) {
 	w.must("token", "revoke", "sales")
 	w.until("the refusal", func() bool { return post(personal, 2) == http.StatusUnauthorized })
 	// The refusal is reported at once, and with it who has sent how much.
-	w.await("SELECT user, accepted >= 4, accepted = 1, state FROM ("+figures.Collectors+") WHERE role = 'sender' ORDER BY user", "gateway|0|1|up", "sales|1|0|up")
+	w.await("SELECT user, accepted >= 4, accepted = 1, state, backlog_bytes FROM ("+figures.Collectors+") WHERE role = 'sender' ORDER BY user", "gateway|0|1|up|", "sales|1|0|up|")
 	assert.ElementsMatch(t, []any{"revoked", "valid"}, gjson.Get(w.must("token", "list", "--format", "json"), "#.state").Value())
 	testkit.NoFileHolds(t, w.data, personal, service)
 }

@@ -171,7 +171,7 @@ ORDER BY calls DESC, pattern`
 // while the others may be away. A sender that reports on itself is listed only as that.
 const Collectors = `SELECT collector, argMax(h.user, time) AS user, argMax(h.role, time) AS role, argMax(h.version, time) AS version, max(time) AS last,
   multiIf(last > now() - if(role = 'collector', 300, 900), 'up', role = 'collector', 'silent', 'away') AS state,
-  argMax(h.backlog_bytes, time) AS backlog_bytes, sumIf(h.accepted, time > now() - 86400) AS accepted
+  if(role = 'sender', NULL, argMax(h.backlog_bytes, time)) AS backlog_bytes, sumIf(h.accepted, time > now() - 86400) AS accepted
 FROM heartbeats AS h WHERE h.role != 'sender' OR h.user GLOBAL NOT IN (SELECT user FROM heartbeats WHERE role != 'sender')
 GROUP BY collector ORDER BY role, last DESC`
 

@@ -44,7 +44,8 @@ type systemData struct {
 type collector struct {
 	Collector, User, Role, Version, State string
 	Last                                  time.Time
-	BacklogBytes, Accepted                float64
+	BacklogBytes                          *float64
+	Accepted                              float64
 }
 
 type trouble struct {
