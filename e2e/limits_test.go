@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/toolspan/toolspan/internal/mcpspan"
 	"github.com/toolspan/toolspan/internal/testkit"
 )
 
@@ -78,7 +79,7 @@ func TestAServerThatMakesUpNamesHarmsNoOther(t *testing.T) {
 	s := w.serve()
 	var spans []testkit.Span
 	for n := range 50_010 {
-		spans = append(spans, testkit.Span{ID: uint64(n + 1), At: testkit.Noon.Add(time.Duration(n)), Server: "noisy", Tool: fmt.Sprint("order_", n)})
+		spans = append(spans, testkit.Span{ID: uint64(n + 1), At: testkit.Noon.Add(time.Duration(n)), Server: "noisy", Tool: fmt.Sprint("order_", n), With: object{mcpspan.User: fmt.Sprint("u", n)}})
 	}
 	spans = append(spans, testkit.Span{ID: 1 << 20, At: testkit.Noon.Add(time.Second), Server: "quiet"}, testkit.Span{ID: 1 << 21, At: testkit.Noon.Add(time.Second), Server: "noisy", Tool: "order_0"})
 	for batch := range slices.Chunk(spans, 10_000) {
@@ -87,5 +88,6 @@ func TestAServerThatMakesUpNamesHarmsNoOther(t *testing.T) {
 	w.await("SELECT server, count(), uniqExact(tool), countIf(tool = '(too many names)') FROM calls GROUP BY ALL ORDER BY ALL", "noisy|50011|50001|10", "quiet|1|1|0")
 	assert.Equal(t, []string{"order_50009"}, w.rows("SELECT max(SpanAttributes['toolspan.refused.tool']) FROM otel_traces"))
 	w.await("SELECT sum(lost['names beyond the limit on distinct ones']) FROM heartbeats", "10")
+	assert.Contains(t, w.must("store", "erase", "--user", "u50009", "--dry-run"), "Would delete 1 spans")
 	assert.Regexp(t, `lost +10 names beyond`, w.run("doctor").stdout)
 }

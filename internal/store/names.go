@@ -20,6 +20,7 @@ const (
 )
 
 // nameLimit keeps a source that makes up a name for each call from swelling the rollups and every list.
+// Users and sessions are left alone, since erasing and exporting go by them.
 type nameLimit struct {
 	mu    sync.Mutex
 	since time.Time
@@ -42,12 +43,12 @@ func (l *nameLimit) apply(rows []*spanRow) (calls int64) {
 		}
 		before := len(r.attributes)
 		l.admit(r, 1, "server", &r.Server)
-		l.admit(r, 2, "user", &r.User)
 		l.admit(r, 3, "client", &r.Client)
 		l.admit(r, 4, "client_version", &r.ClientVersion)
 		server := xxh3.HashString(r.Server)
 		l.admit(r, server+1, "method", &r.Method)
 		l.admit(r, server+2, "tool", &r.Tool)
+		l.admit(r, server+3, "tool_version", &r.ToolVersion)
 		if len(r.attributes) > before {
 			calls++
 		}

@@ -15,7 +15,7 @@ var Views = []View{
 	{"definitions", "Each server's current tools, prompts, resources and templates."},
 	{"definition_changes", "Each change to one of those, with its diff and severity."},
 	{"prices", "The rates behind cost_usd, in US dollars per million tokens."},
-	{"heartbeats", "Each collector's reports on itself."},
+	{"heartbeats", "Each collector's reports on itself, and on who has sent to it."},
 	{"otel_traces", "Every span, as Grafana Explore expects."},
 	{"otel_logs", "Every log record, as Grafana Explore expects."},
 }
