@@ -4,13 +4,13 @@ project_name: toolspan
 before:
   hooks:
     # The archive for this machine's platform carries the engine. The others' folders stay empty.
-    - go run ./internal/engine/bundle build/engine
+    - go run ./internal/storage/engine/bundle build/engine
 
 builds:
   - main: ./cmd/toolspan
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
-    ldflags: ["-s -w -X github.com/toolspan/toolspan/internal/cli.version={{.Version}}"]
+    ldflags: ["-s -w -X github.com/toolspan/toolspan/internal/app/cli.version={{.Version}}"]
     targets: [linux_amd64, linux_arm64, darwin_arm64, darwin_amd64, windows_amd64]
 
 archives:

@@ -10,7 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 	_ "modernc.org/sqlite"
 
-	"github.com/toolspan/toolspan/internal/testkit"
+	"github.com/toolspan/toolspan/internal/base/testkit"
 )
 
 func (w *world) post(s *server, path string, body any, headers ...string) (int, string) {

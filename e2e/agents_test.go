@@ -15,7 +15,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	_ "modernc.org/sqlite"
 
-	"github.com/toolspan/toolspan/internal/testkit"
+	"github.com/toolspan/toolspan/internal/base/testkit"
 )
 
 func TestSubAgentsNestUnderTheirCalls(t *testing.T) {

@@ -15,9 +15,9 @@ import (
 	psprocess "github.com/shirou/gopsutil/v4/process"
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolspan/toolspan/internal/spool"
-	"github.com/toolspan/toolspan/internal/store"
-	"github.com/toolspan/toolspan/internal/testkit"
+	"github.com/toolspan/toolspan/internal/base/testkit"
+	"github.com/toolspan/toolspan/internal/deliver/spool"
+	"github.com/toolspan/toolspan/internal/storage/store"
 )
 
 var spans = flag.Int("spans", 1_000_000, "how many spans the ingest benchmarks send")

@@ -19,9 +19,9 @@ import (
 	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/toolspan/toolspan/internal/mcpspan"
-	"github.com/toolspan/toolspan/internal/store"
-	"github.com/toolspan/toolspan/internal/testkit"
+	"github.com/toolspan/toolspan/internal/base/testkit"
+	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/storage/store"
 )
 
 var (

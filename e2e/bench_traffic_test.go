@@ -21,8 +21,8 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
 
-	"github.com/toolspan/toolspan/internal/attr"
-	"github.com/toolspan/toolspan/internal/testkit"
+	"github.com/toolspan/toolspan/internal/base/testkit"
+	"github.com/toolspan/toolspan/internal/model/attr"
 )
 
 // traffic is seeded tool calls, evenly spread up to a time, from 12 servers and 200 users.

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/tidwall/gjson"
 
-	"github.com/toolspan/toolspan/internal/testkit"
+	"github.com/toolspan/toolspan/internal/base/testkit"
 )
 
 func toolDefinition(name, description string, required ...string) object {

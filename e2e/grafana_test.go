@@ -19,11 +19,11 @@ import (
 	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/toolspan/toolspan/internal/engine"
-	"github.com/toolspan/toolspan/internal/mcpspan"
-	"github.com/toolspan/toolspan/internal/store"
-	"github.com/toolspan/toolspan/internal/tabular"
-	"github.com/toolspan/toolspan/internal/testkit"
+	"github.com/toolspan/toolspan/internal/base/testkit"
+	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/storage/engine"
+	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/ui/tabular"
 )
 
 // grafana stands in for Grafana, which the tests cannot run: it knows only what toolspan grafana has written.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolspan/toolspan/internal/engine"
+	"github.com/toolspan/toolspan/internal/storage/engine"
 )
 
 // binaries holds what the tests build, and library is the engine.

@@ -18,8 +18,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"github.com/toolspan/toolspan/internal/mcpspan"
-	"github.com/toolspan/toolspan/internal/testkit"
+	"github.com/toolspan/toolspan/internal/base/testkit"
+	"github.com/toolspan/toolspan/internal/model/mcpspan"
 )
 
 // knownCalls are 100 calls of shop's search that take 1 to 100 ms. Every tenth fails, and is ops's; the last is refused with 429.

@@ -23,8 +23,8 @@ import (
 	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/toolspan/toolspan/internal/engine"
-	"github.com/toolspan/toolspan/internal/testkit"
+	"github.com/toolspan/toolspan/internal/base/testkit"
+	"github.com/toolspan/toolspan/internal/storage/engine"
 )
 
 // patience is generous, since no test here is about speed.

@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/toolspan/toolspan/internal/cli"
+	"github.com/toolspan/toolspan/internal/app/cli"
 )
 
 func main() { os.Exit(cli.Main()) }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/toolspan/toolspan/dashboards"
-	"github.com/toolspan/toolspan/internal/figures"
+	"github.com/toolspan/toolspan/internal/query/figures"
 )
 
 // rule fires for each row of its query whose one number is over a threshold. The other columns become labels.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
 
-	"github.com/toolspan/toolspan/internal/figures"
+	"github.com/toolspan/toolspan/internal/query/figures"
 )
 
 type board struct {

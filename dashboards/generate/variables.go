@@ -7,8 +7,8 @@ import (
 	"github.com/grafana/grafana-foundation-sdk/go/cog"
 	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
 
-	"github.com/toolspan/toolspan/internal/figures"
-	"github.com/toolspan/toolspan/internal/mcpspan"
+	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/query/figures"
 )
 
 // key is a name as a variable holds it. Names come from strangers, and none of Grafana's quoting is safe in ClickHouse.

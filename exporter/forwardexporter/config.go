@@ -8,9 +8,9 @@ import (
 
 	"go.opentelemetry.io/collector/config/configtls"
 
-	"github.com/toolspan/toolspan/internal/forward"
-	"github.com/toolspan/toolspan/internal/lifecycle"
-	"github.com/toolspan/toolspan/internal/redact"
+	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/deliver/forward"
+	"github.com/toolspan/toolspan/internal/process/redact"
 )
 
 // Config configures the exporter. By default only MCP calls leave, and without their content.

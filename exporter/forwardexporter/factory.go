@@ -14,10 +14,10 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/toolspan/toolspan/exporter/forwardexporter/internal/metadata"
-	"github.com/toolspan/toolspan/internal/datadir"
-	"github.com/toolspan/toolspan/internal/forward"
-	"github.com/toolspan/toolspan/internal/lifecycle"
-	"github.com/toolspan/toolspan/internal/record"
+	"github.com/toolspan/toolspan/internal/base/datadir"
+	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/deliver/forward"
+	"github.com/toolspan/toolspan/internal/source/record"
 )
 
 // NewFactory returns the exporter's factory.

@@ -9,11 +9,11 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/toolspan/toolspan/internal/attr"
-	"github.com/toolspan/toolspan/internal/mcpspan"
-	"github.com/toolspan/toolspan/internal/record"
-	"github.com/toolspan/toolspan/internal/redact"
-	"github.com/toolspan/toolspan/internal/scrub"
+	"github.com/toolspan/toolspan/internal/model/attr"
+	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/process/redact"
+	"github.com/toolspan/toolspan/internal/process/scrub"
+	"github.com/toolspan/toolspan/internal/source/record"
 )
 
 // sieve chooses what leaves the machine, before any of it is spooled.

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/toolspan/toolspan/internal/lifecycle"
+	"github.com/toolspan/toolspan/internal/collector/lifecycle"
 )
 
 // Config configures the exporter.

@@ -9,12 +9,12 @@ import (
 	"go.opentelemetry.io/collector/exporter"
 	"go.uber.org/zap"
 
-	"github.com/toolspan/toolspan/internal/engine"
-	"github.com/toolspan/toolspan/internal/health"
-	"github.com/toolspan/toolspan/internal/lifecycle"
-	"github.com/toolspan/toolspan/internal/record"
-	"github.com/toolspan/toolspan/internal/store"
-	"github.com/toolspan/toolspan/internal/when"
+	"github.com/toolspan/toolspan/internal/base/when"
+	"github.com/toolspan/toolspan/internal/collector/health"
+	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/storage/engine"
+	"github.com/toolspan/toolspan/internal/storage/store"
 )
 
 const retainEvery = time.Hour

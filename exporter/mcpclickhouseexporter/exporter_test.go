@@ -12,7 +12,7 @@ import (
 	"go.opentelemetry.io/collector/exporter/exportertest"
 
 	"github.com/toolspan/toolspan/exporter/mcpclickhouseexporter"
-	"github.com/toolspan/toolspan/internal/testkit"
+	"github.com/toolspan/toolspan/internal/base/testkit"
 )
 
 func create(t *testing.T, settings map[string]any) (exporter.Traces, error) {

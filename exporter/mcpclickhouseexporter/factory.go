@@ -10,9 +10,9 @@ import (
 	"go.opentelemetry.io/collector/exporter"
 
 	"github.com/toolspan/toolspan/exporter/mcpclickhouseexporter/internal/metadata"
-	"github.com/toolspan/toolspan/internal/lifecycle"
-	"github.com/toolspan/toolspan/internal/record"
-	"github.com/toolspan/toolspan/internal/store"
+	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/storage/store"
 )
 
 // NewFactory returns the exporter's factory.

@@ -7,7 +7,7 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.uber.org/zap"
 
-	"github.com/toolspan/toolspan/internal/engine"
+	"github.com/toolspan/toolspan/internal/storage/engine"
 )
 
 type embedded struct {

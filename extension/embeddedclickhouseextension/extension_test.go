@@ -9,8 +9,8 @@ import (
 	"go.opentelemetry.io/collector/extension/extensiontest"
 
 	"github.com/toolspan/toolspan/extension/embeddedclickhouseextension"
-	"github.com/toolspan/toolspan/internal/engine"
-	"github.com/toolspan/toolspan/internal/testkit"
+	"github.com/toolspan/toolspan/internal/base/testkit"
+	"github.com/toolspan/toolspan/internal/storage/engine"
 )
 
 func TestLifecycle(t *testing.T) {

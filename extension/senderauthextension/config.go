@@ -3,7 +3,7 @@ package senderauthextension
 import (
 	"errors"
 
-	"github.com/toolspan/toolspan/internal/lifecycle"
+	"github.com/toolspan/toolspan/internal/collector/lifecycle"
 )
 
 // Config configures the extension.

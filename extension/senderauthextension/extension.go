@@ -16,13 +16,13 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/singleflight"
 
-	"github.com/toolspan/toolspan/internal/datadir"
-	"github.com/toolspan/toolspan/internal/engine"
-	"github.com/toolspan/toolspan/internal/lifecycle"
-	"github.com/toolspan/toolspan/internal/mcpspan"
-	"github.com/toolspan/toolspan/internal/signin"
-	"github.com/toolspan/toolspan/internal/store"
-	"github.com/toolspan/toolspan/internal/when"
+	"github.com/toolspan/toolspan/internal/base/datadir"
+	"github.com/toolspan/toolspan/internal/base/when"
+	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/storage/engine"
+	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/ui/signin"
 )
 
 const (

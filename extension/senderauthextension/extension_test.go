@@ -14,7 +14,7 @@ import (
 	"go.opentelemetry.io/collector/extension/extensiontest"
 
 	"github.com/toolspan/toolspan/extension/senderauthextension"
-	"github.com/toolspan/toolspan/internal/testkit"
+	"github.com/toolspan/toolspan/internal/base/testkit"
 )
 
 func TestLifecycle(t *testing.T) {

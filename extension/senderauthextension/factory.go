@@ -10,7 +10,7 @@ import (
 	"go.opentelemetry.io/collector/extension"
 
 	"github.com/toolspan/toolspan/extension/senderauthextension/internal/metadata"
-	"github.com/toolspan/toolspan/internal/datadir"
+	"github.com/toolspan/toolspan/internal/base/datadir"
 )
 
 // NewFactory returns the extension's factory.

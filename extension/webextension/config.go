@@ -9,9 +9,9 @@ import (
 	"go.opentelemetry.io/collector/config/confighttp"
 	"go.opentelemetry.io/collector/config/configopaque"
 
-	"github.com/toolspan/toolspan/internal/forward"
-	"github.com/toolspan/toolspan/internal/lifecycle"
-	"github.com/toolspan/toolspan/internal/signin"
+	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/deliver/forward"
+	"github.com/toolspan/toolspan/internal/ui/signin"
 )
 
 // Config configures the extension.

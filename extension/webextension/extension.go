@@ -14,15 +14,15 @@ import (
 	"go.opentelemetry.io/otel/metric/noop"
 	"go.uber.org/zap"
 
-	"github.com/toolspan/toolspan/internal/claudehome"
-	"github.com/toolspan/toolspan/internal/engine"
-	"github.com/toolspan/toolspan/internal/lifecycle"
-	"github.com/toolspan/toolspan/internal/redact"
-	"github.com/toolspan/toolspan/internal/signin"
-	"github.com/toolspan/toolspan/internal/store"
-	"github.com/toolspan/toolspan/internal/transcript"
-	"github.com/toolspan/toolspan/internal/web"
-	"github.com/toolspan/toolspan/internal/when"
+	"github.com/toolspan/toolspan/internal/base/when"
+	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/process/redact"
+	"github.com/toolspan/toolspan/internal/source/transcript"
+	"github.com/toolspan/toolspan/internal/storage/engine"
+	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/ui/claudehome"
+	"github.com/toolspan/toolspan/internal/ui/signin"
+	"github.com/toolspan/toolspan/internal/ui/web"
 )
 
 type page struct {

@@ -11,8 +11,8 @@ import (
 	"go.opentelemetry.io/collector/extension"
 
 	"github.com/toolspan/toolspan/extension/webextension/internal/metadata"
-	"github.com/toolspan/toolspan/internal/datadir"
-	"github.com/toolspan/toolspan/internal/lifecycle"
+	"github.com/toolspan/toolspan/internal/base/datadir"
+	"github.com/toolspan/toolspan/internal/collector/lifecycle"
 )
 
 // NewFactory returns the extension's factory.

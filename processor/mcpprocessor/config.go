@@ -1,6 +1,6 @@
 package mcpprocessor
 
-import "github.com/toolspan/toolspan/internal/redact"
+import "github.com/toolspan/toolspan/internal/process/redact"
 
 // RedactionConfig adds to the built-in redaction rules.
 type RedactionConfig = redact.Config

@@ -16,8 +16,8 @@ import (
 	"go.opentelemetry.io/collector/processor"
 	"go.opentelemetry.io/collector/processor/processorhelper"
 
-	"github.com/toolspan/toolspan/internal/datadir"
-	"github.com/toolspan/toolspan/internal/redact"
+	"github.com/toolspan/toolspan/internal/base/datadir"
+	"github.com/toolspan/toolspan/internal/process/redact"
 	"github.com/toolspan/toolspan/processor/mcpprocessor/internal/baseline"
 	"github.com/toolspan/toolspan/processor/mcpprocessor/internal/metadata"
 )

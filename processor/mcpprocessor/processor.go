@@ -8,10 +8,10 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/toolspan/toolspan/internal/attr"
-	"github.com/toolspan/toolspan/internal/mcpspan"
-	"github.com/toolspan/toolspan/internal/redact"
-	"github.com/toolspan/toolspan/internal/scrub"
+	"github.com/toolspan/toolspan/internal/model/attr"
+	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/process/redact"
+	"github.com/toolspan/toolspan/internal/process/scrub"
 	"github.com/toolspan/toolspan/processor/mcpprocessor/internal/dialect"
 	"github.com/toolspan/toolspan/processor/mcpprocessor/internal/genai"
 )

@@ -11,7 +11,7 @@ import (
 
 	"go.opentelemetry.io/collector/consumer/consumererror"
 
-	"github.com/toolspan/toolspan/internal/record"
+	"github.com/toolspan/toolspan/internal/source/record"
 	"github.com/toolspan/toolspan/receiver/activityreceiver/internal/entries"
 )
 

@@ -1,6 +1,6 @@
 package claudecodereceiver
 
-import "github.com/toolspan/toolspan/internal/lifecycle"
+import "github.com/toolspan/toolspan/internal/collector/lifecycle"
 
 // Config configures the receiver.
 type Config struct {

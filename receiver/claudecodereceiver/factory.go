@@ -14,14 +14,14 @@ import (
 	"go.opentelemetry.io/collector/receiver"
 	"go.uber.org/zap"
 
-	"github.com/toolspan/toolspan/internal/cast"
-	"github.com/toolspan/toolspan/internal/health"
-	"github.com/toolspan/toolspan/internal/lifecycle"
-	"github.com/toolspan/toolspan/internal/record"
-	"github.com/toolspan/toolspan/internal/redact"
-	"github.com/toolspan/toolspan/internal/tail"
-	"github.com/toolspan/toolspan/internal/transcript"
-	"github.com/toolspan/toolspan/internal/when"
+	"github.com/toolspan/toolspan/internal/base/when"
+	"github.com/toolspan/toolspan/internal/collector/health"
+	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/process/redact"
+	"github.com/toolspan/toolspan/internal/source/cast"
+	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/source/tail"
+	"github.com/toolspan/toolspan/internal/source/transcript"
 	"github.com/toolspan/toolspan/receiver/claudecodereceiver/internal/metadata"
 )
 

@@ -10,12 +10,12 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/receiver"
 
-	"github.com/toolspan/toolspan/internal/desktoplog"
-	"github.com/toolspan/toolspan/internal/health"
-	"github.com/toolspan/toolspan/internal/lifecycle"
-	"github.com/toolspan/toolspan/internal/record"
-	"github.com/toolspan/toolspan/internal/redact"
-	"github.com/toolspan/toolspan/internal/tail"
+	"github.com/toolspan/toolspan/internal/collector/health"
+	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/process/redact"
+	"github.com/toolspan/toolspan/internal/source/desktoplog"
+	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/source/tail"
 	"github.com/toolspan/toolspan/receiver/desktoplogreceiver/internal/metadata"
 )
 

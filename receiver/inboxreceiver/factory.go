@@ -10,12 +10,12 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/receiver"
 
-	"github.com/toolspan/toolspan/internal/attr"
-	"github.com/toolspan/toolspan/internal/datadir"
-	"github.com/toolspan/toolspan/internal/health"
-	"github.com/toolspan/toolspan/internal/lifecycle"
-	"github.com/toolspan/toolspan/internal/mcpspan"
-	"github.com/toolspan/toolspan/internal/record"
+	"github.com/toolspan/toolspan/internal/base/datadir"
+	"github.com/toolspan/toolspan/internal/collector/health"
+	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/model/attr"
+	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/source/record"
 	"github.com/toolspan/toolspan/receiver/inboxreceiver/internal/metadata"
 )
 

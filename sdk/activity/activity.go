@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/toolspan/toolspan/internal/redact"
+	"github.com/toolspan/toolspan/internal/process/redact"
 )
 
 // URLEnv names the receiver, as in http://127.0.0.1:8030. Setting it is the consent to send what the events hold.

@@ -13,9 +13,9 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
-	"github.com/toolspan/toolspan/internal/jsonrpc"
-	"github.com/toolspan/toolspan/internal/mcpspan"
-	"github.com/toolspan/toolspan/internal/pairing"
+	"github.com/toolspan/toolspan/internal/model/jsonrpc"
+	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/model/pairing"
 	"github.com/toolspan/toolspan/sdk"
 	"github.com/toolspan/toolspan/sdk/internal/observe"
 )

@@ -17,9 +17,9 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/toolspan/toolspan/internal/jsonrpc"
-	"github.com/toolspan/toolspan/internal/mcpspan"
-	"github.com/toolspan/toolspan/internal/pairing"
+	"github.com/toolspan/toolspan/internal/model/jsonrpc"
+	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/model/pairing"
 )
 
 // Call is a request under way. An instrumentation tells it what it knows, and then ends it.

@@ -11,9 +11,9 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/toolspan/toolspan/internal/mcpspan"
-	"github.com/toolspan/toolspan/internal/pairing"
-	"github.com/toolspan/toolspan/internal/redact"
+	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/model/pairing"
+	"github.com/toolspan/toolspan/internal/process/redact"
 )
 
 // Config is what the options set.

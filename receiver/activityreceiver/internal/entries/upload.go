@@ -8,9 +8,9 @@ import (
 	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/otel/attribute"
 
-	"github.com/toolspan/toolspan/internal/mcpspan"
-	"github.com/toolspan/toolspan/internal/pairing"
-	"github.com/toolspan/toolspan/internal/record"
+	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/model/pairing"
+	"github.com/toolspan/toolspan/internal/source/record"
 )
 
 const maxEntries = 100_000

@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolspan/toolspan/internal/base/terminal"
+	"github.com/toolspan/toolspan/internal/process/redact"
+	"github.com/toolspan/toolspan/internal/source/importer"
+	"github.com/toolspan/toolspan/processor/mcpprocessor"
+)
+
+const (
+	maxNotices = 20
+	// These are where collecting garbage starts to matter more than speed. Transcripts need larger batches than Desktop's logs.
+	logsMemory, transcriptsMemory = 128 << 20, 512 << 20
+)
+
+func (a *app) importCommand() *cobra.Command {
+	var noContent bool
+	cmd := &cobra.Command{
+		Use:   "import PATH...",
+		Short: "Read Claude Desktop logs, Claude Code transcripts, a CAST database or OTLP JSON once",
+		Long:  "Read files or folders once. Kinds are told apart by content. Importing the same data again counts nothing twice.",
+		Args:  cobra.MinimumNArgs(1),
+	}
+	cmd.Flags().BoolVar(&noContent, "no-content", false, "keep no arguments, results, prompts or output streams")
+	cmd.RunE = a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, paths []string) error {
+		plan, err := a.served()
+		if err != nil {
+			return err
+		}
+		plan.Redaction.Content = plan.Redaction.Content && !noContent
+		return a.importPaths(ctx, cmd, db, plan.Processor(""), paths)
+	})
+	return cmd
+}
+
+func (a *app) importPaths(ctx context.Context, cmd *cobra.Command, db *database, config *mcpprocessor.Config, paths []string) error {
+	redactor, err := redact.New(config.Redaction)
+	if err != nil {
+		return err
+	}
+	pipeline, err := importer.NewPipeline(ctx, config, db.sink(), a.logger)
+	if err != nil {
+		return err
+	}
+	notices := 0
+	im := importer.Importer{Sink: pipeline.Sink(), Redactor: redactor, Notice: func(text string) {
+		if notices++; notices <= maxNotices {
+			say(cmd, "%s", terminal.Escape(text))
+		}
+	}}
+	files, err := im.Find(paths)
+	if err != nil {
+		return err
+	}
+	var size, memory int64 = 0, logsMemory
+	for _, file := range files {
+		if size += file.Size; filepath.Ext(file.Path) == ".jsonl" {
+			memory = transcriptsMemory
+		}
+	}
+	bar := terminal.Progress(cmd.ErrOrStderr(), "Importing", max(size, 1))
+	im.Progress = bar
+	tuneGC(memory)
+	err = cmp.Or(im.Read(ctx, files), pipeline.Wait())
+	_ = bar.Finish()
+	if notices > maxNotices {
+		say(cmd, "... and %d more notices.", notices-maxNotices)
+	}
+	if err != nil {
+		return err
+	}
+	if err := db.writer.RollUp(ctx); err != nil {
+		return err
+	}
+	say(cmd, "Imported %d spans and %d events from %d files.", pipeline.Spans, pipeline.Records, len(files))
+	if im.Failures > 0 {
+		return fmt.Errorf("%d files or documents could not be read; all the rest is imported", im.Failures)
+	}
+	return nil
+}

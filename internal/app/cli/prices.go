@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolspan/toolspan/internal/model/price"
+)
+
+func (a *app) pricesCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "prices", Short: "Show or correct the prices, in US dollars per million tokens", Args: cobra.NoArgs}
+	output := formatFlag(cmd)
+	cmd.RunE = a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, _ []string) error {
+		return output.print(ctx, cmd, db, "SELECT model, toString(toDate(nullIf(since, 0))) AS from_day, over, input, write_5m, write_1h, read, output, fast, custom FROM prices ORDER BY place")
+	})
+	cmd.AddCommand(&cobra.Command{
+		Use: "template", Short: "Print the built-in price file, to start your own from", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := cmd.OutOrStdout().Write(price.BuiltIn)
+			return err
+		},
+	}, &cobra.Command{
+		Use: "apply FILE", Short: "Put your own price file over the built-in one, for all stored history too", Args: cobra.ExactArgs(1),
+		RunE: a.withDatabase(func(ctx context.Context, _ *cobra.Command, db *database, args []string) error {
+			file, err := os.ReadFile(args[0])
+			if err != nil {
+				return err
+			}
+			if _, err := price.Parse(file); err != nil {
+				return fmt.Errorf("%s: %w", args[0], err)
+			}
+			return db.writer.SetPrices(ctx, file)
+		}),
+	}, &cobra.Command{
+		Use: "reset", Short: "Go back to the built-in prices", Args: cobra.NoArgs,
+		RunE: a.withDatabase(func(ctx context.Context, _ *cobra.Command, db *database, _ []string) error {
+			return db.writer.SetPrices(ctx, nil)
+		}),
+	})
+	return cmd
+}

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolspan/toolspan/internal/storage/store"
+)
+
+func (a *app) vacuumCommand() *cobra.Command {
+	var before moment
+	var contentOnly, dryRun bool
+	cmd := &cobra.Command{Use: "vacuum --before WHEN", Short: "Delete what is older than a time, for good", Args: cobra.NoArgs}
+	cmd.Flags().Var(&before, "before", "an age such as 7d, or a date or time")
+	cmd.Flags().BoolVar(&contentOnly, "content-only", false, "keep the figures, and delete only arguments, results, prompts and output")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "count, and delete nothing")
+	_ = cmd.MarkFlagRequired("before")
+	cmd.RunE = a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, _ []string) error {
+		cut := before.in(time.Local, time.Time{})
+		if cut.After(time.Now()) {
+			return errors.New("--before is in the future, and nothing would be stored until then")
+		}
+		if contentOnly {
+			return remove(ctx, cmd, db, store.ContentBefore(cut), "the content of ", dryRun)
+		}
+		return remove(ctx, cmd, db, store.Before(cut), "", dryRun)
+	})
+	return cmd
+}
+
+func subjectFlags(cmd *cobra.Command) *store.Subject {
+	subject := &store.Subject{}
+	cmd.Flags().StringVar(&subject.User, "user", "", "the user, as the views name them")
+	cmd.Flags().StringVar(&subject.Session, "session", "", "or one session")
+	cmd.MarkFlagsOneRequired("user", "session")
+	cmd.MarkFlagsMutuallyExclusive("user", "session")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if *subject == (store.Subject{}) { // that would select everyone who has no name
+			return errors.New("the user or session cannot be empty")
+		}
+		return nil
+	}
+	return subject
+}
+
+func (a *app) eraseCommand() *cobra.Command {
+	var dryRun bool
+	cmd := &cobra.Command{Use: "erase --user NAME | --session ID", Short: "Delete all that is recorded so far of one user or session, for good", Args: cobra.NoArgs}
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "count, and delete nothing")
+	subject := subjectFlags(cmd)
+	cmd.RunE = a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, _ []string) error {
+		removal, err := db.writer.Erasure(ctx, *subject)
+		if err != nil {
+			return err
+		}
+		return remove(ctx, cmd, db, removal, "", dryRun)
+	})
+	return cmd
+}
+
+func remove(ctx context.Context, cmd *cobra.Command, db *database, removal store.Removal, part string, dryRun bool) error {
+	counts, err := db.writer.Preview(ctx, removal)
+	if err != nil {
+		return err
+	}
+	var parts []string
+	for _, count := range counts {
+		parts = append(parts, fmt.Sprintf("%d %s", count.Rows, count.What))
+	}
+	if dryRun {
+		fmt.Fprintf(cmd.OutOrStdout(), "Would delete %s%s.\n", part, strings.Join(parts, ", "))
+		return nil
+	}
+	if err := db.writer.Remove(ctx, removal); err != nil {
+		return fmt.Errorf("%w; run the command again to finish", err)
+	}
+	fmt.Fprintf(cmd.OutOrStdout(), "Deleted %s%s.\n", part, strings.Join(parts, ", "))
+	if db.engine == nil {
+		say(cmd, "ClickHouse deletes the replaced files within its old_parts_lifetime, eight minutes by default.")
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	if err := db.writer.AwaitCleanup(ctx); err != nil {
+		return fmt.Errorf("the rows are gone, but their old files are still on disk: %w", err)
+	}
+	return nil
+}

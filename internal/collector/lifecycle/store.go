@@ -1,0 +1,55 @@
+package lifecycle
+
+import (
+	"errors"
+	"fmt"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/config/configopaque"
+
+	"github.com/toolspan/toolspan/internal/storage/engine"
+	"github.com/toolspan/toolspan/internal/storage/store"
+)
+
+// StoreConfig names a ClickHouse. Set either DSN or Embedded.
+type StoreConfig struct {
+	// DSN names an external server, as in clickhouse://user:password@host:9000/toolspan.
+	DSN configopaque.String `mapstructure:"dsn"`
+	// Embedded names an embeddedclickhouse extension.
+	Embedded *component.ID `mapstructure:"embedded"`
+}
+
+// Validate implements confmap's validator.
+func (c StoreConfig) Validate() error {
+	if (c.DSN == "") == (c.Embedded == nil) {
+		return errors.New("set either dsn or embedded")
+	}
+	if _, err := store.External(string(c.DSN)); c.DSN != "" && err != nil {
+		return fmt.Errorf("dsn: %w", err)
+	}
+	return nil
+}
+
+// Open returns the store. With the embedded engine it logs in as one of that engine's users.
+func (c StoreConfig) Open(host component.Host, user string) (*store.Store, error) {
+	if c.Embedded == nil {
+		target, err := store.External(string(c.DSN))
+		if err != nil {
+			return nil, err
+		}
+		return store.Open(target)
+	}
+	provider, ok := host.GetExtensions()[*c.Embedded].(engine.Provider)
+	if !ok {
+		return nil, fmt.Errorf("embedded: %q is not an embeddedclickhouse extension listed in service::extensions", c.Embedded)
+	}
+	return store.Open(store.Embedded(provider.Engine(), user))
+}
+
+// Dependencies returns the extension that must start first, if there is one.
+func (c StoreConfig) Dependencies() []component.ID {
+	if c.Embedded == nil {
+		return nil
+	}
+	return []component.ID{*c.Embedded}
+}

@@ -1,0 +1,109 @@
+package spool_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolspan/toolspan/internal/deliver/spool"
+)
+
+var errInvalid = errors.New("invalid")
+
+type collector struct {
+	spool.Reader
+	got     []string
+	down    bool
+	rejects int
+}
+
+func collect(dir string) *collector {
+	c := &collector{}
+	c.Reader = spool.Reader{Dir: dir, Invalid: func(err error) bool { return errors.Is(err, errInvalid) }, OnReject: func(error) { c.rejects++ }}
+	c.Deliver = func(_ context.Context, records [][]byte) error {
+		if c.down {
+			return errors.New("down")
+		}
+		if slices.ContainsFunc(records, func(r []byte) bool { return string(r) == "poison" }) {
+			return errInvalid
+		}
+		for _, r := range records {
+			c.got = append(c.got, string(r))
+		}
+		return nil
+	}
+	return c
+}
+
+func write(t *testing.T, dir string, records ...string) {
+	w := spool.NewWriter(dir, 1<<20)
+	defer w.Close()
+	for _, r := range records {
+		require.NoError(t, w.Append([]byte(r)))
+	}
+}
+
+func TestManyWritersAndOneReader(t *testing.T) {
+	dir := t.TempDir()
+	c := collect(dir)
+	var want []string
+	var writers sync.WaitGroup
+	for w := range 8 {
+		var records []string
+		for i := range 200 {
+			records = append(records, fmt.Sprint(w, "-", i))
+		}
+		want = append(want, records...)
+		writers.Go(func() { write(t, dir, records...) })
+		require.NoError(t, c.Drain(t.Context()))
+	}
+	writers.Wait()
+	require.NoError(t, c.Drain(t.Context()))
+	assert.ElementsMatch(t, want, c.got)
+	left, _ := filepath.Glob(filepath.Join(dir, "*.seg*"))
+	assert.Empty(t, left)
+}
+
+func TestRecordsWaitOutAnOutageAndOnlyTheInvalidIsSetAside(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, "a", "poison", "b")
+	c := collect(dir)
+	c.down = true
+	require.Error(t, c.Drain(t.Context()))
+	assert.Positive(t, spool.Backlog(dir))
+	c.down = false
+	require.NoError(t, c.Drain(t.Context()))
+	assert.Equal(t, []any{[]string{"a", "b"}, 1, int64(0)}, []any{c.got, c.rejects, spool.BacklogUnder(dir)})
+	assert.Positive(t, spool.Backlog(filepath.Join(dir, spool.RejectedDir)))
+}
+
+func TestASegmentCutAnywhereGivesItsWholeRecords(t *testing.T) {
+	for size := range int64(30) {
+		dir := t.TempDir()
+		write(t, dir, "one", "two")
+		segments, _ := filepath.Glob(filepath.Join(dir, "*.seg"))
+		require.NoError(t, os.Truncate(segments[0], size))
+		write(t, dir, "next")
+		c := collect(dir)
+		require.NoError(t, c.Drain(t.Context()))
+		assert.Equal(t, append([]string{"one"}[:max(size-8, 0)/11], "next"), c.got, size)
+	}
+}
+
+func TestAFullSpoolRecovers(t *testing.T) {
+	dir := t.TempDir()
+	w := spool.NewWriter(dir, 10)
+	defer w.Close()
+	require.NoError(t, w.Append([]byte("over the limit")))
+	require.ErrorIs(t, w.Append([]byte("more")), spool.ErrFull)
+	require.NoError(t, collect(dir).Drain(t.Context()))
+	require.NoError(t, w.Append([]byte("more")))
+}

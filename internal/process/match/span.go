@@ -1,0 +1,157 @@
+// Package match decides which spans describe the same call, and what that call's one row says.
+// Its answer depends only on the spans that it is given, never on the order in which they arrived.
+package match
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/toolspan/toolspan/internal/model/mcpspan"
+)
+
+// Role says how a stored row counts.
+type Role string
+
+const (
+	// Other is a span that has nothing to do with a call.
+	Other Role = "other"
+	// Link is an extra span, through which a parent and a child find each other.
+	Link Role = "link"
+	// Call is the only observation of its call. Every observation starts as one.
+	Call Role = "call"
+	// Member is an observation whose call another row counts.
+	Member Role = "member"
+	// Copy is the same observation as another row, with a different timestamp.
+	Copy Role = "copy"
+	// Merged is no span, but the row of a call that has several observers.
+	Merged Role = "merged"
+	// Void is a merged row that no longer holds.
+	Void Role = "void"
+)
+
+// Span is the part of a stored row that matching reads and writes.
+type Span struct {
+	// Start, TraceID, SpanID and Synthetic are the row's key. Merged and void rows are synthetic.
+	Start     time.Time
+	TraceID   string
+	SpanID    uint64
+	Synthetic bool
+
+	// Version orders the rows that share a key.
+	Version  uint64
+	Role     Role
+	ParentID uint64
+	Position mcpspan.Position
+	Echo     bool
+	// Members are the span ids that a merged row stands for.
+	Members []uint64
+	// Learned are the names that other spans' handshakes have shown for Server. They are not stored here.
+	Learned []string
+	Facts
+}
+
+// Facts are what a row says about its call.
+type Facts struct {
+	Server, Alias, Method, Tool string
+	Run                         string
+	ToolVersion                 string
+	Outcome                     mcpspan.Outcome
+	ErrorCode, ErrorMessage     string
+	Session, User, Host         string
+	Client, ClientVersion       string
+	RequestID, ToolCallID       string
+	Initiator, Transport        string
+	SeenBy                      string // names joined by commas
+	Remote                      bool
+	RequestBytes, ResponseBytes uint64
+	ContentBytes                uint32
+	// Duration is the span's length in nanoseconds. Timed says that it is the call's latency.
+	Duration uint64
+	Timed    bool
+	// ServerTimed says that the server's own time is known: it is Upstream if that is set, and else Duration.
+	ServerTimed bool
+	Upstream    uint64
+	// Extent is the time from a merged row's start to the last end among its members.
+	Extent uint64
+}
+
+// A version's high bits say how much the observation knows, and its low bits count rewrites by matching.
+// So a finished call replaces a pending one whichever comes first, and a retry never undoes a merge.
+const rewriteBits = 32
+
+// FirstVersion returns the version with which a span is stored. A copy, as in a forked transcript, yields to its original.
+// Growth is anything that only rises as a span that is no call is reported again, such as its length.
+func (s *Span) FirstVersion(copied bool, growth uint64) uint64 {
+	var known uint64
+	if !copied {
+		known = 4
+	}
+	if s.Role == Other {
+		return known<<rewriteBits | min(growth, 1<<rewriteBits-1)
+	}
+	stage := uint64(4)
+	switch s.Outcome {
+	case mcpspan.Pending:
+		stage = 0
+	case mcpspan.Disconnected:
+		stage = 1
+	case mcpspan.Answered:
+		stage = 2
+	case mcpspan.Error:
+		stage = 3
+	}
+	// A log that is read from its middle, or on another machine, tells less about the same call.
+	for _, fact := range [...]string{s.Host, s.Session, s.Client} {
+		if fact != "" {
+			known++
+		}
+	}
+	return (stage<<4 | known) << rewriteBits
+}
+
+// Rewritten reports whether matching has written the row.
+func (s *Span) Rewritten() bool { return s.Synthetic || s.Version&(1<<rewriteBits-1) != 0 }
+
+func (s *Span) knowledge() uint64 { return s.Version >> rewriteBits }
+
+// End returns when the row's last observer saw the call end.
+func (s *Span) End() time.Time {
+	return s.Start.Add(time.Duration(max(s.Duration, s.Extent))) //nolint:gosec // durations are differences of int64 times
+}
+
+// ByKey orders spans as the table does.
+func ByKey(a, b *Span) int {
+	if order := a.Start.Compare(b.Start); order != 0 {
+		return order
+	}
+	return cmp.Or(strings.Compare(a.TraceID, b.TraceID), cmp.Compare(a.SpanID, b.SpanID))
+}
+
+type spanRef struct {
+	trace string
+	span  uint64
+}
+
+func (s *Span) ref() spanRef       { return spanRef{s.TraceID, s.SpanID} }
+func (s *Span) parentRef() spanRef { return spanRef{s.TraceID, s.ParentID} }
+
+func (s *Span) sends() bool    { return string(s.Position) == s.Initiator }
+func (s *Span) receives() bool { return s.Position != mcpspan.AtProxy && !s.sends() }
+
+// conflict reports whether two observers both know a value, and disagree.
+func conflict(a, b string) bool { return a != "" && b != "" && a != b }
+
+// sameServer accepts the name in a client's config or the one that the server gives itself.
+// Two equal aliases prove nothing, since many servers keep their template's name.
+func sameServer(a, b *Span) bool {
+	return a.Server != "" && b.Server != "" && (a.Server == b.Server || slices.Contains(b.aliases(), a.Server) || slices.Contains(a.aliases(), b.Server))
+}
+
+func (s *Span) aliases() []string {
+	if s.Alias != "" {
+		return []string{s.Alias}
+	}
+	return s.Learned
+}

@@ -1,0 +1,130 @@
+package redact_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/toolspan/toolspan/internal/base/testkit"
+	"github.com/toolspan/toolspan/internal/process/redact"
+)
+
+func with(t *testing.T, change func(*redact.Config)) *redact.Redactor {
+	config := redact.DefaultConfig()
+	change(&config)
+	r, err := redact.New(config)
+	require.NoError(t, err)
+	return r
+}
+
+func TestACapNeverLeavesHalfASecret(t *testing.T) {
+	secret := testkit.Token(1)
+	testkit.Check(t, func(t *rapid.T) {
+		text := strings.Repeat("é ", rapid.IntRange(60, 100).Draw(t, "lead")) + secret + strings.Repeat(" tail", 100)
+		for range rapid.IntRange(0, 2).Draw(t, "nesting") {
+			text = `{"a":[` + quoted(text) + `]}`
+		}
+		limit := rapid.IntRange(256, 400).Draw(t, "limit")
+		safe := redact.Default().Capped(text, limit)
+		assert.LessOrEqual(t, len(safe), limit)
+		assert.NotContains(t, safe, secret[:7])
+		assert.True(t, utf8.ValidString(safe))
+		assert.Equal(t, json.Valid([]byte(text)), json.Valid([]byte(safe)), safe)
+	})
+}
+
+func TestWhatAnotherProgramCutIsNotLeftInHalves(t *testing.T) {
+	secret := testkit.Token(2)
+	safe := redact.Default().Text("a " + secret[:14] + "...[900 chars truncated]..." + secret[20:] + " b")
+	assert.Equal(t, "a ...[900 chars truncated]... b", safe)
+}
+
+func TestBlobsAndDepth(t *testing.T) {
+	r := redact.Default()
+	assert.Regexp(t, `^\{"data":"\[base64 image/png, \d+ bytes\]"\}$`, r.Text(`{"data":"`+testkit.PNG(100)+`"}`))
+	deep := r.Text(strings.Repeat(`{"a":`, 1000) + `{"password":"hunter2"}` + strings.Repeat("}", 1000))
+	assert.Contains(t, deep, redact.TooDeep)
+	assert.NotContains(t, deep, "hunter2")
+	assert.True(t, json.Valid([]byte(deep)))
+	assert.Empty(t, r.Whole("too long", 3))
+}
+
+func TestAPrivateKeyOverSeveralLines(t *testing.T) {
+	var stream redact.Lines
+	var out []string
+	for _, line := range []string{"-----BEGIN PRIV" + "ATE KEY-----", testkit.Random(1, 64, testkit.Alnum), "QUJD", "-----END PRIV" + "ATE KEY-----", "and on we go"} {
+		out = append(out, stream.Next(redact.Default(), line))
+	}
+	const mask = "[REDACTED:private-key]"
+	assert.Equal(t, []string{mask, mask, mask, mask, "and on we go"}, out)
+}
+
+func TestUsersRules(t *testing.T) {
+	allowed := testkit.Token(3)
+	r := with(t, func(c *redact.Config) {
+		c.Keys, c.AllowKeys, c.AllowPatterns = []string{"door code"}, []string{"design_token"}, []string{allowed}
+		c.Patterns, c.MaskEmails, c.UserHashKey, c.DropContent = map[string]string{"badge": `B-\d{4}`}, true, "pepper", []string{"mail/*", "diary"}
+	})
+	assert.JSONEq(t, `{"doorCode":"[REDACTED:secret-key]","designToken":"blue-500","a":"[REDACTED:badge] [REDACTED:email] `+allowed+`"}`,
+		r.Text(`{"doorCode":"1234","designToken":"blue-500","a":"B-1234 sales@example.com `+allowed+`"}`))
+	assert.Regexp(t, `^user-[0-9a-f]{16}$`, r.User("sales"))
+	assert.Equal(t, r.User("sales"), r.User(r.User("sales")))
+	assert.NotEqual(t, r.User("sales"), with(t, func(c *redact.Config) { c.UserHashKey = "salt" }).User("sales"))
+	assert.Equal(t, []bool{false, false, true}, []bool{r.KeepsContent("mail", "send"), r.KeepsContent("a/b", "diary"), r.KeepsContent("shop", "send")})
+
+	for _, bad := range []redact.Config{{}, {MaxContentBytes: 999, Patterns: map[string]string{"x": "a*"}}, {MaxContentBytes: 999, DropContent: []string{"["}}} {
+		assert.Error(t, bad.Validate())
+	}
+}
+
+func TestCredentialsThatIdentifyStayApart(t *testing.T) {
+	r := redact.Default()
+	assert.Equal(t, "plain-session", r.Session("plain-session"))
+	assert.NotEqual(t, r.Session(testkit.Token(1)), r.Session(testkit.Token(2)))
+	assert.Regexp(t, "^sha256:", r.Session(testkit.Token(1)))
+	assert.Regexp(t, "^sha256:", r.UserFrom("X-Api-Key", "shapeless"))
+}
+
+func TestResourcesAreHashedWithoutContent(t *testing.T) {
+	r := redact.WithoutContent()
+	page := r.Definitions("resources/list", `[{"uri":"file:///diary.txt","name":"diary"}]`, false)
+	assert.NotContains(t, page, "diary")
+	assert.Equal(t, page, r.Definitions("resources/list", page, false))
+}
+
+func FuzzText(f *testing.F) {
+	for _, seed := range append(harmless, named...) {
+		f.Add(seed, 256)
+	}
+	r, secret := redact.Default(), testkit.Token(4)
+	f.Fuzz(func(t *testing.T, text string, limit int) {
+		limit = 256 + max(limit, 0)%4096
+		safe := r.Capped(text, limit)
+		require.LessOrEqual(t, len(safe), limit)
+		if json.Valid([]byte(text)) && strings.ContainsAny(strings.TrimSpace(text)[:1], `{["`) {
+			require.True(t, json.Valid([]byte(safe)), "%q", safe)
+		}
+		require.NotContains(t, r.Whole(text+" "+secret+" "+text, 1<<20), secret[4:])
+	})
+}
+
+// BenchmarkWorstCases shows that time grows with the input, and no faster, on text that is all false starts.
+func BenchmarkWorstCases(b *testing.B) {
+	for name, unit := range map[string]string{"prose": "the quick brown fox. ", "colons": "a://a:", "dashes": "-----BEGIN ", "jwts": "eyJa-", "keys": "token=", "quotes": `token:\\\"`, "digits": "4111 "} {
+		for _, size := range []int{100 << 10, 1 << 20} {
+			text := strings.Repeat(unit, size/len(unit))
+			b.Run(fmt.Sprint(name, "/", size), func(b *testing.B) {
+				b.SetBytes(int64(len(text)))
+				for b.Loop() {
+					redact.Default().Whole(text, len(text))
+				}
+			})
+		}
+	}
+}

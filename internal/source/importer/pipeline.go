@@ -1,0 +1,84 @@
+package importer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.opentelemetry.io/collector/processor"
+	metricnoop "go.opentelemetry.io/otel/metric/noop"
+	tracenoop "go.opentelemetry.io/otel/trace/noop"
+	"go.uber.org/zap"
+
+	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/processor/mcpprocessor"
+)
+
+// Pipeline is the mcp processor in front of a destination, outside a Collector.
+// It works on one batch of each signal while its caller reads the next, so an error comes back from a later call, or from Wait.
+type Pipeline struct {
+	// Spans and Records count what has been passed on.
+	Spans, Records int
+	// Direct is an entrance that returns only when its batch has been passed on.
+	Direct record.Sink
+
+	traces, logs lane
+}
+
+// lane runs one piece of work at a time, in the background.
+type lane struct {
+	running sync.WaitGroup
+	err     error
+}
+
+// NewPipeline returns a pipeline that ends in next.
+func NewPipeline(ctx context.Context, config *mcpprocessor.Config, next record.Sink, logger *zap.Logger) (*Pipeline, error) {
+	factory := mcpprocessor.NewFactory()
+	settings := processor.Settings{
+		ID:                component.NewID(factory.Type()),
+		TelemetrySettings: component.TelemetrySettings{Logger: logger, TracerProvider: tracenoop.NewTracerProvider(), MeterProvider: metricnoop.NewMeterProvider()},
+	}
+	nextTraces, _ := consumer.NewTraces(next.Traces) // these fail only for nil
+	nextLogs, _ := consumer.NewLogs(next.Logs)
+	traces, tracesErr := factory.CreateTraces(ctx, settings, config, nextTraces)
+	logs, logsErr := factory.CreateLogs(ctx, settings, config, nextLogs)
+	if err := errors.Join(tracesErr, logsErr); err != nil {
+		return nil, err
+	}
+	return &Pipeline{Direct: record.Sink{Traces: traces.ConsumeTraces, Logs: logs.ConsumeLogs}}, nil
+}
+
+// Sink returns the pipeline's entrance.
+func (p *Pipeline) Sink() record.Sink {
+	return record.Sink{
+		Traces: func(ctx context.Context, traces ptrace.Traces) error {
+			p.Spans += traces.SpanCount()
+			return p.traces.start(func() error { return p.Direct.Traces(ctx, traces) })
+		},
+		Logs: func(ctx context.Context, logs plog.Logs) error {
+			p.Records += logs.LogRecordCount()
+			return p.logs.start(func() error { return p.Direct.Logs(ctx, logs) })
+		},
+	}
+}
+
+func (l *lane) start(work func() error) error {
+	if err := l.wait(); err != nil {
+		return err
+	}
+	l.running.Go(func() { l.err = work() })
+	return nil
+}
+
+func (l *lane) wait() error {
+	l.running.Wait()
+	return l.err
+}
+
+// Wait returns once the last batches have been passed on.
+func (p *Pipeline) Wait() error { return cmp.Or(p.traces.wait(), p.logs.wait()) }

@@ -1,0 +1,31 @@
+package engine_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+
+	"github.com/toolspan/toolspan/internal/base/testkit"
+	"github.com/toolspan/toolspan/internal/storage/engine"
+	"github.com/toolspan/toolspan/internal/storage/store"
+)
+
+func TestNoLoginReadsTheUsersFilesWhereTheKernelCanPreventIt(t *testing.T) {
+	dir, private := t.TempDir(), filepath.Join(t.TempDir(), "private")
+	require.NoError(t, os.WriteFile(private, []byte("words"), 0o600))
+	t.Setenv("PRIVATE", "words")
+	running := testkit.EngineIn(t, dir)
+	asWriter := func(columns, path string) error {
+		return try(t.Context(), running, engine.Writer, running.Access().WriterPassword, "SELECT "+columns+" FROM file("+store.Quote(path)+", 'RawBLOB', 'text String')")
+	}
+	version, _, unsupported := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
+	for _, path := range []string{private, filepath.Join(dir, "access.json"), "/proc/self/root" + private} {
+		err := asWriter("text", path)
+		assert.Equal(t, unsupported == 0 && version >= 2, err != nil, "%s: %v", path, err)
+	}
+	require.NoError(t, asWriter("throwIf(position(text, 'PRIVATE') > 0)", "/proc/self/environ"))
+}

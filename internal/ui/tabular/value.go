@@ -1,0 +1,82 @@
+package tabular
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"math/big"
+	"reflect"
+	"strconv"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2/lib/chcol"
+	"github.com/shopspring/decimal"
+
+	"github.com/toolspan/toolspan/internal/base/terminal"
+	"github.com/toolspan/toolspan/internal/model/mcpspan"
+)
+
+// plain reduces a value from ClickHouse to those that JSON has.
+func plain(value any) any {
+	switch v := value.(type) {
+	case nil, string, bool:
+		return v
+	case time.Time:
+		return v.Format(time.RFC3339Nano)
+	case decimal.Decimal:
+		return json.Number(v.String())
+	case big.Int:
+		return json.Number(v.String())
+	case chcol.Variant:
+		return plain(v.Any())
+	case chcol.JSON:
+		return plain(v.NestedMap())
+	}
+	switch v := reflect.ValueOf(value); {
+	case v.Kind() == reflect.Pointer && v.IsNil(), v.CanFloat() && (math.IsNaN(v.Float()) || math.IsInf(v.Float(), 0)):
+		return nil
+	case v.Kind() == reflect.Pointer:
+		return plain(v.Elem().Interface())
+	case v.CanFloat():
+		return json.Number(strconv.FormatFloat(v.Float(), 'f', -1, v.Type().Bits()))
+	case v.CanInt() || v.CanUint():
+		return json.Number(fmt.Sprintf("%d", value))
+	case v.Type().Implements(reflect.TypeFor[fmt.Stringer]()): // UUIDs and addresses
+	case v.Kind() == reflect.Slice || v.Kind() == reflect.Array:
+		items := make([]any, v.Len())
+		for i := range items {
+			items[i] = plain(v.Index(i).Interface())
+		}
+		return items
+	case v.Kind() == reflect.Map:
+		members := make(map[string]any, v.Len())
+		for key, member := range v.Seq2() {
+			members[Text(key.Interface())] = plain(member.Interface())
+		}
+		return members
+	}
+	return fmt.Sprint(value)
+}
+
+func isNumber(value any) bool {
+	_, number := plain(value).(json.Number)
+	return number
+}
+
+// Text returns a value as one cell: a string as it is, NULL as nothing, and anything else as JSON.
+func Text(value any) string {
+	switch v := plain(value).(type) {
+	case nil:
+		return ""
+	case string:
+		return v
+	case json.Number:
+		return string(v)
+	}
+	return encode(value)
+}
+
+// encode returns JSON in which even the control characters that JSON allows are escaped.
+func encode(value any) string {
+	return terminal.EscapeJSON(mcpspan.Encode(plain(value)))
+}
