@@ -16,8 +16,8 @@ import (
 	"github.com/toolspan/toolspan/exporter/forwardexporter/internal/metadata"
 	"github.com/toolspan/toolspan/internal/base/datadir"
 	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/deliver/forward"
-	"github.com/toolspan/toolspan/internal/source/record"
 )
 
 // NewFactory returns the exporter's factory.
@@ -33,12 +33,12 @@ func defaultConfig() component.Config {
 
 func createTraces(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Traces, error) {
 	sieve := newSieve(config.(*Config))
-	return newExporter(settings, config.(*Config)).Traces(ctx, config, func(traces ptrace.Traces) ([]byte, error) { return record.EncodeTraces(sieve.traces(traces)) })
+	return newExporter(settings, config.(*Config)).Traces(ctx, config, func(traces ptrace.Traces) ([]byte, error) { return deliver.EncodeTraces(sieve.traces(traces)) })
 }
 
 func createLogs(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Logs, error) {
 	sieve := newSieve(config.(*Config))
-	return newExporter(settings, config.(*Config)).Logs(ctx, config, func(logs plog.Logs) ([]byte, error) { return record.EncodeLogs(sieve.logs(logs)) })
+	return newExporter(settings, config.(*Config)).Logs(ctx, config, func(logs plog.Logs) ([]byte, error) { return deliver.EncodeLogs(sieve.logs(logs)) })
 }
 
 func newExporter(settings exporter.Settings, config *Config) *lifecycle.Spooling {

@@ -13,7 +13,7 @@ import (
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/process/redact"
 	"github.com/toolspan/toolspan/internal/process/scrub"
-	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/source/emit"
 )
 
 // sieve chooses what leaves the machine, before any of it is spooled.
@@ -24,12 +24,12 @@ type sieve struct {
 }
 
 func newSieve(config *Config) *sieve {
-	s := &sieve{Config: config, user: record.LocalUser(redact.Default()), strip: scrub.Scrubber{Redactor: redact.WithoutContent()}}
+	s := &sieve{Config: config, user: emit.LocalUser(redact.Default()), strip: scrub.Scrubber{Redactor: redact.WithoutContent()}}
 	if s.host, _ = os.Hostname(); config.UserHashKey != "" {
 		rules := redact.DefaultConfig()
 		rules.UserHashKey = config.UserHashKey
 		hashing, _ := redact.New(rules) // the defaults are valid
-		s.user = record.LocalUser(hashing)
+		s.user = emit.LocalUser(hashing)
 	}
 	return s
 }

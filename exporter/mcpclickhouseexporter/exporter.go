@@ -12,7 +12,7 @@ import (
 	"github.com/toolspan/toolspan/internal/base/when"
 	"github.com/toolspan/toolspan/internal/collector/health"
 	"github.com/toolspan/toolspan/internal/collector/lifecycle"
-	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/storage/engine"
 	"github.com/toolspan/toolspan/internal/storage/store"
 )
@@ -42,7 +42,7 @@ func newExporter(settings exporter.Settings, config *Config, spans bool) *lifecy
 		if spans && config.Retention+config.ContentRetention > 0 {
 			jobs = append(jobs, func(ctx context.Context) { retain(ctx, opened, config, warn) })
 		}
-		deliver := record.Sink{Logs: opened.WriteLogs}.Deliver
+		deliver := deliver.Sink{Logs: opened.WriteLogs}.Deliver
 		if spans {
 			deliver = opened.WritePacked
 		}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/toolspan/toolspan/exporter/mcpclickhouseexporter/internal/metadata"
 	"github.com/toolspan/toolspan/internal/collector/lifecycle"
-	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/storage/store"
 )
 
@@ -29,5 +29,5 @@ func createTraces(ctx context.Context, settings exporter.Settings, config compon
 }
 
 func createLogs(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Logs, error) {
-	return newExporter(settings, config.(*Config), false).Logs(ctx, config, record.EncodeLogs)
+	return newExporter(settings, config.(*Config), false).Logs(ctx, config, deliver.EncodeLogs)
 }

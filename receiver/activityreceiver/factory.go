@@ -10,7 +10,7 @@ import (
 	"go.opentelemetry.io/collector/receiver"
 
 	"github.com/toolspan/toolspan/internal/collector/lifecycle"
-	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/receiver/activityreceiver/internal/metadata"
 )
 
@@ -23,6 +23,6 @@ func defaultConfig() *Config {
 	return &Config{Server: lifecycle.DefaultServer("127.0.0.1:8030", 32<<20)}
 }
 
-func start(ctx context.Context, host component.Host, settings receiver.Settings, config *Config, sink record.Sink) (func(context.Context), error) {
+func start(ctx context.Context, host component.Host, settings receiver.Settings, config *Config, sink deliver.Sink) (func(context.Context), error) {
 	return lifecycle.Listen(ctx, host, settings.TelemetrySettings, &config.Server, newHandler(sink), entrance)
 }

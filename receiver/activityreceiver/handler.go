@@ -11,7 +11,8 @@ import (
 
 	"go.opentelemetry.io/collector/consumer/consumererror"
 
-	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/deliver"
+	"github.com/toolspan/toolspan/internal/source/emit"
 	"github.com/toolspan/toolspan/receiver/activityreceiver/internal/entries"
 )
 
@@ -37,9 +38,9 @@ func entrance(guarded http.Handler) http.Handler {
 	})
 }
 
-func newHandler(sink record.Sink) http.Handler {
+func newHandler(sink deliver.Sink) http.Handler {
 	mux := http.NewServeMux()
-	handle := func(pattern string, read func([]byte) (*record.Batch, error), success func(count int) map[string]any) {
+	handle := func(pattern string, read func([]byte) (*emit.Batch, error), success func(count int) map[string]any) {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			body, err := io.ReadAll(r.Body)
 			if limit := new(http.MaxBytesError); errors.As(err, &limit) {

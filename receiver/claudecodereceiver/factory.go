@@ -17,9 +17,10 @@ import (
 	"github.com/toolspan/toolspan/internal/base/when"
 	"github.com/toolspan/toolspan/internal/collector/health"
 	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/process/redact"
 	"github.com/toolspan/toolspan/internal/source/cast"
-	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/source/emit"
 	"github.com/toolspan/toolspan/internal/source/tail"
 	"github.com/toolspan/toolspan/internal/source/transcript"
 	"github.com/toolspan/toolspan/receiver/claudecodereceiver/internal/metadata"
@@ -34,14 +35,14 @@ func defaultConfig() *Config {
 	return &Config{Files: lifecycle.DefaultFileConfig(), CAST: cast.DefaultPath()}
 }
 
-func start(_ context.Context, _ component.Host, settings receiver.Settings, config *Config, sink record.Sink) (func(context.Context), error) {
+func start(_ context.Context, _ component.Host, settings receiver.Settings, config *Config, sink deliver.Sink) (func(context.Context), error) {
 	files := config.Files
 	redactor, err := redact.New(files.Redaction)
 	if err != nil {
 		return nil, err
 	}
 	host, _ := os.Hostname()
-	user := record.LocalUser(redactor)
+	user := emit.LocalUser(redactor)
 	included := func(path string) bool { return len(tail.Without([]string{path}, files.Exclude)) > 0 }
 	tree := tail.Tree{
 		Roots: transcript.OrDefault(files.Directories),

@@ -12,9 +12,9 @@ import (
 
 	"github.com/toolspan/toolspan/internal/collector/health"
 	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/process/redact"
 	"github.com/toolspan/toolspan/internal/source/desktoplog"
-	"github.com/toolspan/toolspan/internal/source/record"
 	"github.com/toolspan/toolspan/internal/source/tail"
 	"github.com/toolspan/toolspan/receiver/desktoplogreceiver/internal/metadata"
 )
@@ -26,7 +26,7 @@ func NewFactory() receiver.Factory {
 
 func defaultConfig() *Config { return &Config{Files: lifecycle.DefaultFileConfig()} }
 
-func start(_ context.Context, _ component.Host, settings receiver.Settings, config *Config, sink record.Sink) (func(context.Context), error) {
+func start(_ context.Context, _ component.Host, settings receiver.Settings, config *Config, sink deliver.Sink) (func(context.Context), error) {
 	redactor, err := redact.New(config.Files.Redaction)
 	if err != nil {
 		return nil, err

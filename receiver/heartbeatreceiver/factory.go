@@ -16,10 +16,12 @@ import (
 	"github.com/toolspan/toolspan/internal/base/datadir"
 	"github.com/toolspan/toolspan/internal/collector/health"
 	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/deliver/spool"
+	"github.com/toolspan/toolspan/internal/model/contentid"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/model/pairing"
-	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/source/emit"
 	"github.com/toolspan/toolspan/receiver/heartbeatreceiver/internal/metadata"
 )
 
@@ -39,18 +41,18 @@ type report struct {
 	Backlog int64  `json:"backlog_bytes"`
 }
 
-func (r report) event(at time.Time, key, name string) record.Event {
+func (r report) event(at time.Time, key, name string) emit.Event {
 	text, _ := json.Marshal(r)
-	return record.Event{Type: mcpspan.EventHeartbeat, Time: at, Extra: map[string]any{key: name, mcpspan.Report: string(text)}}
+	return emit.Event{Type: mcpspan.EventHeartbeat, Time: at, Extra: map[string]any{key: name, mcpspan.Report: string(text)}}
 }
 
 const lookEvery = 2 * time.Second
 
-func start(_ context.Context, _ component.Host, settings receiver.Settings, config *Config, sink record.Sink) (func(context.Context), error) {
-	outbox := record.NewOutbox(record.ThisMachine(pairing.Observer{SeenBy: "heartbeat"}), sink)
+func start(_ context.Context, _ component.Host, settings receiver.Settings, config *Config, sink deliver.Sink) (func(context.Context), error) {
+	outbox := emit.NewOutbox(emit.ThisMachine(pairing.Observer{SeenBy: "heartbeat"}), sink)
 	// A collector keeps its name across restarts, or each restart would look like one that has stopped.
 	host, _ := os.Hostname()
-	name := fmt.Sprintf("%s/%.2x", host, record.SpanID(config.Spool))
+	name := fmt.Sprintf("%s/%.2x", host, contentid.Span(config.Spool))
 	return func(ctx context.Context) {
 		ticker := time.NewTicker(min(lookEvery, config.Interval))
 		defer ticker.Stop()

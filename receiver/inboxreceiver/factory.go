@@ -13,9 +13,9 @@ import (
 	"github.com/toolspan/toolspan/internal/base/datadir"
 	"github.com/toolspan/toolspan/internal/collector/health"
 	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/model/attr"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
-	"github.com/toolspan/toolspan/internal/source/record"
 	"github.com/toolspan/toolspan/receiver/inboxreceiver/internal/metadata"
 )
 
@@ -26,7 +26,7 @@ func NewFactory() receiver.Factory {
 
 func defaultConfig() *Config { return &Config{Directory: datadir.Default().Inbox()} }
 
-func start(_ context.Context, _ component.Host, settings receiver.Settings, config *Config, sink record.Sink) (func(context.Context), error) {
+func start(_ context.Context, _ component.Host, settings receiver.Settings, config *Config, sink deliver.Sink) (func(context.Context), error) {
 	if next := sink.Logs; next != nil {
 		sink.Logs = func(ctx context.Context, logs plog.Logs) error {
 			var dropped uint64
@@ -40,7 +40,7 @@ func start(_ context.Context, _ component.Host, settings receiver.Settings, conf
 			return err
 		}
 	}
-	reader := record.SpoolReader(config.Directory, sink.Deliver, settings.Logger, health.SetAside(settings.TelemetrySettings))
+	reader := deliver.SpoolReader(config.Directory, sink.Deliver, settings.Logger, health.SetAside(settings.TelemetrySettings))
 	reader.Peek = config.Peek
 	return reader.Run, nil
 }

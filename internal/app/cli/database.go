@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolspan/toolspan/internal/collector/distribution"
+	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/deliver/spool"
 	"github.com/toolspan/toolspan/internal/source/importer"
-	"github.com/toolspan/toolspan/internal/source/record"
 	"github.com/toolspan/toolspan/internal/storage/engine"
 	"github.com/toolspan/toolspan/internal/storage/store"
 )
@@ -115,9 +115,9 @@ func (a *app) catchUp(ctx context.Context, db *database) error {
 	if err != nil {
 		return err
 	}
-	return record.SpoolReader(a.dir().Inbox(), pipeline.Direct.Deliver, a.logger, func() {}).Drain(ctx)
+	return deliver.SpoolReader(a.dir().Inbox(), pipeline.Direct.Deliver, a.logger, func() {}).Drain(ctx)
 }
 
-func (db *database) sink() record.Sink {
-	return record.Sink{Traces: db.writer.WriteTraces, Logs: db.writer.WriteLogs}
+func (db *database) sink() deliver.Sink {
+	return deliver.Sink{Traces: db.writer.WriteTraces, Logs: db.writer.WriteLogs}
 }

@@ -12,9 +12,9 @@ import (
 	"go.opentelemetry.io/collector/config/configtls"
 
 	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/deliver/forward"
 	"github.com/toolspan/toolspan/internal/process/redact"
-	"github.com/toolspan/toolspan/internal/source/record"
 )
 
 // lastSend is how long an exit waits for another collector. What is left goes out with the next run.
@@ -65,7 +65,7 @@ func (a *app) startDelivery(cmd *cobra.Command, flags *deliveryFlags) (*delivery
 		return nil, fmt.Errorf("--otlp: %w", err)
 	}
 	d.dir = filepath.Join(a.dir().Outbox(), fmt.Sprintf("%016x", xxh3.HashString(sender.Endpoint.String())))
-	reader := record.SpoolReader(d.dir, sender.Sink().Deliver, a.logger, func() {})
+	reader := deliver.SpoolReader(d.dir, sender.Sink().Deliver, a.logger, func() {})
 	var worker lifecycle.Worker
 	worker.Start(reader.Run)
 	d.finish = func() {

@@ -12,7 +12,7 @@ import (
 	"github.com/toolspan/toolspan/internal/base/terminal"
 	"github.com/toolspan/toolspan/internal/process/redact"
 	"github.com/toolspan/toolspan/internal/query/figures"
-	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/source/emit"
 	"github.com/toolspan/toolspan/internal/storage/store"
 )
 
@@ -65,7 +65,7 @@ func (a *app) driftCommand() *cobra.Command {
 		if len(names) == 0 && server == "" && !all {
 			return errors.New("name the changes by id, tool or server, or say --all")
 		}
-		count, err := db.writer.Accept(ctx, where(names), record.LocalUser(redact.Default()))
+		count, err := db.writer.Accept(ctx, where(names), emit.LocalUser(redact.Default()))
 		if err == nil && count == 0 && len(names) > 0 {
 			return errors.New("no unaccepted change has that id or name; see toolspan drift list")
 		}

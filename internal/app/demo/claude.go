@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/model/contentid"
 )
 
 type object = map[string]any
@@ -23,7 +23,7 @@ type writer struct {
 }
 
 func (w *writer) id(prefix string) string {
-	return fmt.Sprintf("%s_%x", prefix, record.SpanID(fmt.Sprint(w.session, w.agent, w.Len())))
+	return fmt.Sprintf("%s_%x", prefix, contentid.Span(fmt.Sprint(w.session, w.agent, w.Len())))
 }
 
 //nolint:gosec // sample figures need no secrecy
@@ -63,7 +63,7 @@ func WriteClaudeHome(root string) error {
 	}
 	for n := range 45 {
 		main := &writer{
-			session: fmt.Sprintf("%x", record.TraceID(fmt.Sprint(n))), project: []string{"/srv/orchard", "/srv/cider-press"}[n%2], model: []string{"claude-opus-5", "claude-sonnet-5"}[min(n%3, 1)],
+			session: fmt.Sprintf("%x", contentid.Trace(fmt.Sprint(n))), project: []string{"/srv/orchard", "/srv/cider-press"}[n%2], model: []string{"claude-opus-5", "claude-sonnet-5"}[min(n%3, 1)],
 			at: time.Now().Add(-time.Duration(n*n)*20*time.Minute - time.Minute),
 		}
 		folder := "projects/" + strings.ReplaceAll(main.project, "/", "-") + "/" + main.session

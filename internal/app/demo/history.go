@@ -13,9 +13,10 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/toolspan/toolspan/internal/deliver/forward"
+	"github.com/toolspan/toolspan/internal/model/contentid"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/model/pairing"
-	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/source/emit"
 	"github.com/toolspan/toolspan/internal/source/recorder"
 	"github.com/toolspan/toolspan/sdk/activity"
 )
@@ -24,11 +25,11 @@ import (
 //
 //nolint:gosec // sample figures need no secrecy
 func (s Stage) sendHistory(ctx context.Context) error {
-	batch := record.NewBatch(record.Source{Observer: pairing.Observer{SeenBy: mcpspan.ByOTLP, Position: mcpspan.AtServer}})
+	batch := emit.NewBatch(emit.Source{Observer: pairing.Observer{SeenBy: mcpspan.ByOTLP, Position: mcpspan.AtServer}})
 	add := func(at time.Time, t tool, caller [2]string, slowdown time.Duration) *pairing.Call {
 		took, fails := t.draw()
 		call := &pairing.Call{
-			Peers:     pairing.Peers{Client: caller[1], ClientVersion: "2.0.3", Session: fmt.Sprintf("%x", record.SpanID(caller[0]+at.Format(time.DateOnly)))},
+			Peers:     pairing.Peers{Client: caller[1], ClientVersion: "2.0.3", Session: fmt.Sprintf("%x", contentid.Span(caller[0]+at.Format(time.DateOnly)))},
 			Initiator: pairing.Client, Method: mcpspan.ToolsCall, Tool: t.name, Start: at, End: at.Add(took * slowdown), Outcome: mcpspan.OK,
 			Arguments: fmt.Sprintf(`{"query":%q,"page":%d}`, t.question, rand.IntN(60)), Result: t.answer, Extra: []attribute.KeyValue{attribute.String(mcpspan.User, caller[0])},
 		}

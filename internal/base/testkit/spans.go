@@ -10,9 +10,9 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/model/attr"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
-	"github.com/toolspan/toolspan/internal/source/record"
 )
 
 // Noon is when the tests' spans happen, unless they say otherwise.
@@ -66,8 +66,8 @@ type Capture struct {
 }
 
 // Sink returns the way in.
-func (c *Capture) Sink() record.Sink {
-	return record.Sink{
+func (c *Capture) Sink() deliver.Sink {
+	return deliver.Sink{
 		Traces: func(_ context.Context, traces ptrace.Traces) error {
 			c.mu.Lock()
 			defer c.mu.Unlock()

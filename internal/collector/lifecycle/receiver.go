@@ -11,11 +11,11 @@ import (
 	"go.opentelemetry.io/collector/receiver"
 	"go.opentelemetry.io/collector/receiver/receiverhelper"
 
-	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/deliver"
 )
 
 // Start prepares a receiver and returns its work, which must go on until the context ends.
-type Start[Config any] func(ctx context.Context, host component.Host, settings receiver.Settings, config *Config, sink record.Sink) (work func(context.Context), err error)
+type Start[Config any] func(ctx context.Context, host component.Host, settings receiver.Settings, config *Config, sink deliver.Sink) (work func(context.Context), err error)
 
 // NewReceiverFactory returns the factory of a receiver that runs once for both its traces and its logs pipelines.
 func NewReceiverFactory[Config any](name component.Type, stability component.StabilityLevel, defaults func() *Config, start Start[Config]) receiver.Factory {
@@ -24,7 +24,7 @@ func NewReceiverFactory[Config any](name component.Type, stability component.Sta
 		report, err := receiverhelper.NewObsReport(receiverhelper.ObsReportSettings{ReceiverID: settings.ID, ReceiverCreateSettings: settings})
 		r, _ := live.LoadOrStore(config, &running{
 			report: report,
-			prepare: func(ctx context.Context, host component.Host, sink record.Sink) (func(context.Context), error) {
+			prepare: func(ctx context.Context, host component.Host, sink deliver.Sink) (func(context.Context), error) {
 				return start(ctx, host, settings, config.(*Config), sink)
 			},
 			forget: func() { live.Delete(config) },
@@ -56,9 +56,9 @@ func NewReceiverFactory[Config any](name component.Type, stability component.Sta
 
 type running struct {
 	report  *receiverhelper.ObsReport
-	prepare func(context.Context, component.Host, record.Sink) (func(context.Context), error)
+	prepare func(context.Context, component.Host, deliver.Sink) (func(context.Context), error)
 	forget  func()
-	sink    record.Sink
+	sink    deliver.Sink
 	worker  Worker
 }
 

@@ -18,8 +18,8 @@ import (
 
 	"github.com/toolspan/toolspan/internal/base/datadir"
 	"github.com/toolspan/toolspan/internal/collector/health"
+	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/deliver/spool"
-	"github.com/toolspan/toolspan/internal/source/record"
 )
 
 // Patience is how long starting and stopping wait for a destination. Whatever is left waits in the spool.
@@ -113,7 +113,7 @@ func (e *Spooling) start(ctx context.Context, host component.Host) (err error) {
 	if e.destination, err = e.Connect(ctx, host); err != nil {
 		return err
 	}
-	e.reader = record.SpoolReader(e.dir, e.destination.Deliver, e.Settings.Logger, health.SetAside(e.Settings.TelemetrySettings))
+	e.reader = deliver.SpoolReader(e.dir, e.destination.Deliver, e.Settings.Logger, health.SetAside(e.Settings.TelemetrySettings))
 	e.reader.Wake, e.reader.BatchBytes = e.wake, e.destination.BatchBytes
 	e.worker.Start(func(ctx context.Context) {
 		var jobs sync.WaitGroup

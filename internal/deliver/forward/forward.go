@@ -20,7 +20,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/deliver"
 )
 
 // TokenEnv holds the bearer token to send.
@@ -74,8 +74,8 @@ func Loopback(host string) bool {
 }
 
 // Sink returns the sender as a destination.
-func (s Sender) Sink() record.Sink {
-	return record.Sink{
+func (s Sender) Sink() deliver.Sink {
+	return deliver.Sink{
 		Traces: func(ctx context.Context, traces ptrace.Traces) error {
 			body, err := (&ptrace.ProtoMarshaler{}).MarshalTraces(traces)
 			return errors.Join(err, s.post(ctx, "v1/traces", body))

@@ -8,18 +8,18 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/toolspan/toolspan/internal/base/terminal"
-	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/deliver"
 )
 
 // Printer returns a destination that writes each request as one line of OTLP JSON.
-func Printer(out io.Writer) record.Sink {
+func Printer(out io.Writer) deliver.Sink {
 	write := func(line []byte, err error) error {
 		if err == nil {
 			_, err = io.WriteString(out, terminal.EscapeJSON(string(line))+"\n")
 		}
 		return err
 	}
-	return record.Sink{
+	return deliver.Sink{
 		Traces: func(_ context.Context, traces ptrace.Traces) error {
 			return write((&ptrace.JSONMarshaler{}).MarshalTraces(traces))
 		},

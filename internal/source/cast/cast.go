@@ -19,10 +19,11 @@ import (
 	"github.com/zeebo/xxh3"
 	_ "modernc.org/sqlite" // the driver
 
+	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/model/pairing"
 	"github.com/toolspan/toolspan/internal/process/redact"
-	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/source/emit"
 )
 
 // DefaultPath returns where CAST keeps its database.
@@ -39,22 +40,22 @@ func Recognise(path string, head []byte) bool {
 // Reader emits the rows that are new or changed since it last read.
 type Reader struct {
 	redactor *redact.Redactor
-	outbox   *record.Outbox
+	outbox   *emit.Outbox
 	// seen holds a hash of each row's values.
 	seen  map[uint64]bool
 	stamp string
 }
 
 // NewReader returns a reader that delivers to sink.
-func NewReader(sink record.Sink, redactor *redact.Redactor, host, user string) *Reader {
-	return &Reader{redactor: redactor, outbox: record.NewOutbox(record.Source{Observer: pairing.Observer{SeenBy: mcpspan.ByCAST, User: user}, Host: host}, sink)}
+func NewReader(sink deliver.Sink, redactor *redact.Redactor, host, user string) *Reader {
+	return &Reader{redactor: redactor, outbox: emit.NewOutbox(emit.Source{Observer: pairing.Observer{SeenBy: mcpspan.ByCAST, User: user}, Host: host}, sink)}
 }
 
 type row map[string]string
 
 var tables = []struct {
 	name  string
-	event func(*Reader, row) record.Event
+	event func(*Reader, row) emit.Event
 }{{"sessions", (*Reader).session}, {"agent_runs", (*Reader).run}, {"routing_events", (*Reader).routing}, {"agent_memories", (*Reader).memory}}
 
 // Read reads the database, unless it is missing or untouched. After an error, the next call tries the same rows again.
@@ -80,7 +81,7 @@ func (r *Reader) Read(ctx context.Context, path string) error {
 	defer db.Close()
 	seen := make(map[uint64]bool, len(r.seen))
 	for _, table := range tables {
-		var events []record.Event
+		var events []emit.Event
 		err := scan(ctx, db, table.name, func(sum uint64, values func() row) {
 			if seen[sum] = true; !r.seen[sum] {
 				events = append(events, table.event(r, values()))
@@ -153,8 +154,8 @@ func (r row) time(columns ...string) time.Time {
 }
 
 // event makes an event with some of the row's columns as its details, which are content.
-func (r *Reader) event(kind string, at time.Time, from row, text string, details ...string) record.Event {
-	event := record.Event{
+func (r *Reader) event(kind string, at time.Time, from row, text string, details ...string) emit.Event {
+	event := emit.Event{
 		ID: fmt.Sprint(kind, " ", from["id"], " ", from["session_id"]), Type: kind, Time: at, Session: r.redactor.Session(from["session_id"]), Extra: map[string]any{},
 	}
 	if r.redactor.KeepsContent("", "") {
@@ -166,22 +167,22 @@ func (r *Reader) event(kind string, at time.Time, from row, text string, details
 	return event
 }
 
-func (r *Reader) session(from row) record.Event {
+func (r *Reader) session(from row) emit.Event {
 	from["session_id"] = from["id"]
 	return r.event(mcpspan.EventSession, from.time("started_at", "ended_at"), from, "Session in "+from["project"], "project", "project_root", "model", "ended_at")
 }
 
-func (r *Reader) routing(from row) record.Event {
+func (r *Reader) routing(from row) emit.Event {
 	return r.event(mcpspan.EventRouting, from.time("timestamp"), from, strings.TrimSpace(cmp.Or(from["action"], from["event_type"])+" "+from["matched_route"]),
 		"prompt_preview", "action", "matched_route", "match_type", "pattern", "confidence", "project", "event_type", "data")
 }
 
 // memory makes an event of each version, since its time is that of the last update.
-func (r *Reader) memory(from row) record.Event {
+func (r *Reader) memory(from row) emit.Event {
 	return r.event(mcpspan.EventMemory, from.time("updated_at", "created_at"), from, from["content"], "agent", "project", "type", "name", "description")
 }
 
-func (r *Reader) run(from row) record.Event {
+func (r *Reader) run(from row) emit.Event {
 	began, ended := from.time("started_at", "ended_at"), from.time("ended_at")
 	event := r.event(mcpspan.EventRun, began, from, "")
 	name := r.redactor.Name

@@ -14,10 +14,11 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/plog"
 
+	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/model/pairing"
 	"github.com/toolspan/toolspan/internal/process/redact"
-	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/source/emit"
 )
 
 const (
@@ -29,7 +30,7 @@ const (
 // Parser implements tail.Parser. It encodes as JSON, which holds its open calls, redacted.
 type Parser struct {
 	redactor    *redact.Redactor
-	outbox      *record.Outbox
+	outbox      *emit.Outbox
 	bytes       int
 	connections map[connectionKey]*connection
 }
@@ -49,14 +50,14 @@ type File struct {
 	Stderr int          `json:",omitempty"`
 	Secret redact.Lines `json:",omitzero"`
 	// Continued is set inside an entry of several lines, and Error holds it so far if it is worth keeping.
-	Continued bool          `json:",omitempty"`
-	Error     *record.Event `json:",omitempty"`
+	Continued bool        `json:",omitempty"`
+	Error     *emit.Event `json:",omitempty"`
 }
 
 // NewParser returns a parser that delivers to sink. The host is empty for logs that may come from another machine.
-func NewParser(sink record.Sink, redactor *redact.Redactor, host string) *Parser {
-	source := record.Source{Observer: pairing.Observer{SeenBy: mcpspan.ByDesktop, Position: mcpspan.AtClient, Transport: mcpspan.Pipe}, Host: host}
-	return &Parser{redactor: redactor, outbox: record.NewOutbox(source, sink), connections: map[connectionKey]*connection{}}
+func NewParser(sink deliver.Sink, redactor *redact.Redactor, host string) *Parser {
+	source := emit.Source{Observer: pairing.Observer{SeenBy: mcpspan.ByDesktop, Position: mcpspan.AtClient, Transport: mcpspan.Pipe}, Host: host}
+	return &Parser{redactor: redactor, outbox: emit.NewOutbox(source, sink), connections: map[connectionKey]*connection{}}
 }
 
 // Order puts a rotated file before its successor. Names cannot, since a server's name may end in a digit.
@@ -137,7 +138,7 @@ func (p *Parser) lifecycle(c *connection, file *File, e entry) {
 		text = strings.TrimSuffix(strings.TrimSuffix(text, " {"), " with args and path:")
 	}
 	id := c.identify(e.time, text[:min(len(text), len(starting))])
-	event := record.Event{
+	event := emit.Event{
 		ID: hex.EncodeToString(id[:16]), Type: mcpspan.EventInfo, Time: e.time, Server: c.Server,
 		Session: c.tracker.Peers.Session, Text: p.redactor.Capped(text, maxEntry), Echo: c.Echo,
 	}
@@ -179,7 +180,7 @@ func (p *Parser) unprefixed(path string, file *File, line string) {
 	// Before the first entry there is no time at all. The nanoseconds keep the lines in order.
 	file.Stderr++
 	at := cmp.Or(file.Time, time.Unix(0, 0))
-	p.outbox.AddEvent(record.Event{
+	p.outbox.AddEvent(emit.Event{
 		ID: fmt.Sprintf("stderr-%d", file.Stderr), Type: mcpspan.EventStderr, Time: at.Add(time.Duration(file.Stderr)), Server: file.Server,
 		Session: p.connection(connectionKey{filepath.Dir(path), file.Server, false}).tracker.Peers.Session,
 		Text:    file.Secret.Next(p.redactor, line),

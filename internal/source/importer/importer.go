@@ -17,19 +17,19 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/process/redact"
 	"github.com/toolspan/toolspan/internal/process/scrub"
 	"github.com/toolspan/toolspan/internal/source/cast"
 	"github.com/toolspan/toolspan/internal/source/desktoplog"
 	"github.com/toolspan/toolspan/internal/source/otlpjson"
-	"github.com/toolspan/toolspan/internal/source/record"
 	"github.com/toolspan/toolspan/internal/source/tail"
 	"github.com/toolspan/toolspan/internal/source/transcript"
 )
 
 // Importer reads files into a sink.
 type Importer struct {
-	Sink     record.Sink
+	Sink     deliver.Sink
 	Redactor *redact.Redactor
 	// Notice learns of each file or part of one that is passed over.
 	Notice func(text string)

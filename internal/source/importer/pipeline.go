@@ -15,7 +15,7 @@ import (
 	tracenoop "go.opentelemetry.io/otel/trace/noop"
 	"go.uber.org/zap"
 
-	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/processor/mcpprocessor"
 )
 
@@ -25,7 +25,7 @@ type Pipeline struct {
 	// Spans and Records count what has been passed on.
 	Spans, Records int
 	// Direct is an entrance that returns only when its batch has been passed on.
-	Direct record.Sink
+	Direct deliver.Sink
 
 	traces, logs lane
 }
@@ -37,7 +37,7 @@ type lane struct {
 }
 
 // NewPipeline returns a pipeline that ends in next.
-func NewPipeline(ctx context.Context, config *mcpprocessor.Config, next record.Sink, logger *zap.Logger) (*Pipeline, error) {
+func NewPipeline(ctx context.Context, config *mcpprocessor.Config, next deliver.Sink, logger *zap.Logger) (*Pipeline, error) {
 	factory := mcpprocessor.NewFactory()
 	settings := processor.Settings{
 		ID:                component.NewID(factory.Type()),
@@ -50,12 +50,12 @@ func NewPipeline(ctx context.Context, config *mcpprocessor.Config, next record.S
 	if err := errors.Join(tracesErr, logsErr); err != nil {
 		return nil, err
 	}
-	return &Pipeline{Direct: record.Sink{Traces: traces.ConsumeTraces, Logs: logs.ConsumeLogs}}, nil
+	return &Pipeline{Direct: deliver.Sink{Traces: traces.ConsumeTraces, Logs: logs.ConsumeLogs}}, nil
 }
 
 // Sink returns the pipeline's entrance.
-func (p *Pipeline) Sink() record.Sink {
-	return record.Sink{
+func (p *Pipeline) Sink() deliver.Sink {
+	return deliver.Sink{
 		Traces: func(ctx context.Context, traces ptrace.Traces) error {
 			p.Spans += traces.SpanCount()
 			return p.traces.start(func() error { return p.Direct.Traces(ctx, traces) })

@@ -16,7 +16,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/deliver"
 )
 
 const (
@@ -34,7 +34,7 @@ func Recognise(head []byte) bool {
 
 // Reader gathers documents into batches.
 type Reader struct {
-	Sink record.Sink
+	Sink deliver.Sink
 	// OnBad learns of each document that cannot be read. Reading goes on after it.
 	OnBad func(line int, err error)
 

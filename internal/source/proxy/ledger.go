@@ -8,7 +8,7 @@ import (
 
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/model/pairing"
-	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/source/emit"
 	"github.com/toolspan/toolspan/internal/source/recorder"
 )
 
@@ -66,7 +66,7 @@ func newLedger(options Options) *ledger {
 	}
 	l.sessions, _ = simplelru.NewLRU[sessionKey, *connection](maxSessions, nil) // the size is positive
 	observer := pairing.Observer{SeenBy: mcpspan.ByProxy, Position: mcpspan.AtProxy, Transport: mcpspan.TCP}
-	l.Recorder = recorder.Start(record.ThisMachine(observer), options.SpoolDir, l)
+	l.Recorder = recorder.Start(emit.ThisMachine(observer), options.SpoolDir, l)
 	return l
 }
 

@@ -21,10 +21,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/toolspan/toolspan/internal/base/testkit"
+	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/process/redact"
 	"github.com/toolspan/toolspan/internal/source/proxy"
-	"github.com/toolspan/toolspan/internal/source/record"
 )
 
 const (
@@ -75,7 +75,7 @@ func (r *rig) recorded(keys ...string) []string {
 	r.front.Close()
 	r.proxy.Close()
 	var capture testkit.Capture
-	require.NoError(r, record.SpoolReader(r.dir, capture.Sink().Deliver, zap.NewNop(), func() {}).Drain(r.Context()))
+	require.NoError(r, deliver.SpoolReader(r.dir, capture.Sink().Deliver, zap.NewNop(), func() {}).Drain(r.Context()))
 	return capture.Calls(append([]string{mcpspan.Tool, mcpspan.OutcomeKey}, keys...)...)
 }
 
@@ -214,7 +214,7 @@ func TestOAuthPassesThroughUnrecorded(t *testing.T) {
 	r.proxy.Close()
 	testkit.NoFileHolds(t, r.dir, "hush", token[len(token)-20:])
 	var capture testkit.Capture
-	require.NoError(t, record.SpoolReader(r.dir, capture.Sink().Deliver, zap.NewNop(), func() {}).Drain(t.Context()))
+	require.NoError(t, deliver.SpoolReader(r.dir, capture.Sink().Deliver, zap.NewNop(), func() {}).Drain(t.Context()))
 	assert.Equal(t, []string{"sales|POST|/calc/mcp|200|windows"}, capture.Calls(mcpspan.User, mcpspan.HTTPMethod, mcpspan.URLPath, mcpspan.HTTPStatus, mcpspan.Platform))
 	assert.Regexp(t, `^([\d.e-]+\|){4}[\d.e-]+$`, capture.Calls(mcpspan.UpstreamMillis, mcpspan.StagePrefix+"receive", mcpspan.StagePrefix+"upstream_headers", mcpspan.StagePrefix+"upstream_body", mcpspan.StagePrefix+"relay")[0])
 }

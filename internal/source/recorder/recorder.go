@@ -12,9 +12,10 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/plog"
 
+	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/deliver/spool"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
-	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/source/emit"
 )
 
 const (
@@ -47,7 +48,7 @@ type Observer interface {
 // Recorder runs jobs in order on one goroutine, and appends the records that they make to a spool.
 type Recorder struct {
 	// Batch may be used only by jobs and by the Observer.
-	*record.Batch
+	*emit.Batch
 	observer        Observer
 	writer, notices *spool.Writer
 
@@ -64,9 +65,9 @@ type Recorder struct {
 }
 
 // Start returns a running recorder that writes to the spool in dir.
-func Start(source record.Source, dir string, observer Observer) *Recorder {
+func Start(source emit.Source, dir string, observer Observer) *Recorder {
 	r := &Recorder{
-		Batch: record.NewBatch(source), observer: observer,
+		Batch: emit.NewBatch(source), observer: observer,
 		writer: spool.NewWriter(dir, maxSpool), notices: spool.NewWriter(dir, maxSpool+noticeRoom),
 		wake: make(chan struct{}, 1), hurry: make(chan struct{}, 1), stop: make(chan struct{}), done: make(chan struct{}),
 	}
@@ -191,8 +192,8 @@ func (r *Recorder) flush(to *spool.Writer) (lost int, err error) {
 			lost, err = lost+count, failure
 		}
 	}
-	write(traces.SpanCount(), func() ([]byte, error) { return record.EncodeTraces(traces) })
-	write(logs.LogRecordCount(), func() ([]byte, error) { return record.EncodeLogs(logs) })
+	write(traces.SpanCount(), func() ([]byte, error) { return deliver.EncodeTraces(traces) })
+	write(logs.LogRecordCount(), func() ([]byte, error) { return deliver.EncodeLogs(logs) })
 	return lost, err
 }
 
@@ -201,7 +202,7 @@ func (r *Recorder) notice(now time.Time) {
 		return
 	}
 	r.lastNotice = now
-	r.AddEvent(record.Event{
+	r.AddEvent(emit.Event{
 		Type: mcpspan.EventDropped, Time: now, Server: r.observer.Server(), Severity: plog.SeverityNumberWarn,
 		Text: fmt.Sprintf("%d records were dropped: %v", r.dropped, r.dropReason), Extra: map[string]any{mcpspan.Dropped: r.dropped},
 	})

@@ -17,7 +17,7 @@ import (
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/model/pairing"
 	"github.com/toolspan/toolspan/internal/process/redact"
-	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/source/emit"
 	"github.com/toolspan/toolspan/internal/source/recorder"
 )
 
@@ -38,7 +38,7 @@ type tap struct {
 	tracker  pairing.Tracker
 	started  time.Time
 	printing *rate.Limiter
-	held     []record.Event
+	held     []emit.Event
 	answered bool
 }
 
@@ -48,15 +48,15 @@ func newTap(opts Options) *tap {
 		t.answered = t.answered || call.Outcome == mcpspan.OK
 		t.recorder.AddCall(t.Server(), call)
 	}}
-	t.recorder = recorder.Start(record.ThisMachine(pairing.Observer{
-		SeenBy: mcpspan.ByWrap, Position: mcpspan.AtProxy, Transport: mcpspan.Pipe, User: record.LocalUser(opts.Redactor), Platform: runtime.GOOS,
+	t.recorder = recorder.Start(emit.ThisMachine(pairing.Observer{
+		SeenBy: mcpspan.ByWrap, Position: mcpspan.AtProxy, Transport: mcpspan.Pipe, User: emit.LocalUser(opts.Redactor), Platform: runtime.GOOS,
 	}), opts.SpoolDir, t)
 	t.recorder.Do(0, func() {
 		text := "Started"
 		if t.keepsContent() {
 			text += ": " + t.Redactor.Message(strings.Join(opts.Command, " "))
 		}
-		t.event(record.Event{Type: mcpspan.EventStart, Time: t.started, Text: text})
+		t.event(emit.Event{Type: mcpspan.EventStart, Time: t.started, Text: text})
 	})
 	return t
 }
@@ -69,7 +69,7 @@ func (t *tap) messages(from pairing.Side) *splitter {
 		t.recorder.Do(len(line.Text), func() {
 			messages := line.Messages()
 			if len(messages) == 0 && from == pairing.Server {
-				t.printed(record.Event{Type: mcpspan.EventStdout, Time: began, Severity: plog.SeverityNumberWarn}, &stray, line.Text)
+				t.printed(emit.Event{Type: mcpspan.EventStdout, Time: began, Severity: plog.SeverityNumberWarn}, &stray, line.Text)
 			}
 			for _, message := range messages {
 				if message.Kind != jsonrpc.Request {
@@ -95,12 +95,12 @@ func (t *tap) stderr() *splitter {
 			if last = last.Add(1); began.After(last) {
 				last = began.Round(0)
 			}
-			t.printed(record.Event{Type: mcpspan.EventStderr, Time: last}, &stream, line.Text)
+			t.printed(emit.Event{Type: mcpspan.EventStderr, Time: last}, &stream, line.Text)
 		})
 	}}
 }
 
-func (t *tap) printed(event record.Event, stream *redact.Lines, line []byte) {
+func (t *tap) printed(event emit.Event, stream *redact.Lines, line []byte) {
 	text := strings.TrimRight(string(line), "\r")
 	if strings.TrimSpace(text) == "" || !t.keepsContent() {
 		return
@@ -113,7 +113,7 @@ func (t *tap) printed(event record.Event, stream *redact.Lines, line []byte) {
 	}
 }
 
-func (t *tap) event(event record.Event) { t.held = append(t.held, event) }
+func (t *tap) event(event emit.Event) { t.held = append(t.held, event) }
 
 // Server implements recorder.Observer.
 func (t *tap) Server() string {
@@ -142,7 +142,7 @@ func (t *tap) Gap() { t.tracker.Abandon() }
 func (t *tap) close(exit Exit, notStarted error) {
 	now := time.Now()
 	t.recorder.Do(0, func() {
-		event := record.Event{Type: mcpspan.EventExit, Time: now, Text: "The server " + exit.String(), Extra: map[string]any{mcpspan.ExitCode: exit.Code}}
+		event := emit.Event{Type: mcpspan.EventExit, Time: now, Text: "The server " + exit.String(), Extra: map[string]any{mcpspan.ExitCode: exit.Code}}
 		if notStarted != nil {
 			event.Text = t.Redactor.Message("The server did not start: " + notStarted.Error())
 		}

@@ -6,8 +6,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/toolspan/toolspan/internal/model/contentid"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
-	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/source/emit"
 )
 
 // Memory records a memory file as it is now. Each version is one event, however often it is read.
@@ -29,8 +30,8 @@ func (p *Parser) Memory(path string) bool {
 	if filepath.Base(owner) == "memory" {
 		owner = filepath.Dir(owner)
 	}
-	p.outbox.AddEvent(record.Event{
-		ID: fmt.Sprintf("%x", record.TraceID(path+info.ModTime().String())), Type: mcpspan.EventMemory, Time: info.ModTime(), Server: mcpspan.BuiltIn,
+	p.outbox.AddEvent(emit.Event{
+		ID: fmt.Sprintf("%x", contentid.Trace(path+info.ModTime().String())), Type: mcpspan.EventMemory, Time: info.ModTime(), Server: mcpspan.BuiltIn,
 		Text:  p.redactor.Text(string(text)),
 		Extra: map[string]any{mcpspan.Detail + "name": p.name(filepath.Base(path)), mcpspan.Detail + "agent": p.name(filepath.Base(owner))},
 	})

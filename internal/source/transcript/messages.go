@@ -13,9 +13,10 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/toolspan/toolspan/internal/model/attr"
+	"github.com/toolspan/toolspan/internal/model/contentid"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/model/pairing"
-	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/source/emit"
 )
 
 const (
@@ -56,7 +57,7 @@ func (p *Parser) fromUser(file *File, t *thread, l *line) {
 	case strings.HasPrefix(strings.TrimSpace(words), "<task-notification>"):
 		p.notified(file, l)
 	case words != "" && l.startsTurn():
-		p.event(file, t, l, record.Event{Type: mcpspan.EventPrompt, Text: p.content("", "", words)})
+		p.event(file, t, l, emit.Event{Type: mcpspan.EventPrompt, Text: p.content("", "", words)})
 	}
 }
 
@@ -65,7 +66,7 @@ func (p *Parser) fromModel(file *File, t *thread, l *line) {
 	if m.model == "<synthetic>" {
 		if l.fault {
 			t.Status = mcpspan.RunFailed
-			p.event(file, t, l, record.Event{Type: mcpspan.EventAgentError, Severity: plog.SeverityNumberError, Text: p.redactor.Message(l.words())})
+			p.event(file, t, l, emit.Event{Type: mcpspan.EventAgentError, Severity: plog.SeverityNumberError, Text: p.redactor.Message(l.words())})
 		}
 		return
 	}
@@ -76,7 +77,7 @@ func (p *Parser) fromModel(file *File, t *thread, l *line) {
 	for i := range m.blocks {
 		switch b := &m.blocks[i]; {
 		case b.kind == "text" && b.text != "":
-			p.event(file, t, l, record.Event{ID: fmt.Sprint(i), Type: mcpspan.EventReply, Text: p.content("", "", b.text)})
+			p.event(file, t, l, emit.Event{ID: fmt.Sprint(i), Type: mcpspan.EventReply, Text: p.content("", "", b.text)})
 		case b.kind == "tool_use" && b.id != "":
 			p.toolUse(file, t, l, b)
 		}
@@ -132,7 +133,7 @@ func (p *Parser) flushResponse(file *File, t *thread) {
 		if i > 0 {
 			id, request = fmt.Sprint(id, " advisor ", i), ""
 		}
-		span := p.span(file, t, mcpspan.Chat, u.Model, record.IDs{Trace: t.Trace, Span: record.SpanID(id), Parent: t.Span}, r.Start, r.End)
+		span := p.span(file, t, mcpspan.Chat, u.Model, emit.IDs{Trace: t.Trace, Span: contentid.Span(id), Parent: t.Span}, r.Start, r.End)
 		span.SetKind(ptrace.SpanKindClient)
 		attributes := span.Attributes()
 		for _, pair := range [...][2]string{
@@ -158,7 +159,7 @@ func (p *Parser) toolUse(file *File, t *thread, l *line, b *block) {
 	}
 	call := &pairing.Call{
 		Peers:   pairing.Peers{Session: file.Session, Client: mcpspan.BuiltIn, ClientVersion: file.Version},
-		TraceID: t.Trace, SpanID: record.SpanID(id), ParentID: t.Span, Initiator: pairing.Client, ToolCallID: id, Run: t.Run,
+		TraceID: t.Trace, SpanID: contentid.Span(id), ParentID: t.Span, Initiator: pairing.Client, ToolCallID: id, Run: t.Run,
 		Start: l.at, Outcome: mcpspan.Pending, RequestBytes: int64(len(b.input)),
 		// A fork gives its last line a new time, so a call that it copied is emitted only with its result.
 		Announced: l.copied,

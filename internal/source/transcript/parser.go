@@ -15,10 +15,11 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"go.opentelemetry.io/collector/pdata/plog"
 
+	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/model/pairing"
 	"github.com/toolspan/toolspan/internal/process/redact"
-	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/source/emit"
 )
 
 const (
@@ -32,7 +33,7 @@ const (
 type Parser struct {
 	redactor *redact.Redactor
 	user     string
-	outbox   *record.Outbox
+	outbox   *emit.Outbox
 	bytes    int
 	decoder  jx.Decoder
 	line     line
@@ -52,10 +53,10 @@ type File struct {
 }
 
 // NewParser returns a parser that delivers to sink. Host and user are empty for files that may come from another machine.
-func NewParser(sink record.Sink, redactor *redact.Redactor, host, user string) *Parser {
-	source := record.Source{Observer: pairing.Observer{SeenBy: mcpspan.ByClaudeCode, Position: mcpspan.AtClient, User: user}, Host: host}
+func NewParser(sink deliver.Sink, redactor *redact.Redactor, host, user string) *Parser {
+	source := emit.Source{Observer: pairing.Observer{SeenBy: mcpspan.ByClaudeCode, Position: mcpspan.AtClient, User: user}, Host: host}
 	spawns, _ := simplelru.NewLRU[string, spawn](maxSpawns, nil) // the size is positive
-	return &Parser{redactor: redactor, user: user, outbox: record.NewOutbox(source, sink), unsent: map[*File]bool{}, memories: map[string]time.Time{}, spawns: spawns}
+	return &Parser{redactor: redactor, user: user, outbox: emit.NewOutbox(source, sink), unsent: map[*File]bool{}, memories: map[string]time.Time{}, spawns: spawns}
 }
 
 var (
@@ -108,7 +109,7 @@ func (p *Parser) Line(path string, file *File, raw []byte, ended bool) error {
 		p.notified(file, l)
 	case "system":
 		if t := file.Threads[l.agent]; t != nil && l.subtype == "api_error" {
-			p.event(file, t, l, record.Event{Type: mcpspan.EventAgentError, Severity: plog.SeverityNumberWarn, Text: "A request to the model failed and was retried"})
+			p.event(file, t, l, emit.Event{Type: mcpspan.EventAgentError, Severity: plog.SeverityNumberWarn, Text: "A request to the model failed and was retried"})
 		}
 	}
 	return nil
@@ -144,7 +145,7 @@ func (p *Parser) identify(file *File, l *line) {
 	}
 }
 
-func (p *Parser) event(file *File, t *thread, l *line, event record.Event) {
+func (p *Parser) event(file *File, t *thread, l *line, event emit.Event) {
 	// A fork repeats these under another session, and the original tells them.
 	if l.copied {
 		return

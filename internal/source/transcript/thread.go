@@ -16,8 +16,9 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/toolspan/toolspan/internal/model/attr"
+	"github.com/toolspan/toolspan/internal/model/contentid"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
-	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/source/emit"
 )
 
 // maxThreads bounds the sub-agents that one file has under way.
@@ -25,7 +26,7 @@ const maxThreads = 64
 
 // thread is the main conversation's current turn, or a sub-agent's run. Either is one span.
 type thread struct {
-	record.IDs
+	emit.IDs
 	// Run is empty for the main thread, and for the side questions and compactions that are written as agents.
 	Run, ParentRun, Agent, Status string `json:",omitempty"`
 	Start, End                    time.Time
@@ -78,7 +79,7 @@ func (p *Parser) thread(path string, file *File, l *line) *thread {
 	}
 	// A fork keeps its original's times and prompt ids, and nothing else of these lines.
 	identity := cmp.Or(key, l.prompt+l.at.String())
-	t = &thread{IDs: record.IDs{Trace: record.TraceID(identity), Span: record.SpanID(identity)}, Start: l.at, Asked: l.at, Copied: l.copied}
+	t = &thread{IDs: emit.IDs{Trace: contentid.Trace(identity), Span: contentid.Span(identity)}, Start: l.at, Asked: l.at, Copied: l.copied}
 	if key != "" {
 		p.adopt(t, path, key, l)
 	}
@@ -98,7 +99,7 @@ func (f *File) inlineKey(l *line) (key string) {
 			key = name // its parent was a line of a kind that is not read
 		}
 	}
-	return cmp.Or(key, fmt.Sprintf("inline-%x", record.SpanID(l.uuid)))
+	return cmp.Or(key, fmt.Sprintf("inline-%x", contentid.Span(l.uuid)))
 }
 
 // adopt puts a sub-agent under the call that started it, by the best link there is.
@@ -121,7 +122,7 @@ func (p *Parser) adopt(t *thread, path, id string, l *line) {
 }
 
 func promptKey(session, prompt string) string {
-	return fmt.Sprintf("%x", record.SpanID(session+prompt))
+	return fmt.Sprintf("%x", contentid.Span(session+prompt))
 }
 
 // flush emits the thread's span and its last response, if they have changed.
@@ -143,7 +144,7 @@ func (p *Parser) flush(file *File, t *thread) {
 	}
 }
 
-func (p *Parser) span(file *File, t *thread, operation, target string, ids record.IDs, start, end time.Time) ptrace.Span {
+func (p *Parser) span(file *File, t *thread, operation, target string, ids emit.IDs, start, end time.Time) ptrace.Span {
 	span := p.outbox.AddSpan(mcpspan.SpanName(operation, target), ids, start, end)
 	span.Attributes().EnsureCapacity(18)
 	for _, pair := range [...][2]string{
@@ -173,7 +174,7 @@ func (p *Parser) runEnded(file *File, l *line, id, status string) {
 		"killed": mcpspan.RunCancelled, "stopped": mcpspan.RunCancelled, "cancelled": mcpspan.RunCancelled,
 	}[status]
 	if id != "" && known != "" && !l.copied {
-		p.outbox.AddEvent(record.Event{
+		p.outbox.AddEvent(emit.Event{
 			Type: mcpspan.EventRun, Time: l.at, Server: mcpspan.BuiltIn, Session: file.Session,
 			Extra: map[string]any{mcpspan.RunID: p.name(id), mcpspan.RunStatus: known},
 		})

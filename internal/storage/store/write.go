@@ -9,9 +9,9 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/toolspan/toolspan/internal/model/attr"
+	"github.com/toolspan/toolspan/internal/model/contentid"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/process/match"
-	"github.com/toolspan/toolspan/internal/source/record"
 )
 
 // WriteTraces stores spans, which it may change. When it returns nil, every view counts them, and each call once.
@@ -96,8 +96,8 @@ func appendCall(calls ptrace.Traces, resource pcommon.Map, from plog.LogRecord) 
 	id := attr.Text(attributes, mcpspan.ToolCallID) + attr.Text(attributes, mcpspan.SessionID) + attr.Text(attributes, mcpspan.Tool) + end.String()
 	span.SetName(mcpspan.SpanName(attr.Text(attributes, mcpspan.Method), attr.Text(attributes, mcpspan.Tool)))
 	span.SetKind(ptrace.SpanKindClient)
-	span.SetTraceID(record.TraceID(id))
-	span.SetSpanID(record.SpanID(id))
+	span.SetTraceID(contentid.Trace(id))
+	span.SetSpanID(contentid.Span(id))
 	span.SetEndTimestamp(pcommon.NewTimestampFromTime(end))
 	if _, timed := attributes.Get("duration_ms"); timed {
 		span.SetStartTimestamp(pcommon.NewTimestampFromTime(end.Add(-millis(attributes, "duration_ms"))))

@@ -10,18 +10,19 @@ import (
 	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/collector/pdata/plog"
 
+	"github.com/toolspan/toolspan/internal/model/contentid"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/model/pairing"
-	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/source/emit"
 )
 
 // Event reads one activity event. Every field that it does not know is kept as a detail.
-func Event(body []byte) (*record.Batch, error) {
+func Event(body []byte) (*emit.Batch, error) {
 	f, err := parse(body)
 	if err != nil {
 		return nil, err
 	}
-	event := record.Event{
+	event := emit.Event{
 		Type: f.required("type"), Server: f.required("server"), ID: f.text("id"), Time: f.time("timestamp"),
 		Session: f.text("session_id"), Text: f.text("description"), Extra: map[string]any{},
 	}
@@ -34,7 +35,7 @@ func Event(body []byte) (*record.Batch, error) {
 	case event.Time.IsZero(): // two equal events are two events
 		event.ID = rand.Text()
 	default:
-		event.ID = fmt.Sprintf("%x", record.TraceID(gjson.GetBytes(body, `@pretty:{"sortKeys":true,"indent":""}`).Raw))
+		event.ID = fmt.Sprintf("%x", contentid.Trace(gjson.GetBytes(body, `@pretty:{"sortKeys":true,"indent":""}`).Raw))
 	}
 	event.Time = cmp.Or(event.Time, time.Now())
 	if ms := f.millis("duration_ms"); ms.Exists() {
@@ -76,7 +77,7 @@ func Event(body []byte) (*record.Batch, error) {
 	for name, value := range f.left {
 		event.Extra[mcpspan.Detail+name] = plain(value)
 	}
-	batch := record.NewBatch(record.Source{Observer: pairing.Observer{SeenBy: mcpspan.ByActivity}})
+	batch := emit.NewBatch(emit.Source{Observer: pairing.Observer{SeenBy: mcpspan.ByActivity}})
 	batch.AddEvent(event)
 	return batch, f.err
 }

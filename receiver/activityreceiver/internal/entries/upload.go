@@ -8,15 +8,16 @@ import (
 	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/otel/attribute"
 
+	"github.com/toolspan/toolspan/internal/model/contentid"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/model/pairing"
-	"github.com/toolspan/toolspan/internal/source/record"
+	"github.com/toolspan/toolspan/internal/source/emit"
 )
 
 const maxEntries = 100_000
 
 // Upload reads a batch of calls. One bad entry refuses it all, so that the sender can mend it and send it again.
-func Upload(body []byte) (*record.Batch, error) {
+func Upload(body []byte) (*emit.Batch, error) {
 	f, err := parse(body)
 	if err != nil {
 		return nil, err
@@ -27,7 +28,7 @@ func Upload(body []byte) (*record.Batch, error) {
 	if f.left["logs"].Get("#").Int() > maxEntries {
 		return nil, fmt.Errorf("logs has more than %d entries", maxEntries)
 	}
-	batch := record.NewBatch(record.Source{Observer: pairing.Observer{SeenBy: mcpspan.ByUpload, Position: mcpspan.AtServer}})
+	batch := emit.NewBatch(emit.Source{Observer: pairing.Observer{SeenBy: mcpspan.ByUpload, Position: mcpspan.AtServer}})
 	repeats := map[string]int{}
 	for i, item := range f.list("logs") {
 		entry := newFields(fmt.Sprintf("logs[%d]", i), item)
@@ -39,7 +40,7 @@ func Upload(body []byte) (*record.Batch, error) {
 		content := item.Get(`@pretty:{"sortKeys":true,"indent":""}`).Raw
 		repeats[content]++
 		content += fmt.Sprint(repeats[content])
-		call.TraceID, call.SpanID = record.TraceID(content), record.SpanID(content)
+		call.TraceID, call.SpanID = contentid.Trace(content), contentid.Span(content)
 		batch.AddCall(call.Server, call)
 	}
 	return batch, f.err

@@ -1,9 +1,8 @@
-// Package record writes calls and events as OpenTelemetry spans and log records.
-package record
+// Package emit writes calls and events as OpenTelemetry spans and log records.
+package emit
 
 import (
 	"cmp"
-	"encoding/binary"
 	"maps"
 	"os"
 	"os/user"
@@ -11,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/zeebo/xxh3"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
@@ -179,13 +177,4 @@ func (b *Batch) AddSpan(name string, ids IDs, start, end time.Time) ptrace.Span 
 type IDs struct {
 	Trace        [16]byte
 	Span, Parent [8]byte
-}
-
-// TraceID derives an id from content, so that reading the same thing again gives the same span.
-func TraceID(content string) [16]byte { return xxh3.HashString128(content).Bytes() }
-
-// SpanID is TraceID for a span.
-func SpanID(content string) (id [8]byte) {
-	binary.BigEndian.PutUint64(id[:], xxh3.HashString(content))
-	return id
 }

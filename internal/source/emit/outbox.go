@@ -1,19 +1,21 @@
-package record
+package emit
 
 import (
 	"context"
 
 	"go.opentelemetry.io/collector/consumer/consumererror"
+
+	"github.com/toolspan/toolspan/internal/deliver"
 )
 
 // Outbox is a Batch that holds on to its records until a sink has taken them.
 type Outbox struct {
 	*Batch
-	sink Sink
+	sink deliver.Sink
 }
 
 // NewOutbox returns an empty outbox.
-func NewOutbox(source Source, sink Sink) *Outbox { return &Outbox{NewBatch(source), sink} }
+func NewOutbox(source Source, sink deliver.Sink) *Outbox { return &Outbox{NewBatch(source), sink} }
 
 // Deliver empties the outbox into the sink. After an error that may pass, the records are still there.
 // The pipeline has counted and logged any that it refuses for good.

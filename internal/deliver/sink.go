@@ -1,4 +1,5 @@
-package record
+// Package deliver takes spans and log records from a source and gives them to a Sink, at once or by way of a spool.
+package deliver
 
 import (
 	"context"
