@@ -8,8 +8,9 @@ import (
 
 	"go.opentelemetry.io/collector/config/configtls"
 
+	"github.com/toolspan/toolspan/internal/base/loopback"
 	"github.com/toolspan/toolspan/internal/collector/lifecycle"
-	"github.com/toolspan/toolspan/internal/deliver/forward"
+	"github.com/toolspan/toolspan/internal/deliver/otlpclient"
 	"github.com/toolspan/toolspan/internal/process/redact"
 )
 
@@ -40,11 +41,11 @@ type Config struct {
 
 // Validate implements confmap's validator.
 func (c *Config) Validate() error {
-	endpoint, err := forward.ParseEndpoint(c.Endpoint)
+	endpoint, err := otlpclient.ParseEndpoint(c.Endpoint)
 	if err != nil {
 		return fmt.Errorf("endpoint: %w", err)
 	}
-	if endpoint.Scheme == "http" && !forward.Loopback(endpoint.Hostname()) && !c.TLS.Insecure {
+	if endpoint.Scheme == "http" && !loopback.Is(endpoint.Hostname()) && !c.TLS.Insecure {
 		return errors.New("endpoint: over http, the token and the data would travel in the clear; use https, or set tls::insecure")
 	}
 	for _, glob := range c.Servers {
@@ -69,7 +70,7 @@ func (c *Config) Describe() string {
 	} else {
 		what += ", without content,"
 	}
-	if endpoint, err := forward.ParseEndpoint(c.Endpoint); err == nil && !c.DryRun {
+	if endpoint, err := otlpclient.ParseEndpoint(c.Endpoint); err == nil && !c.DryRun {
 		return what + " to " + endpoint.Host
 	}
 	return what + " to standard output only, as a dry run"

@@ -17,7 +17,7 @@ import (
 	"github.com/toolspan/toolspan/internal/base/datadir"
 	"github.com/toolspan/toolspan/internal/collector/lifecycle"
 	"github.com/toolspan/toolspan/internal/deliver"
-	"github.com/toolspan/toolspan/internal/deliver/forward"
+	"github.com/toolspan/toolspan/internal/deliver/otlpclient"
 )
 
 // NewFactory returns the exporter's factory.
@@ -44,9 +44,9 @@ func createLogs(ctx context.Context, settings exporter.Settings, config componen
 func newExporter(settings exporter.Settings, config *Config) *lifecycle.Spooling {
 	return &lifecycle.Spooling{Settings: settings, Spool: config.Spool, Connect: func(ctx context.Context, _ component.Host) (lifecycle.Destination, error) {
 		if config.DryRun {
-			return lifecycle.Destination{Deliver: forward.Printer(os.Stdout).Deliver, Close: func() error { return nil }}, nil
+			return lifecycle.Destination{Deliver: otlpclient.Printer(os.Stdout).Deliver, Close: func() error { return nil }}, nil
 		}
-		sender, err := forward.NewSender(ctx, config.Endpoint, config.TLS, forward.Credential(config.TokenFile, config.TokenCommand))
+		sender, err := otlpclient.NewSender(ctx, config.Endpoint, config.TLS, otlpclient.Credential(config.TokenFile, config.TokenCommand))
 		return lifecycle.Destination{Deliver: sender.Sink().Deliver, Close: sender.Close}, err
 	}}
 }

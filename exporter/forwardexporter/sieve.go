@@ -12,7 +12,7 @@ import (
 	"github.com/toolspan/toolspan/internal/model/attr"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/process/redact"
-	"github.com/toolspan/toolspan/internal/process/scrub"
+	"github.com/toolspan/toolspan/internal/process/redactotlp"
 	"github.com/toolspan/toolspan/internal/source/emit"
 )
 
@@ -20,11 +20,11 @@ import (
 type sieve struct {
 	*Config
 	host, user string
-	strip      scrub.Scrubber
+	strip      redactotlp.Masker
 }
 
 func newSieve(config *Config) *sieve {
-	s := &sieve{Config: config, user: emit.LocalUser(redact.Default()), strip: scrub.Scrubber{Redactor: redact.WithoutContent()}}
+	s := &sieve{Config: config, user: emit.LocalUser(redact.Default()), strip: redactotlp.Masker{Redactor: redact.WithoutContent()}}
 	if s.host, _ = os.Hostname(); config.UserHashKey != "" {
 		rules := redact.DefaultConfig()
 		rules.UserHashKey = config.UserHashKey

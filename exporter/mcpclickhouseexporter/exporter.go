@@ -9,7 +9,7 @@ import (
 	"go.opentelemetry.io/collector/exporter"
 	"go.uber.org/zap"
 
-	"github.com/toolspan/toolspan/internal/base/when"
+	"github.com/toolspan/toolspan/internal/base/clock"
 	"github.com/toolspan/toolspan/internal/collector/health"
 	"github.com/toolspan/toolspan/internal/collector/lifecycle"
 	"github.com/toolspan/toolspan/internal/deliver"
@@ -58,7 +58,7 @@ func retain(ctx context.Context, opened *store.Store, config *Config, warn func(
 			warn(err)
 			wait = time.Minute
 		}
-		if !when.Pause(ctx, wait) {
+		if !clock.Pause(ctx, wait) {
 			return
 		}
 	}

@@ -16,8 +16,8 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/toolspan/toolspan/internal/base/clock"
 	"github.com/toolspan/toolspan/internal/base/datadir"
-	"github.com/toolspan/toolspan/internal/base/when"
 	"github.com/toolspan/toolspan/internal/collector/lifecycle"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/storage/engine"
@@ -56,7 +56,7 @@ func (a *authenticator) Start(ctx context.Context, host component.Host) (err err
 	a.tokens.Store(&cached)
 	a.refresh(ctx)
 	a.worker.Start(func(ctx context.Context) {
-		for when.Pause(ctx, refreshEvery) {
+		for clock.Pause(ctx, refreshEvery) {
 			a.refresh(ctx)
 		}
 	})

@@ -9,8 +9,8 @@ import (
 	"go.opentelemetry.io/collector/config/confighttp"
 	"go.opentelemetry.io/collector/config/configopaque"
 
+	"github.com/toolspan/toolspan/internal/base/loopback"
 	"github.com/toolspan/toolspan/internal/collector/lifecycle"
-	"github.com/toolspan/toolspan/internal/deliver/forward"
 	"github.com/toolspan/toolspan/internal/ui/signin"
 )
 
@@ -40,7 +40,7 @@ type Config struct {
 // Shared reports whether anyone but this machine's user can reach the page.
 func (c *Config) Shared() bool {
 	host, _, _ := net.SplitHostPort(c.Server.NetAddr.Endpoint)
-	return !forward.Loopback(host) || c.PublicURL != "" || c.SignIn.Enabled()
+	return !loopback.Is(host) || c.PublicURL != "" || c.SignIn.Enabled()
 }
 
 // Validate implements confmap's validator.

@@ -14,7 +14,7 @@ import (
 	"go.opentelemetry.io/otel/metric/noop"
 	"go.uber.org/zap"
 
-	"github.com/toolspan/toolspan/internal/base/when"
+	"github.com/toolspan/toolspan/internal/base/clock"
 	"github.com/toolspan/toolspan/internal/collector/lifecycle"
 	"github.com/toolspan/toolspan/internal/process/redact"
 	"github.com/toolspan/toolspan/internal/source/transcript"
@@ -71,7 +71,7 @@ func (p *page) Start(ctx context.Context, host component.Host) error {
 		defer preparing.Wait()
 		preparing.Go(func() {
 			for ; !prepared && ctx.Err() == nil; prepared = prepare(ctx, site) == nil {
-				when.Pause(ctx, 5*time.Second)
+				clock.Pause(ctx, 5*time.Second)
 			}
 		})
 		serve(ctx)

@@ -11,19 +11,19 @@ import (
 	"github.com/toolspan/toolspan/internal/model/attr"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/process/redact"
-	"github.com/toolspan/toolspan/internal/process/scrub"
+	"github.com/toolspan/toolspan/internal/process/redactotlp"
 	"github.com/toolspan/toolspan/processor/mcpprocessor/internal/dialect"
 	"github.com/toolspan/toolspan/processor/mcpprocessor/internal/genai"
 )
 
 type mcpProcessor struct {
-	scrubber scrub.Scrubber
+	scrubber redactotlp.Masker
 	aliases  map[string]string
 }
 
 func newProcessor(config *Config) (*mcpProcessor, error) {
 	redactor, err := redact.New(config.Redaction)
-	return &mcpProcessor{scrubber: scrub.Scrubber{Redactor: redactor}, aliases: config.ServerAliases}, err
+	return &mcpProcessor{scrubber: redactotlp.Masker{Redactor: redactor}, aliases: config.ServerAliases}, err
 }
 
 func (p *mcpProcessor) traces(ctx context.Context, traces ptrace.Traces) (ptrace.Traces, error) {

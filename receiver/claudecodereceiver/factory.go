@@ -14,7 +14,7 @@ import (
 	"go.opentelemetry.io/collector/receiver"
 	"go.uber.org/zap"
 
-	"github.com/toolspan/toolspan/internal/base/when"
+	"github.com/toolspan/toolspan/internal/base/clock"
 	"github.com/toolspan/toolspan/internal/collector/health"
 	"github.com/toolspan/toolspan/internal/collector/lifecycle"
 	"github.com/toolspan/toolspan/internal/deliver"
@@ -81,7 +81,7 @@ func followCAST(ctx context.Context, reader *cast.Reader, config *Config, logger
 		}
 		failing = err != nil
 		// Any row can change, so all are read. A large database is read less often.
-		if !when.Pause(ctx, max(2*config.Files.PollInterval, min(20*time.Since(began), time.Minute))) {
+		if !clock.Pause(ctx, max(2*config.Files.PollInterval, min(20*time.Since(began), time.Minute))) {
 			return
 		}
 	}

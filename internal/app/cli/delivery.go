@@ -13,7 +13,7 @@ import (
 
 	"github.com/toolspan/toolspan/internal/collector/lifecycle"
 	"github.com/toolspan/toolspan/internal/deliver"
-	"github.com/toolspan/toolspan/internal/deliver/forward"
+	"github.com/toolspan/toolspan/internal/deliver/otlpclient"
 	"github.com/toolspan/toolspan/internal/process/redact"
 )
 
@@ -28,7 +28,7 @@ type deliveryFlags struct {
 
 func newDeliveryFlags(cmd *cobra.Command) *deliveryFlags {
 	f := &deliveryFlags{}
-	cmd.Flags().StringVar(&f.otlp, "otlp", "", "send to the collector at this OTLP/HTTP `URL`, not to this machine's serve; $"+forward.TokenEnv+" holds its token")
+	cmd.Flags().StringVar(&f.otlp, "otlp", "", "send to the collector at this OTLP/HTTP `URL`, not to this machine's serve; $"+otlpclient.TokenEnv+" holds its token")
 	cmd.Flags().BoolVar(&f.content, "send-content", false, "with --otlp, send arguments, results and output streams too")
 	cmd.Flags().BoolVar(&f.noContent, "no-content", false, "record no arguments, results or output streams")
 	cmd.MarkFlagsMutuallyExclusive("send-content", "no-content")
@@ -58,9 +58,9 @@ func (a *app) startDelivery(cmd *cobra.Command, flags *deliveryFlags) (*delivery
 	if flags.otlp == "" {
 		return d, nil
 	}
-	token := os.Getenv(forward.TokenEnv)
-	_ = os.Unsetenv(forward.TokenEnv) // it is not the wrapped server's to see
-	sender, err := forward.NewSender(cmd.Context(), flags.otlp, configtls.ClientConfig{}, func() string { return token })
+	token := os.Getenv(otlpclient.TokenEnv)
+	_ = os.Unsetenv(otlpclient.TokenEnv) // it is not the wrapped server's to see
+	sender, err := otlpclient.NewSender(cmd.Context(), flags.otlp, configtls.ClientConfig{}, func() string { return token })
 	if err != nil {
 		return nil, fmt.Errorf("--otlp: %w", err)
 	}

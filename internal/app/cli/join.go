@@ -21,7 +21,7 @@ import (
 	"github.com/toolspan/toolspan/internal/base/datadir"
 	"github.com/toolspan/toolspan/internal/base/terminal"
 	"github.com/toolspan/toolspan/internal/collector/distribution"
-	"github.com/toolspan/toolspan/internal/deliver/forward"
+	"github.com/toolspan/toolspan/internal/deliver/otlpclient"
 )
 
 // forwardFlags say what may leave the machine. Serve and join share them.
@@ -40,7 +40,7 @@ func (a *app) joinCommand() *cobra.Command {
 		Use:   "join URL",
 		Short: "Forward this machine's MCP calls to a team's toolspan, now and from each login on",
 		Long: "Check the token, save it, and start a forwarder that comes back at each login. It needs no administrator rights.\n" +
-			"The token is read from $" + forward.TokenEnv + ", or else asked for. To see first what would leave, run\ntoolspan serve --forward URL --dry-run. toolspan uninstall undoes this.",
+			"The token is read from $" + otlpclient.TokenEnv + ", or else asked for. To see first what would leave, run\ntoolspan serve --forward URL --dry-run. toolspan uninstall undoes this.",
 		Args: cobra.ExactArgs(1),
 	}
 	forwardFlags(cmd, &opts.Forward)
@@ -68,7 +68,7 @@ func (a *app) joinCommand() *cobra.Command {
 		if err == nil {
 			err = errors.Join(program.Install(), atomic.WriteFile(a.dir().ForwardToken(), strings.NewReader(token)), datadir.SaveJSON(a.dir().Joined(), opts))
 		}
-		_ = os.Unsetenv(forward.TokenEnv) // the file must count, so that joining again renews it
+		_ = os.Unsetenv(otlpclient.TokenEnv) // the file must count, so that joining again renews it
 		if err == nil {
 			err = autostart.Install(ctx, []string{program.Path, "serve", "--joined", "--data-dir", a.dataDir})
 		}
@@ -86,7 +86,7 @@ func (a *app) joinCommand() *cobra.Command {
 
 // checkedToken returns the token to save, once the server has accepted it.
 func checkedToken(ctx context.Context, cmd *cobra.Command, to distribution.Forwarding) (string, error) {
-	token := os.Getenv(forward.TokenEnv)
+	token := os.Getenv(otlpclient.TokenEnv)
 	if token == "" && len(to.TokenCommand) == 0 {
 		fmt.Fprint(cmd.ErrOrStderr(), "Token: ")
 		if terminal.Is(os.Stdin) {
@@ -100,9 +100,9 @@ func checkedToken(ctx context.Context, cmd *cobra.Command, to distribution.Forwa
 	token = strings.TrimSpace(token)
 	credential := func() string { return token }
 	if len(to.TokenCommand) > 0 {
-		credential = forward.Credential("", to.TokenCommand)
+		credential = otlpclient.Credential("", to.TokenCommand)
 	}
-	sender, err := forward.NewSender(ctx, to.URL, configtls.ClientConfig{Config: configtls.Config{CAFile: to.CAFile}}, credential)
+	sender, err := otlpclient.NewSender(ctx, to.URL, configtls.ClientConfig{Config: configtls.Config{CAFile: to.CAFile}}, credential)
 	if err == nil {
 		err = sender.Check(ctx)
 	}

@@ -7,7 +7,7 @@ import (
 	"runtime/metrics"
 	"time"
 
-	"github.com/toolspan/toolspan/internal/base/when"
+	"github.com/toolspan/toolspan/internal/base/clock"
 )
 
 // tuneGC trades memory for speed up to a limit, unless the user has chosen.
@@ -23,7 +23,7 @@ func releaseWhenIdle(ctx context.Context) {
 	const quiet = 16 << 20 // bytes allocated between two looks
 	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
 	for before, released := uint64(0), uint64(0); ; before = allocated[0].Value.Uint64() {
-		if !when.Pause(ctx, 10*time.Second) {
+		if !clock.Pause(ctx, 10*time.Second) {
 			return
 		}
 		metrics.Read(allocated)

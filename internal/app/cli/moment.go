@@ -3,7 +3,7 @@ package cli
 import (
 	"time"
 
-	"github.com/toolspan/toolspan/internal/base/when"
+	"github.com/toolspan/toolspan/internal/base/clock"
 )
 
 // moment is a flag for a time in the past.
@@ -14,13 +14,13 @@ func (m *moment) String() string { return m.text }
 
 func (m *moment) Set(text string) error {
 	m.text = text
-	_, err := when.Parse(text, time.Now())
+	_, err := clock.Parse(text, time.Now())
 	return err
 }
 
 // in returns the time, with a date read in a zone, or the fallback if the flag was not given.
 func (m *moment) in(zone *time.Location, fallback time.Time) time.Time {
-	if at, err := when.Parse(m.text, time.Now().In(zone)); err == nil {
+	if at, err := clock.Parse(m.text, time.Now().In(zone)); err == nil {
 		return at
 	}
 	return fallback
@@ -39,6 +39,6 @@ func (a age) String() string {
 }
 
 func (a age) Set(text string) (err error) {
-	*a.value, err = when.Age(text)
+	*a.value, err = clock.Age(text)
 	return err
 }

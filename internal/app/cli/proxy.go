@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/toolspan/toolspan/internal/deliver/forward"
+	"github.com/toolspan/toolspan/internal/base/loopback"
 	"github.com/toolspan/toolspan/internal/source/proxy"
 )
 
@@ -39,7 +39,7 @@ func (a *app) proxyCommand() *cobra.Command {
 		if options.User, err = proxy.ParseUserSource(userFrom); err != nil {
 			return fmt.Errorf("--user-from: %w", err)
 		}
-		if host, _, _ := net.SplitHostPort(listen); !forward.Loopback(host) && len(options.AllowHosts) == 0 {
+		if host, _, _ := net.SplitHostPort(listen); !loopback.Is(host) && len(options.AllowHosts) == 0 {
 			return errors.New("the proxy adds no authentication, so beyond loopback anyone can reach its upstreams; " +
 				"if they check credentials themselves, name this machine with --allow-host")
 		}

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/toolspan/toolspan/internal/source/shim"
+	"github.com/toolspan/toolspan/internal/source/wrap"
 )
 
 func (a *app) wrapCommand() *cobra.Command {
@@ -24,7 +24,7 @@ func (a *app) wrapCommand() *cobra.Command {
 		}
 		tuneGC(128 << 20)
 		go releaseWhenIdle(cmd.Context())
-		exit := shim.Run(shim.Options{Command: command, Name: name, Redactor: delivery.redactor, SpoolDir: delivery.dir})
+		exit := wrap.Run(wrap.Options{Command: command, Name: name, Redactor: delivery.redactor, SpoolDir: delivery.dir})
 		delivery.finish()
 		exit.Mirror()
 		return nil

@@ -12,7 +12,7 @@ import (
 	"go.opentelemetry.io/collector/config/configtls"
 	"go.opentelemetry.io/otel/attribute"
 
-	"github.com/toolspan/toolspan/internal/deliver/forward"
+	"github.com/toolspan/toolspan/internal/deliver/otlpclient"
 	"github.com/toolspan/toolspan/internal/model/contentid"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/model/pairing"
@@ -60,7 +60,7 @@ func (s Stage) sendHistory(ctx context.Context) error {
 		}
 		batch.AddCall(tools[0].server, call)
 	}
-	sender, err := forward.NewSender(ctx, "http://"+s.OTLPHTTP, configtls.ClientConfig{}, func() string { return "" })
+	sender, err := otlpclient.NewSender(ctx, "http://"+s.OTLPHTTP, configtls.ClientConfig{}, func() string { return "" })
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/toolspan/toolspan/internal/base/when"
+	"github.com/toolspan/toolspan/internal/base/clock"
 )
 
 // tool is a sample tool, and how it behaves.
@@ -59,7 +59,7 @@ func (t tool) handle(ctx context.Context, _ *mcp.CallToolRequest, in query) (*mc
 	if in.Query == slowQuery {
 		took = 40 * time.Second
 	}
-	if !when.Pause(ctx, took) {
+	if !clock.Pause(ctx, took) {
 		return nil, nil, ctx.Err()
 	}
 	if fails || in.Query == badQuery {

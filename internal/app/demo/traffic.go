@@ -17,8 +17,8 @@ import (
 	"go.opentelemetry.io/otel/sdk/trace"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/toolspan/toolspan/internal/base/clock"
 	"github.com/toolspan/toolspan/internal/base/datadir"
-	"github.com/toolspan/toolspan/internal/base/when"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/process/redact"
 	"github.com/toolspan/toolspan/internal/source/proxy"
@@ -79,7 +79,7 @@ func keepCalling(ctx context.Context, session *mcp.ClientSession, server string,
 	for ctx.Err() == nil {
 		t := pick(server)
 		call(ctx, session, t.name, t.question)
-		when.Pause(ctx, rand.N(2*every)) //nolint:gosec // a pause
+		clock.Pause(ctx, rand.N(2*every)) //nolint:gosec // a pause
 	}
 }
 

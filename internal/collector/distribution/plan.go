@@ -18,7 +18,7 @@ import (
 	"github.com/toolspan/toolspan/extension/embeddedclickhouseextension"
 	"github.com/toolspan/toolspan/extension/webextension"
 	"github.com/toolspan/toolspan/internal/base/datadir"
-	"github.com/toolspan/toolspan/internal/deliver/forward"
+	"github.com/toolspan/toolspan/internal/base/loopback"
 	"github.com/toolspan/toolspan/internal/process/redact"
 	"github.com/toolspan/toolspan/internal/source/desktoplog"
 	"github.com/toolspan/toolspan/internal/source/tail"
@@ -121,7 +121,7 @@ func (o Options) Plan(ctx context.Context) (*Plan, error) {
 	slices.SortFunc(plan.Sources, func(a, b Source) int { return strings.Compare(a.What, b.What) })
 	for _, l := range plan.Listeners {
 		switch host, _, err := net.SplitHostPort(l.Address); {
-		case err != nil || forward.Loopback(host):
+		case err != nil || loopback.Is(host):
 		case !l.authenticated:
 			return nil, fmt.Errorf("%s would listen on %s, beyond this machine, with no authentication; "+
 				"use --shared, or give the receiver an authenticator or client certificates", l.What, l.Address)

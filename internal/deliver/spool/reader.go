@@ -13,7 +13,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"github.com/gofrs/flock"
 
-	"github.com/toolspan/toolspan/internal/base/when"
+	"github.com/toolspan/toolspan/internal/base/clock"
 )
 
 const (
@@ -62,7 +62,7 @@ func (r *Reader) Run(ctx context.Context) {
 			retry.Reset()
 		}
 		// The pause lets records gather, so that many small requests make one insert.
-		if !when.Pause(ctx, wait) {
+		if !clock.Pause(ctx, wait) {
 			return
 		}
 		if wake != nil {

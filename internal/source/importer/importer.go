@@ -19,7 +19,7 @@ import (
 
 	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/process/redact"
-	"github.com/toolspan/toolspan/internal/process/scrub"
+	"github.com/toolspan/toolspan/internal/process/redactotlp"
 	"github.com/toolspan/toolspan/internal/source/cast"
 	"github.com/toolspan/toolspan/internal/source/desktoplog"
 	"github.com/toolspan/toolspan/internal/source/otlpjson"
@@ -68,7 +68,7 @@ func lineKind[State any](parser tail.Parser[State], recognise func(string, []byt
 				notice(fmt.Sprintf("%s:%d: skipped %v (%d in this file)", path, numbers[0], why, len(numbers)))
 			}
 		}()
-		return tail.ReadAll(scrub.Redacted(ctx), parser, path, from, func(line int, why error) { lines[why] = append(lines[why], line) })
+		return tail.ReadAll(redactotlp.Redacted(ctx), parser, path, from, func(line int, why error) { lines[why] = append(lines[why], line) })
 	}
 	return kind{recognise, parser.Order, read, parser.Deliver, true}
 }

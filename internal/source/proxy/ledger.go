@@ -124,10 +124,10 @@ func (l *ledger) name(route *Route) string {
 	return cmp.Or(route.Name, l.servers[route].name, route.Upstream.Host)
 }
 
-// Server implements recorder.Observer.
+// Server implements recorder.Owner.
 func (l *ledger) Server() string { return l.name(&l.options.Routes[0]) }
 
-// Tick implements recorder.Observer.
+// Tick implements recorder.Owner.
 func (l *ledger) Tick(now time.Time) (again bool) {
 	l.now.entry = nil
 	for c := range l.busy {
@@ -148,7 +148,7 @@ func (l *ledger) Tick(now time.Time) (again bool) {
 	return again
 }
 
-// Gap implements recorder.Observer.
+// Gap implements recorder.Owner.
 func (l *ledger) Gap() {
 	l.now.entry = nil
 	for c := range l.busy {

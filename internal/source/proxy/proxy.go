@@ -14,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/toolspan/toolspan/internal/deliver/forward"
+	"github.com/toolspan/toolspan/internal/base/loopback"
 	"github.com/toolspan/toolspan/internal/process/redact"
 )
 
@@ -83,7 +83,7 @@ func (p *Proxy) allows(host string) bool {
 	if name, _, err := net.SplitHostPort(host); err == nil {
 		host = name
 	}
-	return forward.Loopback(host) || net.ParseIP(strings.Trim(host, "[]")) != nil ||
+	return loopback.Is(host) || net.ParseIP(strings.Trim(host, "[]")) != nil ||
 		slices.ContainsFunc(p.options.AllowHosts, func(allowed string) bool { return strings.EqualFold(allowed, host) })
 }
 
@@ -97,7 +97,7 @@ func rewrite(r *httputil.ProxyRequest) {
 		}
 	}
 	// An upstream that trusts its own machine must learn that this client is elsewhere.
-	if !forward.Loopback(e.address) {
+	if !loopback.Is(e.address) {
 		r.Out.Header.Set("X-Forwarded-For", strings.Join(append(slices.Clone(r.In.Header["X-Forwarded-For"]), e.address), ", "))
 	}
 	if e.opensStream() { // its first event may have to be rewritten

@@ -35,8 +35,8 @@ const (
 	AnnounceAfter = time.Second
 )
 
-// Observer is the owner of a recorder's jobs. Its methods run on the recorder's goroutine, as the jobs do.
-type Observer interface {
+// Owner gives a recorder its jobs. Its methods run on the recorder's goroutine, as the jobs do.
+type Owner interface {
 	// Tick runs after each round of jobs, and reports whether it wants to run again even if no job comes.
 	Tick(now time.Time) (again bool)
 	// Gap runs where jobs were dropped.
@@ -47,9 +47,9 @@ type Observer interface {
 
 // Recorder runs jobs in order on one goroutine, and appends the records that they make to a spool.
 type Recorder struct {
-	// Batch may be used only by jobs and by the Observer.
+	// Batch may be used only by jobs and by the Owner.
 	*emit.Batch
-	observer        Observer
+	owner           Owner
 	writer, notices *spool.Writer
 
 	mu     sync.Mutex
@@ -65,9 +65,9 @@ type Recorder struct {
 }
 
 // Start returns a running recorder that writes to the spool in dir.
-func Start(source emit.Source, dir string, observer Observer) *Recorder {
+func Start(source emit.Source, dir string, owner Owner) *Recorder {
 	r := &Recorder{
-		Batch: emit.NewBatch(source), observer: observer,
+		Batch: emit.NewBatch(source), owner: owner,
 		writer: spool.NewWriter(dir, maxSpool), notices: spool.NewWriter(dir, maxSpool+noticeRoom),
 		wake: make(chan struct{}, 1), hurry: make(chan struct{}, 1), stop: make(chan struct{}), done: make(chan struct{}),
 	}
@@ -90,7 +90,7 @@ func (r *Recorder) Do(size int, job func()) bool {
 		r.missed = 0
 		r.jobs = append(r.jobs, func() {
 			r.Drop(missed, errBehind)
-			r.observer.Gap()
+			r.owner.Gap()
 		})
 	}
 	r.jobs = append(r.jobs, job)
@@ -156,7 +156,7 @@ func (r *Recorder) round() (again bool) {
 	r.queued -= size
 	r.mu.Unlock()
 	now := time.Now()
-	r.guard(func() { again = r.observer.Tick(now) })
+	r.guard(func() { again = r.owner.Tick(now) })
 	if count, err := r.flush(r.writer); err != nil {
 		r.Drop(count, err)
 	}
@@ -203,7 +203,7 @@ func (r *Recorder) notice(now time.Time) {
 	}
 	r.lastNotice = now
 	r.AddEvent(emit.Event{
-		Type: mcpspan.EventDropped, Time: now, Server: r.observer.Server(), Severity: plog.SeverityNumberWarn,
+		Type: mcpspan.EventDropped, Time: now, Server: r.owner.Server(), Severity: plog.SeverityNumberWarn,
 		Text: fmt.Sprintf("%d records were dropped: %v", r.dropped, r.dropReason), Extra: map[string]any{mcpspan.Dropped: r.dropped},
 	})
 	if _, err := r.flush(r.notices); err == nil {

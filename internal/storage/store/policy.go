@@ -15,7 +15,7 @@ import (
 	"github.com/toolspan/toolspan/internal/model/attr"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/process/redact"
-	"github.com/toolspan/toolspan/internal/process/scrub"
+	"github.com/toolspan/toolspan/internal/process/redactotlp"
 )
 
 // Keys of removals that stand for no name.
@@ -131,7 +131,7 @@ func (r *spanRow) dropContent() {
 	}
 }
 
-var withoutContent = scrub.Scrubber{Redactor: redact.WithoutContent()}
+var withoutContent = redactotlp.Masker{Redactor: redact.WithoutContent()}
 
 func (p *policy) filterRecords(logs plog.Logs) {
 	if len(p.removed) == 0 {

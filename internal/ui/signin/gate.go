@@ -21,7 +21,7 @@ import (
 
 	"github.com/gorilla/securecookie"
 
-	"github.com/toolspan/toolspan/internal/deliver/forward"
+	"github.com/toolspan/toolspan/internal/base/loopback"
 )
 
 // Person is who is looking. The holder of the token is an admin with no name.
@@ -140,7 +140,7 @@ const notListed = "You are signed in, but not among this toolspan's admins or vi
 func (g *Gate) foreign(r *http.Request) string {
 	// Only a name can be pointed at this machine by someone else's DNS.
 	host := (&url.URL{Host: r.Host}).Hostname()
-	if !forward.Loopback(host) && net.ParseIP(host) == nil && !strings.EqualFold(host, g.public.Hostname()) {
+	if !loopback.Is(host) && net.ParseIP(host) == nil && !strings.EqualFold(host, g.public.Hostname()) {
 		return "The Host header names another site. If that name is this page's, give it with --public-url."
 	}
 	if origin := r.Header.Get("Origin"); origin != "" {

@@ -14,8 +14,8 @@ import (
 	"github.com/rivo/uniseg"
 	"golang.org/x/term"
 
+	"github.com/toolspan/toolspan/internal/base/clock"
 	"github.com/toolspan/toolspan/internal/base/terminal"
-	"github.com/toolspan/toolspan/internal/base/when"
 	"github.com/toolspan/toolspan/internal/query/figures"
 	"github.com/toolspan/toolspan/internal/query/overview"
 	"github.com/toolspan/toolspan/internal/storage/store"
@@ -57,7 +57,7 @@ func Run(ctx context.Context, from *store.Store, out io.Writer) error {
 	}()
 	for ctx.Err() == nil {
 		draw(ctx, from, out.(*os.File))
-		when.Pause(ctx, time.Second)
+		clock.Pause(ctx, time.Second)
 	}
 	return nil
 }

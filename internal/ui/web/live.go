@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/toolspan/toolspan/internal/base/when"
+	"github.com/toolspan/toolspan/internal/base/clock"
 )
 
 // live pushes the parts of the Now page whenever they change. Each is sent whole, so nothing is missed across a restart.
@@ -47,7 +47,7 @@ func (s *Site) live(w http.ResponseWriter, v *visit) {
 			fmt.Fprint(w, ": alive\n\n")
 		}
 		v.fail(http.StatusOK, out.Flush())
-		if !when.Pause(ctx, max(watchEvery, min(time.Since(began), time.Second))) {
+		if !clock.Pause(ctx, max(watchEvery, min(time.Since(began), time.Second))) {
 			return
 		}
 	}

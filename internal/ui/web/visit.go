@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/toolspan/toolspan/internal/base/when"
+	"github.com/toolspan/toolspan/internal/base/clock"
 	"github.com/toolspan/toolspan/internal/query/figures"
 	"github.com/toolspan/toolspan/internal/storage/store"
 	"github.com/toolspan/toolspan/internal/ui/signin"
@@ -80,7 +80,7 @@ func (*visit) Ranges() []string { return []string{"1h", "24h", "7d", "30d", "all
 func (v *visit) readRange(usual string) {
 	now := time.Now().In(v.zone)
 	parse := func(text string, otherwise time.Time) time.Time {
-		at, err := when.Parse(text, now)
+		at, err := clock.Parse(text, now)
 		if text == "" {
 			return otherwise
 		}

@@ -1,5 +1,5 @@
-// Package shim runs a stdio server, passes its streams through unchanged, and records what they carry.
-package shim
+// Package wrap runs a stdio server, passes its streams through unchanged, and records what they carry.
+package wrap
 
 import (
 	"errors"

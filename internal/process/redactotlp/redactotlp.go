@@ -1,5 +1,5 @@
-// Package scrub applies a redactor to every string of spans and log records.
-package scrub
+// Package redactotlp applies a redactor to every string of spans and log records.
+package redactotlp
 
 import (
 	"context"
@@ -20,8 +20,8 @@ import (
 	"github.com/toolspan/toolspan/internal/process/redact"
 )
 
-// Scrubber redacts in place.
-type Scrubber struct {
+// Masker redacts in place.
+type Masker struct {
 	Redactor *redact.Redactor
 	// trusting leaves arguments and results as they are, if they are kept at all.
 	trusting bool
@@ -37,13 +37,13 @@ func Redacted(ctx context.Context) context.Context {
 }
 
 // For returns the scrubber to use for the data passed with a context.
-func (s Scrubber) For(ctx context.Context) Scrubber {
+func (s Masker) For(ctx context.Context) Masker {
 	s.trusting = ctx.Value(redactedKey{}) != nil
 	return s
 }
 
 // Traces redacts spans, with their resources, scopes, events and links.
-func (s Scrubber) Traces(traces ptrace.Traces) {
+func (s Masker) Traces(traces ptrace.Traces) {
 	if traces.SpanCount() > 8 {
 		s.clean = new([256]string)
 	}
@@ -61,7 +61,7 @@ func (s Scrubber) Traces(traces ptrace.Traces) {
 }
 
 // Logs redacts log records, with their resources and scopes.
-func (s Scrubber) Logs(logs plog.Logs) {
+func (s Masker) Logs(logs plog.Logs) {
 	for _, resource := range logs.ResourceLogs().All() {
 		s.attributes(resource.Resource().Attributes(), s.Redactor.KeepsContent("", ""))
 		resource.SetSchemaUrl(s.name(resource.SchemaUrl()))
@@ -76,14 +76,14 @@ func (s Scrubber) Logs(logs plog.Logs) {
 	}
 }
 
-func (s Scrubber) scope(scope pcommon.InstrumentationScope) {
+func (s Masker) scope(scope pcommon.InstrumentationScope) {
 	scope.SetName(s.name(scope.Name()))
 	scope.SetVersion(s.name(scope.Version()))
 	s.attributes(scope.Attributes(), true)
 }
 
 // Span redacts one span.
-func (s Scrubber) Span(span ptrace.Span) {
+func (s Masker) Span(span ptrace.Span) {
 	attributes := span.Attributes()
 	content := s.keepsContent(attributes)
 	keepSize(attributes, mcpspan.Arguments, mcpspan.RequestBytes)
@@ -111,7 +111,7 @@ func (s Scrubber) Span(span ptrace.Span) {
 }
 
 // Record redacts one log record, which is the next of a stream.
-func (s Scrubber) Record(record plog.LogRecord, stream *redact.Lines) {
+func (s Masker) Record(record plog.LogRecord, stream *redact.Lines) {
 	content := s.keepsContent(record.Attributes())
 	s.attributes(record.Attributes(), content)
 	record.SetEventName(s.name(record.EventName()))
@@ -130,11 +130,11 @@ func (s Scrubber) Record(record plog.LogRecord, stream *redact.Lines) {
 	}
 }
 
-func (s Scrubber) keepsContent(attributes pcommon.Map) bool {
+func (s Masker) keepsContent(attributes pcommon.Map) bool {
 	return s.Redactor.KeepsContent(attr.Text(attributes, mcpspan.Server), attr.Text(attributes, mcpspan.Tool))
 }
 
-func (s Scrubber) name(name string) string {
+func (s Masker) name(name string) string {
 	if s.clean == nil {
 		return s.Redactor.Name(name)
 	}
@@ -157,7 +157,7 @@ func keepSize(attributes pcommon.Map, contentKey, sizeKey string) {
 	}
 }
 
-func (s Scrubber) attributes(attributes pcommon.Map, content bool) {
+func (s Masker) attributes(attributes pcommon.Map, content bool) {
 	if !content {
 		attr.Put(attributes, mcpspan.Project, mcpspan.ProjectName(attr.Text(attributes, mcpspan.Project)))
 	}
@@ -190,7 +190,7 @@ func (s Scrubber) attributes(attributes pcommon.Map, content bool) {
 }
 
 // known redacts the attributes that have a rule of their own, and reports whether key is one.
-func (s Scrubber) known(key string, value pcommon.Value) bool {
+func (s Masker) known(key string, value pcommon.Value) bool {
 	switch key {
 	case mcpspan.Arguments, mcpspan.Result:
 		if !s.trusting {
@@ -225,7 +225,7 @@ func set(value pcommon.Value, text string) {
 }
 
 // value redacts a value of any type, and returns its size. A value that needs no change keeps its type.
-func (s Scrubber) value(key string, value pcommon.Value) int {
+func (s Masker) value(key string, value pcommon.Value) int {
 	var original string
 	switch value.Type() {
 	case pcommon.ValueTypeEmpty, pcommon.ValueTypeBool:
@@ -251,7 +251,7 @@ func (s Scrubber) value(key string, value pcommon.Value) int {
 }
 
 // nested replaces what JSON would hide or cannot hold: bytes, numbers that are not finite, and extreme depth.
-func (s Scrubber) nested(value pcommon.Value, depth int) {
+func (s Masker) nested(value pcommon.Value, depth int) {
 	switch kind := value.Type(); {
 	case depth > 64:
 		value.SetStr(redact.TooDeep)

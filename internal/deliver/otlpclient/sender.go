@@ -1,6 +1,6 @@
-// Package forward sends spans and log records to another collector, as OTLP over HTTP.
+// Package otlpclient sends spans and log records to another collector, as OTLP over HTTP.
 // Unlike the stock exporter, it takes a refused login for something that will pass.
-package forward
+package otlpclient
 
 import (
 	"bytes"
@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -66,11 +65,6 @@ func ParseEndpoint(address string) (*url.URL, error) {
 	}
 	endpoint.Path = strings.TrimSuffix(endpoint.Path, "/v1/traces")
 	return endpoint, nil
-}
-
-// Loopback reports whether a host name or address stays on this machine.
-func Loopback(host string) bool {
-	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }
 
 // Sink returns the sender as a destination.

@@ -1,4 +1,4 @@
-package forward
+package otlpclient
 
 import (
 	"cmp"

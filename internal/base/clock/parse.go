@@ -1,5 +1,5 @@
-// Package when reads the times and ages that people type, and lets time pass.
-package when
+// Package clock reads the times and ages that people type, and lets time pass.
+package clock
 
 import (
 	"fmt"

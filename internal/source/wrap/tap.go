@@ -1,4 +1,4 @@
-package shim
+package wrap
 
 import (
 	"cmp"
@@ -115,7 +115,7 @@ func (t *tap) printed(event emit.Event, stream *redact.Lines, line []byte) {
 
 func (t *tap) event(event emit.Event) { t.held = append(t.held, event) }
 
-// Server implements recorder.Observer.
+// Server implements recorder.Owner.
 func (t *tap) Server() string {
 	if name := cmp.Or(t.Name, t.tracker.Peers.Server); name != "" {
 		return name
@@ -123,7 +123,7 @@ func (t *tap) Server() string {
 	return t.Redactor.Name(nameOf(t.Command))
 }
 
-// Tick implements recorder.Observer.
+// Tick implements recorder.Owner.
 func (t *tap) Tick(now time.Time) bool {
 	if t.Name == "" && !t.answered && now.Sub(t.started) < nameWait {
 		return true
@@ -136,7 +136,7 @@ func (t *tap) Tick(now time.Time) bool {
 	return t.tracker.Announce(now.Add(-recorder.AnnounceAfter))
 }
 
-// Gap implements recorder.Observer.
+// Gap implements recorder.Owner.
 func (t *tap) Gap() { t.tracker.Abandon() }
 
 func (t *tap) close(exit Exit, notStarted error) {

@@ -1,4 +1,4 @@
-package shim
+package wrap
 
 import (
 	"errors"

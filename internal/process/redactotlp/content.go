@@ -1,4 +1,4 @@
-package scrub
+package redactotlp
 
 import (
 	"encoding/base64"

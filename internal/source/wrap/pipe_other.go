@@ -1,6 +1,6 @@
 //go:build !linux
 
-package shim
+package wrap
 
 import "os"
 
