@@ -16,6 +16,7 @@ import (
 	_ "modernc.org/sqlite"
 
 	"github.com/toolspan/toolspan/internal/base/testkit"
+	"github.com/toolspan/toolspan/internal/model/spantest"
 )
 
 func TestSubAgentsNestUnderTheirCalls(t *testing.T) {
@@ -116,7 +117,7 @@ func TestLinesThatCannotBeReadAreNamedAndCounted(t *testing.T) {
 
 func TestEarlyInlineSubAgentsAndAdvisors(t *testing.T) {
 	w := parallel(t)
-	s := &transcript{session: "s", at: testkit.Noon}
+	s := &transcript{session: "s", at: spantest.Noon}
 	side := func(kind, id, parent string, message object) string {
 		more := object{"isSidechain": true, "uuid": id, "parentUuid": parent}
 		if parent == "" {
@@ -171,8 +172,8 @@ func genAISpan(into ptrace.SpanSlice, id, parent byte, name string, attributes o
 	span.SetTraceID([16]byte{1})
 	span.SetSpanID([8]byte{id})
 	span.SetParentSpanID([8]byte{parent})
-	span.SetStartTimestamp(pcommon.NewTimestampFromTime(testkit.Noon.Add(2 * time.Second)))
-	span.SetEndTimestamp(pcommon.NewTimestampFromTime(testkit.Noon.Add(3 * time.Second)))
+	span.SetStartTimestamp(pcommon.NewTimestampFromTime(spantest.Noon.Add(2 * time.Second)))
+	span.SetEndTimestamp(pcommon.NewTimestampFromTime(spantest.Noon.Add(3 * time.Second)))
 	_ = span.Attributes().FromRaw(attributes)
 }
 
@@ -198,7 +199,7 @@ func TestClaudeCodesOwnExportAndItsTranscriptCountOnce(t *testing.T) {
 	for name, order := range map[string][]string{"export first": {"export", "s.jsonl"}, "transcript first": {"s.jsonl", "export"}} {
 		t.Run(name, func(t *testing.T) {
 			w := parallel(t)
-			s := &transcript{session: "s", at: testkit.Noon}
+			s := &transcript{session: "s", at: spantest.Noon}
 			w.write("s.jsonl", s.prompt("go")+s.respond("1", "claude-sonnet-5", 3, "", toolUse("toolu_1", "mcp__shop__search", nil))+s.result("toolu_1", "none"))
 			request := object{"request_id": "req_1", "model": "claude-sonnet-5", "input_tokens": "1000", "output_tokens": "400", "cache_creation_tokens": "2000", "session.id": "s", "user.email": "sales@example.com"}
 			logs := plog.NewLogs()
@@ -213,7 +214,7 @@ func TestClaudeCodesOwnExportAndItsTranscriptCountOnce(t *testing.T) {
 				{"tool_decision", object{"tool_name": "Bash", "tool_use_id": "toolu_2", "decision": "reject"}},
 			} {
 				record := records.AppendEmpty()
-				record.SetTimestamp(pcommon.NewTimestampFromTime(testkit.Noon.Add(3 * time.Second)))
+				record.SetTimestamp(pcommon.NewTimestampFromTime(spantest.Noon.Add(3 * time.Second)))
 				record.Body().SetStr("claude_code." + event.name)
 				require.NoError(t, record.Attributes().FromRaw(event.attributes))
 				record.Attributes().PutStr("event.name", event.name)

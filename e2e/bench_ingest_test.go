@@ -15,9 +15,9 @@ import (
 	psprocess "github.com/shirou/gopsutil/v4/process"
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolspan/toolspan/internal/base/testkit"
 	"github.com/toolspan/toolspan/internal/deliver/spool"
 	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/storetest"
 )
 
 var spans = flag.Int("spans", 1_000_000, "how many spans the ingest benchmarks send")
@@ -41,8 +41,8 @@ type rig struct {
 
 func newRig(b *testing.B, dir string) *rig {
 	patience = 30 * time.Minute
-	r := &rig{world: newWorld(b), dsn: testkit.DSN(testkit.EngineIn(b, dir), "toolspan")}
-	r.world, r.store = r.with("TOOLSPAN_CLICKHOUSE="+r.dsn), testkit.Open(b, r.dsn)
+	r := &rig{world: newWorld(b), dsn: storetest.DSN(storetest.EngineIn(b, dir), "toolspan")}
+	r.world, r.store = r.with("TOOLSPAN_CLICKHOUSE="+r.dsn), storetest.Open(b, r.dsn)
 	children, _ := (&psprocess.Process{Pid: int32(os.Getpid())}).Children()
 	for _, child := range children {
 		if line, _ := child.Cmdline(); strings.Contains(line, dir) {
@@ -54,7 +54,7 @@ func newRig(b *testing.B, dir string) *rig {
 }
 
 func (r *rig) number(query string) float64 {
-	value, err := strconv.ParseFloat(testkit.Rows(r, r.store, query)[0], 64)
+	value, err := strconv.ParseFloat(storetest.Rows(r, r.store, query)[0], 64)
 	require.NoError(r, err)
 	return value
 }

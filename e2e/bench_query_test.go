@@ -19,9 +19,10 @@ import (
 	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/toolspan/toolspan/internal/base/testkit"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/model/spantest"
 	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/storetest"
 )
 
 var (
@@ -98,7 +99,7 @@ func BenchmarkDashboards(b *testing.B) {
 	t.lasting = 7 * 24 * time.Hour
 	r := rigWith(b, t, !*alone)
 	until := time.Unix(int64(r.number("SELECT toUnixTimestamp(max(time)) FROM spans")), 0)
-	view := testkit.Dashboard{From: until.Add(-t.lasting - time.Second), To: until, Interval: 3600, Trace: t.request(t.calls / 1500).ResourceSpans().At(0).ScopeSpans().At(0).Spans().At(0).TraceID().String()}
+	view := dashboardChoice{From: until.Add(-t.lasting - time.Second), To: until, Interval: 3600, Trace: t.request(t.calls / 1500).ResourceSpans().At(0).ScopeSpans().At(0).Spans().At(0).TraceID().String()}
 	timed := func(sql string) time.Duration {
 		return median(func() { require.NoError(b, r.store.Query(b.Context(), new(store.Rows), view.Expand(sql)), sql) })
 	}
@@ -142,7 +143,7 @@ func BenchmarkPages(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			r := rigWith(b, t, false)
 			s := r.serve()
-			sample := strings.Split(testkit.Rows(b, r.store, "SELECT span_id, time, session FROM calls WHERE time > now() - 86400 LIMIT 1")[0], "|")
+			sample := strings.Split(storetest.Rows(b, r.store, "SELECT span_id, time, session FROM calls WHERE time > now() - 86400 LIMIT 1")[0], "|")
 			paths := append(slices.Clone(everyPage), "/calls?outcome=failed", "/calls?user=user-7", "/calls?error_code=429", "/calls?host=host-3&user=user-7", "/tools?server=server-3&tool=tool_3", "/tools?range=all",
 				"/sessions?id="+sample[2], "/call?id="+sample[0]+"&at="+url.QueryEscape(sample[1]))
 			for _, word := range []string{vocabulary[0], vocabulary[19_990], fmt.Sprint("A", t.calls/3), "absent"} {
@@ -160,7 +161,7 @@ func BenchmarkPages(b *testing.B) {
 			tab, id := r.open(s.process).sees("#connection", "live"), uint64(os.Getpid())<<8
 			fmt.Printf("%-50s %v\n", "from a call to the screen", median(func() {
 				id++
-				r.send(s.http, testkit.Traces(testkit.Span{ID: id, At: time.Now(), Tool: fmt.Sprint("t", id)}))
+				r.send(s.http, spantest.Traces(spantest.Span{ID: id, At: time.Now(), Tool: fmt.Sprint("t", id)}))
 				tab.sees("#feed", fmt.Sprint("t", id))
 			}))
 		})
@@ -178,10 +179,10 @@ func BenchmarkMatching(b *testing.B) {
 			merged := func(at time.Time, deliver func(ptrace.Traces)) time.Duration {
 				return median(func() {
 					id += 2
-					call := testkit.Span{ID: id, At: at, Server: "server-3", Tool: fmt.Sprint("t", id)}
-					deliver(testkit.Traces(call))
+					call := spantest.Span{ID: id, At: at, Server: "server-3", Tool: fmt.Sprint("t", id)}
+					deliver(spantest.Traces(call))
 					call.ID, call.Position = id+1, mcpspan.AtClient
-					deliver(testkit.Traces(call))
+					deliver(spantest.Traces(call))
 					for r.number(fmt.Sprintf("SELECT count() = 1 AND max(length(span_ids)) = 2 FROM calls WHERE time = %s AND tool = '%s'", store.Time(at), call.Tool)) == 0 {
 						time.Sleep(20 * time.Millisecond)
 					}

@@ -11,10 +11,12 @@ import (
 
 	"github.com/toolspan/toolspan/internal/base/testkit"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/model/spantest"
+	"github.com/toolspan/toolspan/internal/storage/storetest"
 )
 
-func newCluster(t *testing.T) *testkit.Cluster {
-	return testkit.NewCluster(t, [2]int{testkit.FreePort(), testkit.FreePort()})
+func newCluster(t *testing.T) *storetest.Cluster {
+	return storetest.NewCluster(t, [2]int{testkit.FreePort(), testkit.FreePort()})
 }
 
 func TestTheCasesHoldOnTwoShards(t *testing.T) {
@@ -43,7 +45,7 @@ func TestTwoCollectorsCountOnceWhileAShardIsDown(t *testing.T) {
 	assert.Equal(t, []string{"2"}, second.rows("SELECT uniq(_shard_num) FROM spans"))
 
 	for _, position := range []mcpspan.Position{mcpspan.AtClient, mcpspan.AtServer} {
-		first.send(a.http, testkit.Traces(testkit.Span{ID: 1<<60 + uint64(position[0]), At: time.Unix(0, 0), Tool: "clockless", Position: position}))
+		first.send(a.http, spantest.Traces(spantest.Span{ID: 1<<60 + uint64(position[0]), At: time.Unix(0, 0), Tool: "clockless", Position: position}))
 	}
 	first.await("SELECT count() FROM otel_traces WHERE SpanAttributes['gen_ai.tool.name'] = 'clockless'", "2")
 	for _, command := range []string{"tools", "cost", "top", "drift list", "store stats", "store vacuum --before 2026-09-07", "store erase --user nobody"} {

@@ -14,7 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"github.com/toolspan/toolspan/internal/base/testkit"
+	"github.com/toolspan/toolspan/internal/model/spantest"
+	"github.com/toolspan/toolspan/internal/storage/storetest"
 )
 
 // runDeployed runs a deployment's command with this machine's paths and ports in place of its own.
@@ -24,7 +25,7 @@ func (w *world) runDeployed(command []string) {
 	local := strings.NewReplacer("/etc/toolspan/team.yaml", config, "/run/secrets/tls_cert", c.cert, "/run/secrets/tls_key", c.key, "%d/cert", c.cert, "%d/key", c.key)
 	require.Equal(w, "serve", command[0])
 	s := w.serve(strings.Fields(local.Replace(strings.Join(command[1:], " ")))...)
-	body := w.read(w.writeTraces("span.json", testkit.Traces(testkit.Span{ID: 1})))
+	body := w.read(w.writeTraces("span.json", spantest.Traces(spantest.Span{ID: 1})))
 	assert.Equal(w, http.StatusUnauthorized, c.status(w, http.MethodPost, "https://"+s.http+"/v1/traces", "", body))
 	assert.Equal(w, http.StatusOK, c.status(w, http.MethodPost, "https://"+s.http+"/v1/traces", w.token("sales"), body))
 	w.await("SELECT user FROM calls", "sales")
@@ -47,8 +48,8 @@ func TestCondaTheComposeFileIsValidAndItsConfigRuns(t *testing.T) {
 	for name, value := range services.Get("toolspan.environment").Map() {
 		w = w.with(name + "=" + value.Str)
 	}
-	external := testkit.Engine(t)
-	w = w.with("TOOLSPAN_CLICKHOUSE=" + testkit.DSN(external, "toolspan"))
+	external := storetest.Engine(t)
+	w = w.with("TOOLSPAN_CLICKHOUSE=" + storetest.DSN(external, "toolspan"))
 	command := func(service string) (words []string) {
 		for _, word := range services.Get(service + ".command").Array() {
 			words = append(words, word.Str)

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/toolspan/toolspan/internal/base/testkit"
+	"github.com/toolspan/toolspan/internal/model/spantest"
 )
 
 func toolDefinition(name, description string, required ...string) object {
@@ -66,7 +67,7 @@ processors:
 	w.appendTo(w.desktopLog("mcp-server-pantry.log"), desktopLine(0, "Message from client: "+rpcCall(1, "open", gjson.Parse(private).Value())))
 	s := w.serve("--config", config)
 	w.wrapShell(rpcCall(1, "unlock", gjson.Parse(private).Value())+rpcCall(2, "diary", object{"text": "dear diary"}), "cat >/dev/null")
-	w.send(s.http, testkit.Traces(testkit.Span{ID: 1, With: object{"user.id": "sales", "gen_ai.tool.call.arguments": private}}))
+	w.send(s.http, spantest.Traces(spantest.Span{ID: 1, With: object{"user.id": "sales", "gen_ai.tool.call.arguments": private}}))
 	w.await("SELECT tool, JSONExtractString(arguments, 'pin'), JSONExtractString(arguments, 'note'), match(user, '^(user-[0-9a-f]{16})?$') FROM calls ORDER BY tool",
 		"diary|||1", "open|[REDACTED:secret-key]|[REDACTED:badge]|1", "search|[REDACTED:secret-key]|[REDACTED:badge]|1", "unlock|[REDACTED:secret-key]|[REDACTED:badge]|1")
 	testkit.NoFileHolds(t, w.data, "BADGE-4711", "dear diary", `"pin":"7351"`)

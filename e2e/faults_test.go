@@ -18,8 +18,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolspan/toolspan/internal/base/testkit"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/model/spantest"
+	"github.com/toolspan/toolspan/internal/storage/storetest"
 )
 
 var (
@@ -88,12 +89,12 @@ type load struct {
 const callsPerRequest = 500
 
 // otlpRequest holds calls that straddle hours. The client's view of every fifth comes with the next request.
-func otlpRequest(n int) (spans []testkit.Span) {
+func otlpRequest(n int) (spans []spantest.Span) {
 	at := func(id int) time.Time {
-		return testkit.Noon.Add(time.Duration(id)*100*time.Millisecond - 20*time.Millisecond)
+		return spantest.Noon.Add(time.Duration(id)*100*time.Millisecond - 20*time.Millisecond)
 	}
 	for id := n*callsPerRequest + 1; id <= (n+1)*callsPerRequest; id++ {
-		span := testkit.Span{ID: uint64(id), At: at(id).Add(30 * time.Millisecond), Millis: 10}
+		span := spantest.Span{ID: uint64(id), At: at(id).Add(30 * time.Millisecond), Millis: 10}
 		if id%10 == 0 {
 			span.Outcome = mcpspan.ToolError
 		}
@@ -101,7 +102,7 @@ func otlpRequest(n int) (spans []testkit.Span) {
 			span.Parent = uint64(id) << 32
 		}
 		if earlier := id - callsPerRequest; earlier > 0 && id%5 == 0 {
-			spans = append(spans, testkit.Span{ID: uint64(earlier) << 32, Trace: uint64(earlier), At: at(earlier), Millis: 50, Position: mcpspan.AtClient})
+			spans = append(spans, spantest.Span{ID: uint64(earlier) << 32, Trace: uint64(earlier), At: at(earlier), Millis: 50, Position: mcpspan.AtClient})
 		}
 		spans = append(spans, span)
 	}
@@ -122,13 +123,13 @@ func (w *world) load(servers ...*server) *load {
 	}
 	repeat(&l.otlp, 60*time.Millisecond, func(n int) {
 		for again := range 1 + n%4/3 { // every fourth is sent twice, and to the next collector
-			for postTraces(w.Context(), servers[(n+again)%len(servers)].http, testkit.Traces(otlpRequest(n)...)) != http.StatusOK && w.Context().Err() == nil {
+			for postTraces(w.Context(), servers[(n+again)%len(servers)].http, spantest.Traces(otlpRequest(n)...)) != http.StatusOK && w.Context().Err() == nil {
 				time.Sleep(20 * time.Millisecond)
 			}
 		}
 	})
 	repeat(&l.shim, 300*time.Millisecond, func(int) { w.wrapShell(rpcCall(1, "wrapped", nil), "read -r _; echo '"+rpcResult(1, "x")+"'") })
-	live, start := w.desktopLog("mcp-server-pantry.log"), testkit.Noon.Add(-24*time.Hour)
+	live, start := w.desktopLog("mcp-server-pantry.log"), spantest.Noon.Add(-24*time.Hour)
 	line := func(at int, text string) string {
 		return start.Add(time.Duration(at)*time.Second).Format("2006-01-02T15:04:05.000Z") + " [pantry] [info] Message from " + text
 	}
@@ -193,7 +194,7 @@ func TestAcknowledgedMeansKeptThroughKills(t *testing.T) {
 
 func TestAcknowledgedMeansKeptThroughCutConnections(t *testing.T) {
 	w := parallel(t)
-	engine := testkit.Engine(t)
+	engine := storetest.Engine(t)
 	relay := w.wire(engine.Addr())
 	relay.down.Store(true) // at the start too
 	s := w.serve("--clickhouse", fmt.Sprintf("clickhouse://writer:%s@%s/toolspan", engine.Access().WriterPassword, relay.address))
@@ -204,12 +205,12 @@ func TestAcknowledgedMeansKeptThroughCutConnections(t *testing.T) {
 		relay.cutAfter.Store(1 + random.Int64N(200_000))
 		w.until("a cut", func() bool { return relay.cuts.Load() > cut })
 	}
-	w.with("TOOLSPAN_CLICKHOUSE=" + testkit.DSN(engine, "toolspan")).awaitExactly(l)
+	w.with("TOOLSPAN_CLICKHOUSE=" + storetest.DSN(engine, "toolspan")).awaitExactly(l)
 }
 
 func TestAFullSpoolPushesBackAndRecovers(t *testing.T) {
 	w := parallel(t)
-	engine := testkit.Engine(t)
+	engine := storetest.Engine(t)
 	relay := w.wire(engine.Addr())
 	s := w.serve("--clickhouse", fmt.Sprintf("clickhouse://writer:%s@%s/toolspan", engine.Access().WriterPassword, relay.address),
 		"--config", w.write("small.yaml", "exporters: {mcpclickhouse: {spool: {max_size_mib: 1}}}"))
@@ -217,14 +218,14 @@ func TestAFullSpoolPushesBackAndRecovers(t *testing.T) {
 	accepted, status := 0, http.StatusOK
 	for ; status == http.StatusOK; accepted++ {
 		require.Less(t, accepted, 100)
-		status = postTraces(t.Context(), s.http, testkit.Traces(otlpRequest(accepted)...))
+		status = postTraces(t.Context(), s.http, spantest.Traces(otlpRequest(accepted)...))
 	}
 	assert.Equal(t, http.StatusServiceUnavailable, status)
 	relay.down.Store(false)
 	w.until("room", func() bool {
-		return postTraces(t.Context(), s.http, testkit.Traces(otlpRequest(accepted-1)...)) == http.StatusOK
+		return postTraces(t.Context(), s.http, spantest.Traces(otlpRequest(accepted-1)...)) == http.StatusOK
 	})
-	w = w.with("TOOLSPAN_CLICKHOUSE=" + testkit.DSN(engine, "toolspan"))
+	w = w.with("TOOLSPAN_CLICKHOUSE=" + storetest.DSN(engine, "toolspan"))
 	w.await("SELECT count() FROM calls", fmt.Sprint(accepted*callsPerRequest))
 	w.await("SELECT sum(refused['records, for lack of memory or disk']) > 0 FROM heartbeats", "1")
 }

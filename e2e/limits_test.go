@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"github.com/toolspan/toolspan/internal/base/testkit"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/model/spantest"
 )
 
 // nestedProto returns a request whose one attribute is a list in a list, as deep as its size allows.
@@ -58,7 +58,7 @@ func TestInputPastALimitIsRefusedAndCounted(t *testing.T) {
 	}
 	status, _ := request(t.Context(), http.MethodPost, "http://"+s.http+"/v1/metrics", []byte("{}"), "Content-Type", "application/json")
 	assert.Equal(t, http.StatusNotFound, status)
-	w.send(s.http, testkit.Traces(testkit.Span{ID: 1}))
+	w.send(s.http, spantest.Traces(spantest.Span{ID: 1}))
 	w.wrapShell("", "seq 9000 >&2")
 	w.await("SELECT sum(refused['malformed or oversized requests']), sum(lost['records that wrap or proxy dropped']) > 0 FROM heartbeats", "4|1")
 	_, exposed := request(t.Context(), http.MethodGet, "http://"+metrics+"/metrics", nil)
@@ -77,13 +77,13 @@ func TestInputPastALimitIsRefusedAndCounted(t *testing.T) {
 func TestAServerThatMakesUpNamesHarmsNoOther(t *testing.T) {
 	w := parallel(t)
 	s := w.serve()
-	var spans []testkit.Span
+	var spans []spantest.Span
 	for n := range 50_010 {
-		spans = append(spans, testkit.Span{ID: uint64(n + 1), At: testkit.Noon.Add(time.Duration(n)), Server: "noisy", Tool: fmt.Sprint("order_", n), With: object{mcpspan.User: fmt.Sprint("u", n)}})
+		spans = append(spans, spantest.Span{ID: uint64(n + 1), At: spantest.Noon.Add(time.Duration(n)), Server: "noisy", Tool: fmt.Sprint("order_", n), With: object{mcpspan.User: fmt.Sprint("u", n)}})
 	}
-	spans = append(spans, testkit.Span{ID: 1 << 20, At: testkit.Noon.Add(time.Second), Server: "quiet"}, testkit.Span{ID: 1 << 21, At: testkit.Noon.Add(time.Second), Server: "noisy", Tool: "order_0"})
+	spans = append(spans, spantest.Span{ID: 1 << 20, At: spantest.Noon.Add(time.Second), Server: "quiet"}, spantest.Span{ID: 1 << 21, At: spantest.Noon.Add(time.Second), Server: "noisy", Tool: "order_0"})
 	for batch := range slices.Chunk(spans, 10_000) {
-		w.send(s.http, testkit.Traces(batch...))
+		w.send(s.http, spantest.Traces(batch...))
 	}
 	w.await("SELECT server, count(), uniqExact(tool), countIf(tool = '(too many names)') FROM calls GROUP BY ALL ORDER BY ALL", "noisy|50011|50001|10", "quiet|1|1|0")
 	assert.Equal(t, []string{"order_50009"}, w.rows("SELECT max(SpanAttributes['toolspan.refused.tool']) FROM otel_traces"))

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolspan/toolspan/internal/base/testkit"
+	"github.com/toolspan/toolspan/internal/model/spantest"
 )
 
 // ocb builds a Collector from a manifest whose paths are relative to the checkout.
@@ -35,6 +36,6 @@ func TestOCBBuildsAnEquivalentCollector(t *testing.T) {
 	s := newServer()
 	config := w.write("config.yaml", w.must(append(s.flags, "--print-config")...))
 	w.listening(s.http, w.program(ocb(t, "builder-config.yaml"), "--config", config))
-	w.send(s.http, testkit.Traces(testkit.Span{ID: 1, Millis: 12, With: object{"gen_ai.tool.call.arguments": fmt.Sprintf(`{"a":%q}`, testkit.Token(4))}}))
+	w.send(s.http, spantest.Traces(spantest.Span{ID: 1, Millis: 12, With: object{"gen_ai.tool.call.arguments": fmt.Sprintf(`{"a":%q}`, testkit.Token(4))}}))
 	w.await("SELECT server, tool, duration_ms, arguments FROM calls", `shop|search|12|{"a":"[REDACTED:github-token]"}`)
 }

@@ -18,14 +18,15 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"github.com/toolspan/toolspan/internal/base/testkit"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/model/spantest"
+	"github.com/toolspan/toolspan/internal/storage/storetest"
 )
 
 // knownCalls are 100 calls of shop's search that take 1 to 100 ms. Every tenth fails, and is ops's; the last is refused with 429.
-func knownCalls(start time.Time) (spans []testkit.Span) {
+func knownCalls(start time.Time) (spans []spantest.Span) {
 	for n := 1; n <= 100; n++ {
-		span := testkit.Span{ID: uint64(n), At: start.Add(time.Duration(n) * time.Second), Millis: float64(n), With: object{
+		span := spantest.Span{ID: uint64(n), At: start.Add(time.Duration(n) * time.Second), Millis: float64(n), With: object{
 			mcpspan.User: "sales", mcpspan.Client: "cursor", mcpspan.SessionID: "morning", mcpspan.Arguments: fmt.Sprintf(`{"query":"pear%d"}`, n),
 		}}
 		if n%10 == 0 {
@@ -53,7 +54,7 @@ func TestThePageShowsKnownFigures(t *testing.T) {
 	assert.NotContains(t, b.walk(func() {}), "Cost today", "there is no such source")
 
 	start := time.Now().Add(-10 * time.Minute)
-	w.send(s.http, testkit.Traces(knownCalls(start)...))
+	w.send(s.http, spantest.Traces(knownCalls(start)...))
 	w.knownSpend(start)
 	b.visit("/").sees("#total-calls, #success-rate, #latency, #errors", `^100\|90%\|50 ms\|10$`)
 	// From "something failed" to its cause.
@@ -89,7 +90,7 @@ func TestTheFeedIsLiveAndSurvivesARestart(t *testing.T) {
 	s := w.serve()
 	b := w.open(s.process).sees("#connection", "live")
 	call := func(id uint64, tool string) {
-		w.send(s.http, testkit.Traces(testkit.Span{ID: id, At: time.Now(), Tool: tool}))
+		w.send(s.http, spantest.Traces(spantest.Span{ID: id, At: time.Now(), Tool: tool}))
 	}
 	call(1, "first")
 	b.sees("#feed", "first")
@@ -135,7 +136,7 @@ func TestRecordedTextStaysText(t *testing.T) {
 		},
 		"artifacts": []object{{"name": hostile, "download_url": "javascript:top.ran=1"}},
 	})
-	w.send(s.http, testkit.Traces(testkit.Span{ID: 1, At: time.Now(), Server: hostile, Tool: hostile, Outcome: mcpspan.ToolError, Message: hostile, With: with}))
+	w.send(s.http, spantest.Traces(spantest.Span{ID: 1, At: time.Now(), Server: hostile, Tool: hostile, Outcome: mcpspan.ToolError, Message: hostile, With: with}))
 	w.await("SELECT (SELECT count() FROM calls WHERE tool != ''), (SELECT count() FROM model_calls), (SELECT count() FROM events WHERE type = 'code_executed')", "3|1|1")
 
 	b := w.open(s.process)
@@ -171,7 +172,7 @@ func TestThePageIsGuarded(t *testing.T) {
 	t.Cleanup(outside.Close)
 	private := w.write("private.csv", "hidden-words")
 	// An external server's login may do anything, so the page itself must hold back.
-	for _, flags := range [][]string{nil, {"--clickhouse", testkit.DSN(testkit.Engine(t), "toolspan")}} {
+	for _, flags := range [][]string{nil, {"--clickhouse", storetest.DSN(storetest.Engine(t), "toolspan")}} {
 		s := w.serve(flags...)
 		for _, path := range append(everyPage, "/live", "/calls.csv", "/static/page.js", "/?token=wrong") {
 			status, _ := s.get(w, path, "Authorization", "")

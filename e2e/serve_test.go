@@ -14,7 +14,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolspan/toolspan/internal/base/testkit"
+	"github.com/toolspan/toolspan/internal/model/spantest"
 	"github.com/toolspan/toolspan/internal/source/desktoplog"
+	"github.com/toolspan/toolspan/internal/storage/storetest"
 )
 
 func TestErrorsSayWhatToDo(t *testing.T) {
@@ -65,7 +67,7 @@ func TestEngineIsRestartedAndGoesWithItsParent(t *testing.T) {
 	first := childOf(s.Process.Pid)
 	require.NotZero(t, first)
 	require.NoError(t, syscall.Kill(first, syscall.SIGKILL))
-	w.send(s.http, testkit.Traces(testkit.Span{ID: 1}))
+	w.send(s.http, spantest.Traces(spantest.Span{ID: 1}))
 	w.await("SELECT count() FROM calls", "1")
 
 	second := childOf(s.Process.Pid)
@@ -84,7 +86,7 @@ func TestEngineIsRestartedAndGoesWithItsParent(t *testing.T) {
 
 func TestExternalClickHouseAndThePrintedConfig(t *testing.T) {
 	w := parallel(t)
-	dsn := testkit.DSN(testkit.Engine(t), "team")
+	dsn := storetest.DSN(storetest.Engine(t), "team")
 	s := newServer("--clickhouse", dsn, "--no-content")
 	printed := w.must(append(s.flags, "--print-config")...)
 	assert.NotContains(t, printed, dsn)
@@ -92,7 +94,7 @@ func TestExternalClickHouseAndThePrintedConfig(t *testing.T) {
 	s.flags = []string{"--config", w.write("printed.yaml", printed)}
 	external := w.with("TOOLSPAN_CLICKHOUSE=" + dsn)
 	external.start(s)
-	w.send(s.http, testkit.Traces(testkit.Span{ID: 1, With: object{"gen_ai.tool.call.arguments": `{"q":"private"}`}}))
+	w.send(s.http, spantest.Traces(spantest.Span{ID: 1, With: object{"gen_ai.tool.call.arguments": `{"q":"private"}`}}))
 	external.await("SELECT currentDatabase(), arguments, request_bytes FROM calls", "team||15")
 	assert.Contains(t, w.fails("tools"), "--clickhouse")
 	assert.NoDirExists(t, filepath.Join(w.data, "clickhouse"))
@@ -149,7 +151,9 @@ func TestDesktopLogsAreFollowedThroughRestartRotationAndTruncation(t *testing.T)
 
 func TestImportTakesFilesAsPeopleSaveThem(t *testing.T) {
 	w := parallel(t)
-	document := func(id uint64) string { return w.read(w.writeTraces("scratch", testkit.Traces(testkit.Span{ID: id}))) }
+	document := func(id uint64) string {
+		return w.read(w.writeTraces("scratch", spantest.Traces(spantest.Span{ID: id})))
+	}
 	w.write("in/lines.jsonl", "\uFEFF"+document(1)+"\r\n\r\n"+document(2)[:90]+"\r\n"+document(3)+"\r\n")
 	utf16 := "\xff\xfe"
 	for _, c := range []byte(document(4)) {

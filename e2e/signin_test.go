@@ -15,6 +15,7 @@ import (
 
 	"github.com/toolspan/toolspan/internal/base/testkit"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/model/spantest"
 )
 
 func (w *world) issuer() *mockoidc.MockOIDC {
@@ -28,7 +29,7 @@ func (w *world) issuer() *mockoidc.MockOIDC {
 func TestPeopleSignIn(t *testing.T) {
 	w := parallel(t)
 	start := time.Now().Add(-10 * time.Minute)
-	w.must("import", w.writeTraces("calls.json", testkit.Traces(knownCalls(start)...)), w.knownSpend(start))
+	w.must("import", w.writeTraces("calls.json", spantest.Traces(knownCalls(start)...)), w.knownSpend(start))
 	w.listAndCall(nil, toolDefinition("add", "Adds."))
 	w.listAndCall(nil, toolDefinition("add", "Adds.", "password"))
 	w.wrapShell("", "echo no pears today >&2; exit 1")
@@ -85,8 +86,8 @@ func TestAProxyVouchesForPeopleAndAnIssuerForSenders(t *testing.T) {
 		}
 		token, err := issuer.Keypair.SignJWT(claims)
 		require.NoError(t, err)
-		span := testkit.Span{ID: id, At: time.Now(), With: object{mcpspan.User: "ops", mcpspan.Arguments: "pears"}}
-		return postTraces(t.Context(), s.http, testkit.Traces(span), "Authorization", "Bearer "+token)
+		span := spantest.Span{ID: id, At: time.Now(), With: object{mcpspan.User: "ops", mcpspan.Arguments: "pears"}}
+		return postTraces(t.Context(), s.http, spantest.Traces(span), "Authorization", "Bearer "+token)
 	}
 	assert.Equal(t, []int{200, 200, 401, 401, 401}, []int{
 		post(1, nil), post(2, jwt.MapClaims{"roles": []string{"gateway"}}), post(3, jwt.MapClaims{"aud": "other"}), post(4, jwt.MapClaims{"exp": 1}), post(5, jwt.MapClaims{"iss": "other"}),

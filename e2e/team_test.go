@@ -26,6 +26,7 @@ import (
 
 	"github.com/toolspan/toolspan/internal/base/testkit"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/model/spantest"
 	"github.com/toolspan/toolspan/internal/query/figures"
 )
 
@@ -76,7 +77,7 @@ func TestSendersAuthenticate(t *testing.T) {
 	assert.Empty(t, s.link(), "a server's log holds no token")
 	personal, service := w.token("sales"), w.token("gateway", "--service")
 	post := func(token string, id uint64) int {
-		span := testkit.Traces(testkit.Span{ID: id, With: object{mcpspan.User: "ops", mcpspan.Sender: "forged"}})
+		span := spantest.Traces(spantest.Span{ID: id, With: object{mcpspan.User: "ops", mcpspan.Sender: "forged"}})
 		return c.status(w, http.MethodPost, "https://"+s.http+"/v1/traces", token, w.read(w.writeTraces("span.json", span)))
 	}
 	assert.Equal(t, []int{401, 401, 200, 200}, []int{post("", 1), post(personal+"x", 1), post(personal, 2), post(service, 3)})
@@ -85,7 +86,7 @@ func TestSendersAuthenticate(t *testing.T) {
 	require.NoError(t, err)
 	defer conn.Close()
 	for token, want := range map[string]codes.Code{"wrong": codes.Unauthenticated, personal: codes.OK} {
-		_, err := ptraceotlp.NewGRPCClient(conn).Export(metadata.AppendToOutgoingContext(t.Context(), "authorization", "Bearer "+token), ptraceotlp.NewExportRequestFromTraces(testkit.Traces(testkit.Span{ID: 4})))
+		_, err := ptraceotlp.NewGRPCClient(conn).Export(metadata.AppendToOutgoingContext(t.Context(), "authorization", "Bearer "+token), ptraceotlp.NewExportRequestFromTraces(spantest.Traces(spantest.Span{ID: 4})))
 		assert.Equal(t, want, status.Code(err))
 	}
 	w.await("SELECT SpanAttributes['user.id'], SpanAttributes['toolspan.sender'] FROM otel_traces ORDER BY SpanId", "sales|sales", "ops|gateway", "sales|sales")

@@ -14,6 +14,7 @@ import (
 
 	"github.com/toolspan/toolspan/internal/base/testkit"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/model/spantest"
 )
 
 func (w *world) diskUse() (total int64) {
@@ -27,11 +28,11 @@ func (w *world) diskUse() (total int64) {
 }
 
 // aged returns calls of some ages in days, each with content that does not compress.
-func aged(each int, days ...int) (spans []testkit.Span) {
+func aged(each int, days ...int) (spans []spantest.Span) {
 	for _, age := range days {
 		for range each {
 			id := uint64(len(spans) + 1)
-			spans = append(spans, testkit.Span{ID: id, At: time.Now().Add(-time.Duration(age)*24*time.Hour - time.Minute), Tool: fmt.Sprint("day", age), With: object{
+			spans = append(spans, spantest.Span{ID: id, At: time.Now().Add(-time.Duration(age)*24*time.Hour - time.Minute), Tool: fmt.Sprint("day", age), With: object{
 				mcpspan.Arguments: fmt.Sprintf(`{"words":%q}`, testkit.Random(id, 4000, "abcdefghijklmnop ")), mcpspan.ResourceURI: "file:///notes", "kept": "yes",
 			}})
 		}
@@ -41,7 +42,7 @@ func aged(each int, days ...int) (spans []testkit.Span) {
 
 func TestVacuumFreesTheDiskForGood(t *testing.T) {
 	w := parallel(t)
-	file := w.writeTraces("history.json", testkit.Traces(aged(500, 30, 7, 3, 0)...))
+	file := w.writeTraces("history.json", spantest.Traces(aged(500, 30, 7, 3, 0)...))
 	w.must("import", file)
 	assert.Equal(t, "calls|2000", barred(w.must("store", "stats", "--format", "json"))[0][:10])
 	assert.Contains(t, w.must("store", "vacuum", "--before", "7d", "--dry-run"), "Would delete 1000 spans")
@@ -60,26 +61,26 @@ func TestVacuumFreesTheDiskForGood(t *testing.T) {
 
 func TestRetention(t *testing.T) {
 	w := parallel(t)
-	traces := testkit.Traces(aged(1, 40, 10, 0)...)
+	traces := spantest.Traces(aged(1, 40, 10, 0)...)
 	w.must("import", w.writeTraces("history.json", traces))
 	s := w.serve("--retention", "30d", "--content-retention", "7d")
 	const calls = "SELECT tool, arguments != '' FROM calls ORDER BY time"
 	w.await(calls, "day10|0", "day0|1")
 	w.send(s.http, traces)
-	w.send(s.http, testkit.Traces(testkit.Span{ID: 9, At: time.Now(), Tool: "late"}))
+	w.send(s.http, spantest.Traces(spantest.Span{ID: 9, At: time.Now(), Tool: "late"}))
 	w.await(calls, "day10|0", "day0|1", "late|0")
 }
 
 func TestExportEraseBackUpAndRestore(t *testing.T) {
 	w := parallel(t)
 	const leaver = "departed-colleague"
-	session := &transcript{session: "hers", at: testkit.Noon}
+	session := &transcript{session: "hers", at: spantest.Noon}
 	w.write("in/hers.jsonl", session.prompt("her own words")+session.respond("1", "claude-sonnet-5", 1, "", words("a")))
-	w.writeTraces("in/spans.json", testkit.Traces(
-		testkit.Span{ID: 11, Position: mcpspan.AtClient, With: object{mcpspan.Arguments: `"seen by her client, which names no one"`}},
-		testkit.Span{ID: 12, Trace: 11, Parent: 11, With: object{mcpspan.User: leaver, mcpspan.SessionID: "hers"}},
-		testkit.Span{ID: 13, Tool: "shared", With: object{mcpspan.User: leaver, mcpspan.SessionID: "everyone"}},
-		testkit.Span{ID: 14, Tool: "shared", With: object{mcpspan.User: "support", mcpspan.SessionID: "everyone"}},
+	w.writeTraces("in/spans.json", spantest.Traces(
+		spantest.Span{ID: 11, Position: mcpspan.AtClient, With: object{mcpspan.Arguments: `"seen by her client, which names no one"`}},
+		spantest.Span{ID: 12, Trace: 11, Parent: 11, With: object{mcpspan.User: leaver, mcpspan.SessionID: "hers"}},
+		spantest.Span{ID: 13, Tool: "shared", With: object{mcpspan.User: leaver, mcpspan.SessionID: "everyone"}},
+		spantest.Span{ID: 14, Tool: "shared", With: object{mcpspan.User: "support", mcpspan.SessionID: "everyone"}},
 	))
 	w.must("import", "in")
 	s := w.serve()
@@ -96,7 +97,7 @@ func TestExportEraseBackUpAndRestore(t *testing.T) {
 		w.must(attempt...)
 		assert.Equal(t, []string{`["support"]|1|0|0|["everyone"]`}, w.rows(left), attempt)
 	}
-	w.send(s.http, testkit.Traces(testkit.Span{ID: 15, At: time.Now().Add(time.Second), With: object{mcpspan.User: leaver}}))
+	w.send(s.http, spantest.Traces(spantest.Span{ID: 15, At: time.Now().Add(time.Second), With: object{mcpspan.User: leaver}}))
 	w.await("SELECT count() FROM calls", "2")
 
 	elsewhere := newWorld(t)
@@ -118,9 +119,9 @@ func TestEveryKindOfRecordCanBeRemoved(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := parallel(t)
-			listing := testkit.Span{ID: 1, With: object{mcpspan.Method: "tools/list", mcpspan.Definitions: `[{"name":"search"}]`, mcpspan.User: "sales", mcpspan.SessionID: "theirs"}}
+			listing := spantest.Span{ID: 1, With: object{mcpspan.Method: "tools/list", mcpspan.Definitions: `[{"name":"search"}]`, mcpspan.User: "sales", mcpspan.SessionID: "theirs"}}
 			cases, _ := filepath.Abs("testdata/cases")
-			w.must("import", cases+"/desktop/plain-2025", cases+"/claude-code/background-agents", w.writeTraces("list.json", testkit.Traces(listing)))
+			w.must("import", cases+"/desktop/plain-2025", cases+"/claude-code/background-agents", w.writeTraces("list.json", spantest.Traces(listing)))
 			before := w.rows("SELECT count() FROM definitions")
 			assert.NotEqual(t, []string{"0"}, w.rows("SELECT "+check.left))
 			w.must(append([]string{"store"}, strings.Fields(check.command)...)...)

@@ -12,7 +12,8 @@ import (
 	"go.opentelemetry.io/collector/exporter/exportertest"
 
 	"github.com/toolspan/toolspan/exporter/mcpclickhouseexporter"
-	"github.com/toolspan/toolspan/internal/base/testkit"
+	"github.com/toolspan/toolspan/internal/model/spantest"
+	"github.com/toolspan/toolspan/internal/storage/storetest"
 )
 
 func create(t *testing.T, settings map[string]any) (exporter.Traces, error) {
@@ -27,7 +28,7 @@ func create(t *testing.T, settings map[string]any) (exporter.Traces, error) {
 }
 
 func TestLifecycle(t *testing.T) {
-	dsn := testkit.DSN(testkit.Engine(t), "toolspan")
+	dsn := storetest.DSN(storetest.Engine(t), "toolspan")
 	unstarted, err := create(t, map[string]any{"dsn": dsn})
 	require.NoError(t, err)
 	require.NoError(t, unstarted.Shutdown(t.Context()))
@@ -35,10 +36,10 @@ func TestLifecycle(t *testing.T) {
 	e, err := create(t, map[string]any{"dsn": dsn})
 	require.NoError(t, err)
 	require.NoError(t, e.Start(t.Context(), componenttest.NewNopHost()))
-	require.NoError(t, e.ConsumeTraces(t.Context(), testkit.Traces(testkit.Span{ID: 1})))
+	require.NoError(t, e.ConsumeTraces(t.Context(), spantest.Traces(spantest.Span{ID: 1})))
 	require.NoError(t, e.Shutdown(t.Context()))
 	require.NoError(t, e.Shutdown(t.Context()))
-	assert.Equal(t, []string{"search"}, testkit.Rows(t, testkit.Open(t, dsn), "SELECT tool FROM calls"))
+	assert.Equal(t, []string{"search"}, storetest.Rows(t, storetest.Open(t, dsn), "SELECT tool FROM calls"))
 
 	for want, settings := range map[string]map[string]any{"Authentication failed": {"dsn": strings.Replace(dsn, "writer:", "writer:x", 1)}, "service::extensions": {"embedded": "missing"}} {
 		e, err = create(t, settings)

@@ -9,8 +9,8 @@ import (
 	"go.opentelemetry.io/collector/extension/extensiontest"
 
 	"github.com/toolspan/toolspan/extension/embeddedclickhouseextension"
-	"github.com/toolspan/toolspan/internal/base/testkit"
 	"github.com/toolspan/toolspan/internal/storage/engine"
+	"github.com/toolspan/toolspan/internal/storage/storetest"
 )
 
 func TestLifecycle(t *testing.T) {
@@ -21,8 +21,8 @@ func TestLifecycle(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, e.Shutdown(t.Context()))
 		require.NoError(t, e.Start(t.Context(), componenttest.NewNopHost()))
-		opened := testkit.Open(t, testkit.DSN(e.(engine.Provider).Engine(), "toolspan"))
-		assert.Equal(t, []string{"1073741824"}, testkit.Rows(t, opened, "SELECT value FROM system.server_settings WHERE name = 'max_server_memory_usage'"))
+		opened := storetest.Open(t, storetest.DSN(e.(engine.Provider).Engine(), "toolspan"))
+		assert.Equal(t, []string{"1073741824"}, storetest.Rows(t, opened, "SELECT value FROM system.server_settings WHERE name = 'max_server_memory_usage'"))
 		require.NoError(t, e.Shutdown(t.Context()))
 	}
 	config.MaxMemoryMiB = 1

@@ -14,10 +14,11 @@ import (
 
 	"github.com/toolspan/toolspan/extension/webextension"
 	"github.com/toolspan/toolspan/internal/base/testkit"
+	"github.com/toolspan/toolspan/internal/storage/storetest"
 )
 
 func TestLifecycle(t *testing.T) {
-	factory, dsn := webextension.NewFactory(), testkit.DSN(testkit.Engine(t), "toolspan")
+	factory, dsn := webextension.NewFactory(), storetest.DSN(storetest.Engine(t), "toolspan")
 	config := factory.CreateDefaultConfig().(*webextension.Config)
 	config.Store.DSN, config.TokenFile = configopaque.String(dsn), filepath.Join(t.TempDir(), "token")
 	config.Server.NetAddr.Endpoint = fmt.Sprint("127.0.0.1:", testkit.FreePort())

@@ -20,8 +20,10 @@ import (
 	"go.opentelemetry.io/collector/processor/processortest"
 
 	"github.com/toolspan/toolspan/internal/base/testkit"
+	"github.com/toolspan/toolspan/internal/deliver/sinktest"
 	"github.com/toolspan/toolspan/internal/model/attr"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/model/spantest"
 	"github.com/toolspan/toolspan/processor/mcpprocessor"
 )
 
@@ -88,7 +90,7 @@ func TestDialects(t *testing.T) {
 		span.SetKind(c.kind)
 		require.NoError(t, span.Attributes().FromRaw(c.attributes))
 		for range 2 { // as on a laptop, and then on the server that it forwards to
-			got := testkit.Join(process(t, traces, nil).Attributes(), mcpspan.Server, mcpspan.Tool, mcpspan.OutcomeKey, mcpspan.PositionKey, mcpspan.User, mcpspan.Arguments)
+			got := sinktest.Join(process(t, traces, nil).Attributes(), mcpspan.Server, mcpspan.Tool, mcpspan.OutcomeKey, mcpspan.PositionKey, mcpspan.User, mcpspan.Arguments)
 			assert.Equal(t, c.want, got, "%s: %s", c.scope, c.name)
 		}
 	}
@@ -134,7 +136,7 @@ func TestEveryStringIsRedacted(t *testing.T) {
 
 func TestContentIsCappedWithItsSizeOrDropped(t *testing.T) {
 	large := func() ptrace.Traces {
-		return testkit.Traces(testkit.Span{ID: 1, Message: "no such file", Outcome: mcpspan.ToolError, With: with{mcpspan.Result: strings.Repeat("word ", 20_000), "input.value": "private"}})
+		return spantest.Traces(spantest.Span{ID: 1, Message: "no such file", Outcome: mcpspan.ToolError, With: with{mcpspan.Result: strings.Repeat("word ", 20_000), "input.value": "private"}})
 	}
 	kept := process(t, large(), nil).Attributes()
 	assert.Len(t, attr.Text(kept, mcpspan.Result), 16<<10)
@@ -142,7 +144,7 @@ func TestContentIsCappedWithItsSizeOrDropped(t *testing.T) {
 	dropped := process(t, large(), func(c *mcpprocessor.Config) {
 		c.Redaction.Content, c.ServerAliases = false, map[string]string{"shop": "own"}
 	})
-	assert.Equal(t, "||100000|own", testkit.Join(dropped.Attributes(), mcpspan.Result, "input.value", mcpspan.ResponseBytes, mcpspan.ServerAlias))
+	assert.Equal(t, "||100000|own", sinktest.Join(dropped.Attributes(), mcpspan.Result, "input.value", mcpspan.ResponseBytes, mcpspan.ServerAlias))
 	assert.Equal(t, "no such file", dropped.Status().Message())
 }
 
@@ -154,7 +156,7 @@ func TestTheBaselineMovesOnlyAfterDeliveryAndOutlastsARestart(t *testing.T) {
 		p, err := factory.CreateTraces(t.Context(), settings, config, next)
 		require.NoError(t, err)
 		minute++
-		traces := testkit.Traces(testkit.Span{ID: 1, At: testkit.Noon.Add(time.Duration(minute) * time.Minute), With: with{
+		traces := spantest.Traces(spantest.Span{ID: 1, At: spantest.Noon.Add(time.Duration(minute) * time.Minute), With: with{
 			mcpspan.Method: "tools/list", mcpspan.Definitions: fmt.Sprintf(`[{"name":"a","description":%q}]`, description),
 		}})
 		require.ErrorIs(t, p.ConsumeTraces(t.Context(), traces), refusal)

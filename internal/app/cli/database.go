@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolspan/toolspan/internal/collector/distribution"
+	"github.com/toolspan/toolspan/internal/collector/pipeline"
 	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/deliver/spool"
-	"github.com/toolspan/toolspan/internal/source/importer"
 	"github.com/toolspan/toolspan/internal/storage/engine"
 	"github.com/toolspan/toolspan/internal/storage/store"
 )
@@ -111,11 +111,11 @@ func (a *app) catchUp(ctx context.Context, db *database) error {
 	if err != nil || plan.Custom || db.engine == nil || spool.Backlog(a.dir().Inbox()) == 0 || a.serving() {
 		return err
 	}
-	pipeline, err := importer.NewPipeline(ctx, plan.Processor(a.dir()), db.sink(), a.logger)
+	processing, err := pipeline.New(ctx, plan.Processor(a.dir()), db.sink(), a.logger)
 	if err != nil {
 		return err
 	}
-	return deliver.SpoolReader(a.dir().Inbox(), pipeline.Direct.Deliver, a.logger, func() {}).Drain(ctx)
+	return deliver.SpoolReader(a.dir().Inbox(), processing.Direct.Deliver, a.logger, func() {}).Drain(ctx)
 }
 
 func (db *database) sink() deliver.Sink {

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolspan/toolspan/internal/base/terminal"
+	"github.com/toolspan/toolspan/internal/collector/pipeline"
 	"github.com/toolspan/toolspan/internal/process/redact"
 	"github.com/toolspan/toolspan/internal/source/importer"
 	"github.com/toolspan/toolspan/processor/mcpprocessor"
@@ -45,12 +46,12 @@ func (a *app) importPaths(ctx context.Context, cmd *cobra.Command, db *database,
 	if err != nil {
 		return err
 	}
-	pipeline, err := importer.NewPipeline(ctx, config, db.sink(), a.logger)
+	processing, err := pipeline.New(ctx, config, db.sink(), a.logger)
 	if err != nil {
 		return err
 	}
 	notices := 0
-	im := importer.Importer{Sink: pipeline.Sink(), Redactor: redactor, Notice: func(text string) {
+	im := importer.Importer{Sink: processing.Sink(), Redactor: redactor, Notice: func(text string) {
 		if notices++; notices <= maxNotices {
 			say(cmd, "%s", terminal.Escape(text))
 		}
@@ -68,7 +69,7 @@ func (a *app) importPaths(ctx context.Context, cmd *cobra.Command, db *database,
 	bar := terminal.Progress(cmd.ErrOrStderr(), "Importing", max(size, 1))
 	im.Progress = bar
 	tuneGC(memory)
-	err = cmp.Or(im.Read(ctx, files), pipeline.Wait())
+	err = cmp.Or(im.Read(ctx, files), processing.Wait())
 	_ = bar.Finish()
 	if notices > maxNotices {
 		say(cmd, "... and %d more notices.", notices-maxNotices)
@@ -79,7 +80,7 @@ func (a *app) importPaths(ctx context.Context, cmd *cobra.Command, db *database,
 	if err := db.writer.RollUp(ctx); err != nil {
 		return err
 	}
-	say(cmd, "Imported %d spans and %d events from %d files.", pipeline.Spans, pipeline.Records, len(files))
+	say(cmd, "Imported %d spans and %d events from %d files.", processing.Spans, processing.Records, len(files))
 	if im.Failures > 0 {
 		return fmt.Errorf("%d files or documents could not be read; all the rest is imported", im.Failures)
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/toolspan/toolspan/internal/base/terminal"
 	"github.com/toolspan/toolspan/internal/collector/distribution"
 	"github.com/toolspan/toolspan/internal/process/redact"
+	"github.com/toolspan/toolspan/internal/process/redactlog"
 )
 
 // version is set by a release build.
@@ -111,7 +112,7 @@ func (a *app) setUp(cmd *cobra.Command) error {
 	if err != nil {
 		return errors.New("--log-level must be debug, info, warn or error")
 	}
-	a.logger = terminal.Logger(cmd.ErrOrStderr(), level)
+	a.logger = redactlog.Logger(cmd.ErrOrStderr(), level)
 	if a.clickhouse == "" {
 		a.clickhouse = os.Getenv(distribution.ClickHouseEnv)
 	}

@@ -1,3 +1,4 @@
+// Package testkit gives tests seeded randomness, made-up secrets, pictures and free ports.
 package testkit
 
 import (

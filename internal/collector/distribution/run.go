@@ -11,7 +11,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
-	"github.com/toolspan/toolspan/internal/base/terminal"
+	"github.com/toolspan/toolspan/internal/process/redactlog"
 )
 
 // CheckPorts reports a listener whose address is taken, before anything slow has started.
@@ -35,7 +35,7 @@ func (o Options) Run(ctx context.Context, version string, ready func()) error {
 		BuildInfo:              component.BuildInfo{Command: "toolspan", Description: "toolspan", Version: version},
 		Factories:              Components,
 		ConfigProviderSettings: otelcol.ConfigProviderSettings{ResolverSettings: o.resolverSettings()},
-		LoggingOptions:         []zap.Option{zap.WrapCore(func(core zapcore.Core) zapcore.Core { return terminal.Redacting(core) })},
+		LoggingOptions:         []zap.Option{zap.WrapCore(func(core zapcore.Core) zapcore.Core { return redactlog.Redacting(core) })},
 	})
 	if err != nil {
 		return err

@@ -11,18 +11,27 @@ import (
 
 	"github.com/toolspan/toolspan/internal/model/jsonrpc"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
-	"github.com/toolspan/toolspan/internal/process/redact"
 )
 
 // maxOpen is how many unanswered calls one connection may have. Past it, the oldest is left as pending.
 const maxOpen = 10_000
+
+// Redactor masks the secrets in each kind of text that a call keeps.
+type Redactor interface {
+	KeepsContent(server, tool string) bool
+	Text(content string) string
+	Message(message string) string
+	Name(name string) string
+	Session(id string) string
+	Definitions(method, page string, content bool) string
+}
 
 // Tracker follows one connection. It is not safe for concurrent use.
 type Tracker struct {
 	Peers Peers
 	// Name is the server's name in the client's config, if it is known.
 	Name     string
-	Redactor *redact.Redactor
+	Redactor Redactor
 	// Emit receives each call when it ends, and may receive it before that as pending. It must not keep the call.
 	Emit func(*Call)
 	// Tasks may be shared by the connections to one server.

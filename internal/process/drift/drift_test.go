@@ -13,6 +13,7 @@ import (
 	"github.com/toolspan/toolspan/internal/base/testkit"
 	"github.com/toolspan/toolspan/internal/model/attr"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/model/spantest"
 	"github.com/toolspan/toolspan/internal/process/drift"
 )
 
@@ -21,7 +22,7 @@ func pages(t *testing.T, lines ...string) (all []*drift.Page) {
 	keys := map[string]string{
 		"user": mcpspan.User, "session": mcpspan.SessionID, "version": mcpspan.ServerVersion, "client": mcpspan.Client, "cursor": mcpspan.Cursor, "next": mcpspan.NextCursor,
 	}
-	at := testkit.Noon
+	at := spantest.Noon
 	for _, line := range lines {
 		var tools []string
 		with := map[string]any{mcpspan.Method: "tools/list"}
@@ -35,7 +36,7 @@ func pages(t *testing.T, lines ...string) (all []*drift.Page) {
 			}
 		}
 		with[mcpspan.Definitions], at = "["+strings.Join(tools, ",")+"]", at.Add(time.Minute)
-		for resource, span := range attr.Spans(testkit.Traces(testkit.Span{ID: 1, At: at, With: with})) {
+		for resource, span := range attr.Spans(spantest.Traces(spantest.Span{ID: 1, At: at, With: with})) {
 			page, found := drift.ReadPage(resource, span)
 			require.True(t, found)
 			all = append(all, page)

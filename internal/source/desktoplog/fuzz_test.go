@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolspan/toolspan/internal/base/testkit"
+	"github.com/toolspan/toolspan/internal/deliver/sinktest"
 	"github.com/toolspan/toolspan/internal/process/redact"
 	"github.com/toolspan/toolspan/internal/source/desktoplog"
 	"github.com/toolspan/toolspan/internal/source/tail"
@@ -29,7 +29,7 @@ func samples(tb testing.TB) (texts []string) {
 // readsOn checks that a text does not stop the parser, or keep it from reading the call that follows.
 func readsOn(t *testing.T, text string) {
 	const last = "\n2030-01-01T00:00:00.000Z [last] [info] Message from client: method=\"the/end\" id=1 { metadata: undefined }\n"
-	var capture testkit.Capture
+	var capture sinktest.Capture
 	parser := desktoplog.NewParser(capture.Sink(), redact.Default(), "")
 	require.NoError(t, tail.ReadAll(t.Context(), parser, "mcp-server-a.log", strings.NewReader(text+last), func(int, error) {}))
 	require.NoError(t, parser.Deliver(t.Context()))

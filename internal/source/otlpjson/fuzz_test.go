@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolspan/toolspan/internal/base/testkit"
+	"github.com/toolspan/toolspan/internal/deliver/sinktest"
 	"github.com/toolspan/toolspan/internal/source/otlpjson"
 )
 
@@ -16,7 +16,7 @@ func FuzzReader(f *testing.F) {
 	f.Add(document[:40])
 	f.Add("[" + document + ",null]")
 	f.Fuzz(func(t *testing.T, text string) {
-		var capture testkit.Capture
+		var capture sinktest.Capture
 		reader := otlpjson.Reader{Sink: capture.Sink(), OnBad: func(int, error) {}}
 		require.NoError(t, reader.Read(t.Context(), strings.NewReader(text+"\n"+document)))
 		require.Contains(t, capture.Calls("k"), "last")

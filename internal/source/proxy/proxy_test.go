@@ -22,6 +22,7 @@ import (
 
 	"github.com/toolspan/toolspan/internal/base/testkit"
 	"github.com/toolspan/toolspan/internal/deliver"
+	"github.com/toolspan/toolspan/internal/deliver/sinktest"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/process/redact"
 	"github.com/toolspan/toolspan/internal/source/proxy"
@@ -74,7 +75,7 @@ func (r *rig) do(method, path, body string, headers ...string) (status int, repl
 func (r *rig) recorded(keys ...string) []string {
 	r.front.Close()
 	r.proxy.Close()
-	var capture testkit.Capture
+	var capture sinktest.Capture
 	require.NoError(r, deliver.SpoolReader(r.dir, capture.Sink().Deliver, zap.NewNop(), func() {}).Drain(r.Context()))
 	return capture.Calls(append([]string{mcpspan.Tool, mcpspan.OutcomeKey}, keys...)...)
 }
@@ -213,7 +214,7 @@ func TestOAuthPassesThroughUnrecorded(t *testing.T) {
 	r.front.Close()
 	r.proxy.Close()
 	testkit.NoFileHolds(t, r.dir, "hush", token[len(token)-20:])
-	var capture testkit.Capture
+	var capture sinktest.Capture
 	require.NoError(t, deliver.SpoolReader(r.dir, capture.Sink().Deliver, zap.NewNop(), func() {}).Drain(t.Context()))
 	assert.Equal(t, []string{"sales|POST|/calc/mcp|200|windows"}, capture.Calls(mcpspan.User, mcpspan.HTTPMethod, mcpspan.URLPath, mcpspan.HTTPStatus, mcpspan.Platform))
 	assert.Regexp(t, `^([\d.e-]+\|){4}[\d.e-]+$`, capture.Calls(mcpspan.UpstreamMillis, mcpspan.StagePrefix+"receive", mcpspan.StagePrefix+"upstream_headers", mcpspan.StagePrefix+"upstream_body", mcpspan.StagePrefix+"relay")[0])

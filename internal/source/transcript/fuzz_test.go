@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolspan/toolspan/internal/base/testkit"
+	"github.com/toolspan/toolspan/internal/deliver/sinktest"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/process/redact"
 	"github.com/toolspan/toolspan/internal/source/tail"
@@ -18,8 +18,8 @@ import (
 
 const toolUse = `{"type":"assistant","timestamp":"2030-01-01T00:00:00Z","message":{"id":"msg_last","content":[{"type":"tool_use","id":"the-last","name":"Last"}]}}` + "\n"
 
-func read(t *testing.T, text string) *testkit.Capture {
-	var capture testkit.Capture
+func read(t *testing.T, text string) *sinktest.Capture {
+	var capture sinktest.Capture
 	parser := transcript.NewParser(capture.Sink(), redact.Default(), "", "")
 	require.NoError(t, tail.ReadAll(t.Context(), parser, "s.jsonl", strings.NewReader(text), func(int, error) {}))
 	require.NoError(t, parser.Deliver(t.Context()))

@@ -9,16 +9,16 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
-	"github.com/toolspan/toolspan/internal/base/testkit"
 	"github.com/toolspan/toolspan/internal/storage/engine"
 	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/storetest"
 )
 
 func TestNoLoginReadsTheUsersFilesWhereTheKernelCanPreventIt(t *testing.T) {
 	dir, private := t.TempDir(), filepath.Join(t.TempDir(), "private")
 	require.NoError(t, os.WriteFile(private, []byte("words"), 0o600))
 	t.Setenv("PRIVATE", "words")
-	running := testkit.EngineIn(t, dir)
+	running := storetest.EngineIn(t, dir)
 	asWriter := func(columns, path string) error {
 		return try(t.Context(), running, engine.Writer, running.Access().WriterPassword, "SELECT "+columns+" FROM file("+store.Quote(path)+", 'RawBLOB', 'text String')")
 	}

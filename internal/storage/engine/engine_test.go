@@ -13,9 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 
-	"github.com/toolspan/toolspan/internal/base/testkit"
+	"github.com/toolspan/toolspan/internal/model/spantest"
 	"github.com/toolspan/toolspan/internal/storage/engine"
 	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/storetest"
 )
 
 func try(ctx context.Context, running *engine.Engine, user, password, query string) error {
@@ -28,7 +29,7 @@ func try(ctx context.Context, running *engine.Engine, user, password, query stri
 }
 
 func TestOtherLocalUsersAreLockedOutAndCannotBringItDown(t *testing.T) {
-	running := testkit.Engine(t)
+	running := storetest.Engine(t)
 	port := running.Access().Port
 	require.Error(t, try(t.Context(), running, "default", "", "SELECT 1"))
 	require.Error(t, try(t.Context(), running, engine.Writer, "guess", "SELECT 1"))
@@ -45,8 +46,8 @@ func TestOtherLocalUsersAreLockedOutAndCannotBringItDown(t *testing.T) {
 
 func TestAReaderCannotReachAFile(t *testing.T) {
 	dir := t.TempDir()
-	running := testkit.EngineIn(t, dir)
-	require.NoError(t, testkit.Open(t, testkit.DSN(running, engine.Database)).WriteTraces(t.Context(), testkit.Traces(testkit.Span{ID: 1})))
+	running := storetest.EngineIn(t, dir)
+	require.NoError(t, storetest.Open(t, storetest.DSN(running, engine.Database)).WriteTraces(t.Context(), spantest.Traces(spantest.Span{ID: 1})))
 	// The engine itself may read this one on every system.
 	path := store.Quote(filepath.Join(dir, "users.xml"))
 	read := "file(" + path + ")"

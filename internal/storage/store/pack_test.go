@@ -12,16 +12,17 @@ import (
 	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/toolspan/toolspan/internal/base/testkit"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/model/spantest"
 	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/storetest"
 )
 
 // varied has spans whose every kind of column is set, changed and cleared, and a model response.
 func varied() ptrace.Traces {
-	traces := testkit.Traces(
+	traces := spantest.Traces(
 		span{ID: 1, Millis: 5, Outcome: mcpspan.ToolError, Message: "no", With: with{mcpspan.Arguments: "{}", mcpspan.Transport: mcpspan.TCP, mcpspan.User: "ops"}},
-		span{ID: 2, Parent: 9, Position: client, Tool: "other", At: testkit.Noon.Add(time.Hour), With: with{"prompt": "words"}}, span{ID: 3, Millis: 7, At: testkit.Noon.Add(-time.Hour)},
+		span{ID: 2, Parent: 9, Position: client, Tool: "other", At: spantest.Noon.Add(time.Hour), With: with{"prompt": "words"}}, span{ID: 3, Millis: 7, At: spantest.Noon.Add(-time.Hour)},
 		span{ID: 4, With: with{mcpspan.OutcomeKey: nil, mcpspan.UsageID: "msg", mcpspan.OutputTokens: 12}})
 	scope := traces.ResourceSpans().At(0).ScopeSpans().At(0)
 	scope.Scope().SetName("tests")
@@ -43,11 +44,11 @@ BAoQAAAAAAAAAAAAAAAAAAAABAoHCgV0ZXN0cwoWChQSBwoFYXR0aWMKCWhvc3QubmFtZQ==`
 
 func TestPackedSpansAreStoredAsTheSpansAre(t *testing.T) {
 	t.Parallel()
-	running := testkit.Engine(t)
+	running := storetest.Engine(t)
 	stored := func(database string, write func(*store.Store) error) []string {
-		s := testkit.Open(t, testkit.DSN(running, database))
+		s := storetest.Open(t, storetest.DSN(running, database))
 		require.NoError(t, write(s))
-		return testkit.Rows(t, s, "SELECT * REPLACE mapSort(JSONExtract(attributes, 'Map(String, String)')) AS attributes, (SELECT sum(output_tokens) FROM model_calls) FROM spans ORDER BY span_id")
+		return storetest.Rows(t, s, "SELECT * REPLACE mapSort(JSONExtract(attributes, 'Map(String, String)')) AS attributes, (SELECT sum(output_tokens) FROM model_calls) FROM spans ORDER BY span_id")
 	}
 	want := stored("direct", func(s *store.Store) error { return s.WriteTraces(t.Context(), varied()) })
 	require.Len(t, want, 4)
@@ -62,24 +63,24 @@ func TestPackedSpansAreStoredAsTheSpansAre(t *testing.T) {
 
 func TestRemovedContentIsGoneWhetherItWasStoredOrWaiting(t *testing.T) {
 	t.Parallel()
-	running, traces := testkit.Engine(t), varied()
+	running, traces := storetest.Engine(t), varied()
 	traces.ResourceSpans().At(0).ScopeSpans().At(0).Spans().At(3).Attributes().PutStr(mcpspan.Project, `C:\work/orchard/`)
 	pack, err := store.Pack(traces)
 	require.NoError(t, err)
 	for _, database := range []string{"stored", "waiting"} {
-		s := testkit.Open(t, testkit.DSN(running, database))
+		s := storetest.Open(t, storetest.DSN(running, database))
 		steps := []func() error{func() error { return s.WritePacked(t.Context(), [][]byte{pack}) }, func() error { return s.Remove(t.Context(), store.ContentBefore(time.Now())) }}
 		if database == "waiting" {
 			slices.Reverse(steps)
 		}
 		require.NoError(t, errors.Join(steps[0](), steps[1]()))
-		assert.Equal(t, []string{"4|0|ops|orchard|orchard"}, testkit.Rows(t, s, "SELECT count(), countIf(hasAny(mapKeys(SpanAttributes), ['prompt', '"+mcpspan.Arguments+"']) OR notEmpty(Events)), "+
+		assert.Equal(t, []string{"4|0|ops|orchard|orchard"}, storetest.Rows(t, s, "SELECT count(), countIf(hasAny(mapKeys(SpanAttributes), ['prompt', '"+mcpspan.Arguments+"']) OR notEmpty(Events)), "+
 			"max(SpanAttributes['user.id']), max(SpanAttributes['"+mcpspan.Project+"']), (SELECT project FROM model_calls) FROM otel_traces"), database)
 	}
 }
 
 func FuzzADamagedPackIsSetAside(f *testing.F) {
-	s := testkit.Store(f)
+	s := storetest.Store(f)
 	pack, _ := store.Pack(varied())
 	for _, seed := range [][]byte{pack, nil, {2, 0, 0, 0, 0}, pack[:20], pack[:len(pack)/2], pack[:len(pack)-1], append([]byte{1, 255, 255, 255, 255}, pack[5:]...)} {
 		f.Add(seed)

@@ -22,12 +22,14 @@ import (
 	"github.com/toolspan/toolspan/internal/base/testkit"
 	"github.com/toolspan/toolspan/internal/model/attr"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/model/spantest"
 	"github.com/toolspan/toolspan/internal/query/figures"
 	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/storetest"
 )
 
 type (
-	span = testkit.Span
+	span = spantest.Span
 	with = map[string]any
 )
 
@@ -35,7 +37,7 @@ const client, proxy = mcpspan.AtClient, mcpspan.AtProxy
 
 func write(t *testing.T, s *store.Store, spans ...span) {
 	t.Helper()
-	require.NoError(t, s.WriteTraces(t.Context(), testkit.Traces(spans...)))
+	require.NoError(t, s.WriteTraces(t.Context(), spantest.Traces(spans...)))
 }
 
 // scenarios are calls and what they must come to. A span's At is an offset, in nanoseconds, from when its scenario happens.
@@ -78,7 +80,7 @@ func checkScenarios(t *testing.T, collectors ...*store.Store) {
 	for round := range 12 {
 		for name, scenario := range scenarios {
 			server, base := fmt.Sprint(name, round), uint64(len(want)+1)<<8
-			at := testkit.Noon.Add(time.Duration(round%3)*24*time.Hour + 12*time.Hour - 8*time.Millisecond)
+			at := spantest.Noon.Add(time.Duration(round%3)*24*time.Hour + 12*time.Hour - 8*time.Millisecond)
 			for _, s := range scenario.spans {
 				s.Server, s.ID, s.At = server, s.ID+base, at.Add(time.Duration(max(s.At.UnixMilli(), 0))*time.Millisecond)
 				if s.Trace != 0 {
@@ -100,43 +102,43 @@ func checkScenarios(t *testing.T, collectors ...*store.Store) {
 	for i, collector := range collectors {
 		running.Go(func() {
 			for batch := range slices.Chunk(spans[i*len(spans)/len(collectors):(i+1)*len(spans)/len(collectors)], 20) {
-				assert.NoError(t, collector.WriteTraces(t.Context(), testkit.Traces(batch...)))
+				assert.NoError(t, collector.WriteTraces(t.Context(), spantest.Traces(batch...)))
 			}
 		})
 	}
 	running.Wait()
-	assert.ElementsMatch(t, want, testkit.Rows(t, collectors[0], "SELECT server, outcome, duration_ms, server_ms, user FROM calls"))
+	assert.ElementsMatch(t, want, storetest.Rows(t, collectors[0], "SELECT server, outcome, duration_ms, server_ms, user FROM calls"))
 	require.NoError(t, collectors[0].RollUp(t.Context()))
-	assert.Equal(t, []string{strconv.Itoa(len(want))}, testkit.Rows(t, collectors[0], "SELECT sum(calls) FROM tool_hours FINAL"))
+	assert.Equal(t, []string{strconv.Itoa(len(want))}, storetest.Rows(t, collectors[0], "SELECT sum(calls) FROM tool_hours FINAL"))
 }
 
 func TestEachCallCountsOnceInAnyOrder(t *testing.T) {
 	t.Parallel()
-	dsn := testkit.DSN(testkit.Engine(t), "toolspan")
-	checkScenarios(t, testkit.Open(t, dsn), testkit.Open(t, dsn))
+	dsn := storetest.DSN(storetest.Engine(t), "toolspan")
+	checkScenarios(t, storetest.Open(t, dsn), storetest.Open(t, dsn))
 }
 
 func TestAPairOfNamesLearntLaterAppliesToEarlierCalls(t *testing.T) {
 	t.Parallel()
-	s := testkit.Store(t)
+	s := storetest.Store(t)
 	write(t, s, span{ID: 1, Server: "sums", Position: client, Millis: 9}, span{ID: 2, Server: "calculator", Millis: 4})
-	assert.Len(t, testkit.Rows(t, s, "SELECT 1 FROM calls"), 2)
-	write(t, s, span{ID: 3, Server: "sums", At: testkit.Noon.AddDate(0, 1, 0), Position: proxy, With: with{mcpspan.ServerAlias: "calculator", mcpspan.Method: "initialize"}})
-	assert.Equal(t, []string{"calculator|9|4"}, testkit.Rows(t, s, "SELECT server, duration_ms, server_ms FROM calls WHERE method = 'tools/call'"))
+	assert.Len(t, storetest.Rows(t, s, "SELECT 1 FROM calls"), 2)
+	write(t, s, span{ID: 3, Server: "sums", At: spantest.Noon.AddDate(0, 1, 0), Position: proxy, With: with{mcpspan.ServerAlias: "calculator", mcpspan.Method: "initialize"}})
+	assert.Equal(t, []string{"calculator|9|4"}, storetest.Rows(t, s, "SELECT server, duration_ms, server_ms FROM calls WHERE method = 'tools/call'"))
 }
 
 func TestOddSpansLoseNothing(t *testing.T) {
 	t.Parallel()
-	s, many := testkit.Store(t), with{}
+	s, many := storetest.Store(t), with{}
 	for i := range 5000 {
 		many[fmt.Sprint("key", i)] = i
 	}
 	spans := []span{{ID: 1, At: time.Unix(0, 0)}, {ID: 2, Millis: -5}, {ID: 3}, {Tool: "no id"}, {Tool: "no id either"}, {ID: 4, Tool: "\xff\xfe'\\?"}, {ID: 5, With: many},
 		{ID: 6, With: with{mcpspan.Method: "a\x00'{b:c}", mcpspan.UpstreamMillis: math.NaN(), mcpspan.RequestBytes: -1}}}
 	for day := range 150 {
-		spans = append(spans, span{ID: uint64(100 + day), At: testkit.Noon.AddDate(0, 0, -day*10)})
+		spans = append(spans, span{ID: uint64(100 + day), At: spantest.Noon.AddDate(0, 0, -day*10)})
 	}
-	traces := testkit.Traces(spans...)
+	traces := spantest.Traces(spans...)
 	far := traces.ResourceSpans().At(0).ScopeSpans().At(0).Spans().At(2)
 	far.SetStartTimestamp(math.MaxUint64)
 	far.SetEndTimestamp(math.MaxUint64)
@@ -145,19 +147,19 @@ func TestOddSpansLoseNothing(t *testing.T) {
 		require.NoError(t, s.RollUp(t.Context()))
 	}
 	count := strconv.Itoa(len(spans))
-	assert.Equal(t, []string{count + "|3|" + count}, testkit.Rows(t, s, "SELECT count(), countIf(duration_ms IS NULL), (SELECT sum(calls) FROM "+figures.Between(time.Time{}, figures.Forever).CallStats()+") FROM calls"))
-	assert.Equal(t, []string{"4999"}, testkit.Rows(t, s, "SELECT SpanAttributes['key4999'] AS v FROM otel_traces WHERE v != ''"))
+	assert.Equal(t, []string{count + "|3|" + count}, storetest.Rows(t, s, "SELECT count(), countIf(duration_ms IS NULL), (SELECT sum(calls) FROM "+figures.Between(time.Time{}, figures.Forever).CallStats()+") FROM calls"))
+	assert.Equal(t, []string{"4999"}, storetest.Rows(t, s, "SELECT SpanAttributes['key4999'] AS v FROM otel_traces WHERE v != ''"))
 }
 
 func TestEverythingOfASpanIsKept(t *testing.T) {
 	t.Parallel()
-	s, traces := testkit.Store(t), ptrace.NewTraces()
+	s, traces := storetest.Store(t), ptrace.NewTraces()
 	resource := traces.ResourceSpans().AppendEmpty()
 	resource.Resource().Attributes().PutStr("service.name", "web")
 	plain := resource.ScopeSpans().AppendEmpty().Spans().AppendEmpty()
 	plain.SetName("GET /")
 	plain.SetSpanID([8]byte{7: 1})
-	plain.SetStartTimestamp(pcommon.NewTimestampFromTime(testkit.Noon))
+	plain.SetStartTimestamp(pcommon.NewTimestampFromTime(spantest.Noon))
 	require.NoError(t, plain.Attributes().FromRaw(with{"a": 1.5, "b": []any{"x"}}))
 	event := plain.Events().AppendEmpty()
 	event.SetName("retry")
@@ -166,33 +168,33 @@ func TestEverythingOfASpanIsKept(t *testing.T) {
 	plain.Links().AppendEmpty().SetSpanID([8]byte{7: 2})
 	require.NoError(t, s.WriteTraces(t.Context(), traces))
 	assert.Equal(t, []string{`web|GET /|{"a":"1.5","b":"[\"x\"]"}|["2026-09-07T12:00:00Z"]|[{"n":"2"}]|["0000000000000002"]`},
-		testkit.Rows(t, s, "SELECT ServiceName, SpanName, SpanAttributes, Events.Timestamp, Events.Attributes, Links.SpanId FROM otel_traces"))
-	assert.Empty(t, testkit.Rows(t, s, "SELECT 1 FROM calls"))
+		storetest.Rows(t, s, "SELECT ServiceName, SpanName, SpanAttributes, Events.Timestamp, Events.Attributes, Links.SpanId FROM otel_traces"))
+	assert.Empty(t, storetest.Rows(t, s, "SELECT 1 FROM calls"))
 }
 
 func TestRollupsAgreeWithTheCalls(t *testing.T) {
 	t.Parallel()
-	s, random := testkit.Store(t), rand.New(rand.NewPCG(2, 2))
-	traces := testkit.Traces(slices.Repeat([]span{{}}, 21_000)...)
+	s, random := storetest.Store(t), rand.New(rand.NewPCG(2, 2))
+	traces := spantest.Traces(slices.Repeat([]span{{}}, 21_000)...)
 	for batch := range 10 {
 		id := uint64(batch) << 32
 		for _, one := range attr.Spans(traces) {
 			id++
-			start := testkit.Noon.Add(time.Duration(batch)*time.Hour + time.Duration(random.Int64N(int64(time.Hour))))
+			start := spantest.Noon.Add(time.Duration(batch)*time.Hour + time.Duration(random.Int64N(int64(time.Hour))))
 			one.SetSpanID(pcommon.SpanID(binary.BigEndian.AppendUint64(nil, id)))
 			one.SetStartTimestamp(pcommon.NewTimestampFromTime(start))
 			one.SetEndTimestamp(pcommon.NewTimestampFromTime(start.Add(time.Duration(math.Exp(17 + 2*random.NormFloat64())))))
 		}
 		require.NoError(t, s.WriteTraces(t.Context(), traces))
 	}
-	from, to := testkit.Noon.Add(10*time.Minute), testkit.Noon.Add(590*time.Minute)
+	from, to := spantest.Noon.Add(10*time.Minute), spantest.Noon.Add(590*time.Minute)
 	check := func() {
-		exact := strings.Split(testkit.Rows(t, s, fmt.Sprintf("SELECT count(), quantileExact(0.5)(duration_ms), quantileExact(0.99)(duration_ms), max(duration_ms) FROM calls WHERE time >= %s AND time < %s",
+		exact := strings.Split(storetest.Rows(t, s, fmt.Sprintf("SELECT count(), quantileExact(0.5)(duration_ms), quantileExact(0.99)(duration_ms), max(duration_ms) FROM calls WHERE time >= %s AND time < %s",
 			store.Time(from), store.Time(to.Add(time.Second))))[0], "|")
-		got := strings.Split(testkit.Rows(t, s, "SELECT calls, p50_ms, p99_ms, max_ms FROM ("+figures.PerTool(figures.Between(from, to), "true")+")")[0], "|")
+		got := strings.Split(storetest.Rows(t, s, "SELECT calls, p50_ms, p99_ms, max_ms FROM ("+figures.PerTool(figures.Between(from, to), "true")+")")[0], "|")
 		assert.Equal(t, exact[0], got[0])
-		assert.Equal(t, exact[:1], testkit.Rows(t, s, "SELECT sum(calls) FROM "+figures.Between(from, to).CallerStats()))
-		assert.Equal(t, []string{strings.Join(got, "|")}, testkit.Rows(t, s, fmt.Sprintf("SELECT %s, round(%s, 3), round(%s, 3), round(%s, 3) FROM %s",
+		assert.Equal(t, exact[:1], storetest.Rows(t, s, "SELECT sum(calls) FROM "+figures.Between(from, to).CallerStats()))
+		assert.Equal(t, []string{strings.Join(got, "|")}, storetest.Rows(t, s, fmt.Sprintf("SELECT %s, round(%s, 3), round(%s, 3), round(%s, 3) FROM %s",
 			figures.Calls, figures.Percentile(50), figures.Percentile(99), figures.Max, figures.Between(from, to).ServerStats())))
 		for i := range exact {
 			a, _ := strconv.ParseFloat(exact[i], 64)
@@ -203,24 +205,24 @@ func TestRollupsAgreeWithTheCalls(t *testing.T) {
 	check()
 	require.NoError(t, s.RollUp(t.Context()))
 	check()
-	rows := testkit.Rows(t, s, "SELECT countIf(calls > 1) FROM "+figures.Between(from, to).CallStats())
+	rows := storetest.Rows(t, s, "SELECT countIf(calls > 1) FROM "+figures.Between(from, to).CallStats())
 	assert.Equal(t, []string{"8"}, rows, "the whole hours come from the rollup")
-	write(t, s, span{ID: 1 << 60, At: testkit.Noon.Add(3 * time.Hour), Millis: 1e9})
+	write(t, s, span{ID: 1 << 60, At: spantest.Noon.Add(3 * time.Hour), Millis: 1e9})
 	check()
-	require.NoError(t, s.Remove(t.Context(), store.Before(testkit.Noon.Add(12*time.Minute))))
+	require.NoError(t, s.Remove(t.Context(), store.Before(spantest.Noon.Add(12*time.Minute))))
 	check()
 }
 
 func TestPercentilesOfFewCallsAreExact(t *testing.T) {
 	t.Parallel()
-	s := testkit.Store(t)
+	s := storetest.Store(t)
 	spans := []span{{ID: 200, Outcome: mcpspan.Pending, With: with{mcpspan.Untimed: true}}}
 	for i := range uint64(100) {
 		spans = append(spans, span{ID: i + 1, Millis: float64(i + 1), Outcome: []mcpspan.Outcome{mcpspan.OK, mcpspan.OK, mcpspan.OK, mcpspan.Denied, mcpspan.Answered}[i%5]})
 	}
 	write(t, s, spans...)
 	require.NoError(t, s.RollUp(t.Context()))
-	assert.Equal(t, []string{"shop|search|101|20|25|50.5|50|95|99|100|"}, testkit.Rows(t, s, figures.PerTool(figures.Between(time.Time{}, figures.Forever), "true")))
+	assert.Equal(t, []string{"shop|search|101|20|25|50.5|50|95|99|100|"}, storetest.Rows(t, s, figures.PerTool(figures.Between(time.Time{}, figures.Forever), "true")))
 }
 
 func exec(t *testing.T, dsn string, statements ...string) {
@@ -236,12 +238,12 @@ func exec(t *testing.T, dsn string, statements ...string) {
 
 func TestMigrationsCanBeInterruptedAndANewerStoreIsLeftAlone(t *testing.T) {
 	t.Parallel()
-	dsn := testkit.DSN(testkit.Engine(t), "toolspan")
-	running := testkit.Open(t, dsn)
+	dsn := storetest.DSN(storetest.Engine(t), "toolspan")
+	running := storetest.Open(t, dsn)
 	write(t, running, span{ID: 1})
 	// As if a first start had been killed part of the way through.
 	exec(t, dsn, "TRUNCATE TABLE schema_versions", "DROP VIEW sessions", "DROP TABLE pulses")
-	assert.Equal(t, []string{"1|0"}, testkit.Rows(t, testkit.Open(t, dsn), "SELECT count(), (SELECT count() FROM heartbeats) FROM calls"))
+	assert.Equal(t, []string{"1|0"}, storetest.Rows(t, storetest.Open(t, dsn), "SELECT count(), (SELECT count() FROM heartbeats) FROM calls"))
 
 	exec(t, dsn, "INSERT INTO schema_versions (version_id, is_applied) SELECT 99, 1", "DROP VIEW sessions")
 	target, err := store.External(dsn)
@@ -250,8 +252,8 @@ func TestMigrationsCanBeInterruptedAndANewerStoreIsLeftAlone(t *testing.T) {
 	require.NoError(t, err)
 	defer older.Close()
 	require.ErrorIs(t, older.Migrate(t.Context()), store.ErrNewerSchema)
-	require.ErrorIs(t, running.WriteTraces(t.Context(), testkit.Traces(span{ID: 2})), store.ErrNewerSchema)
-	assert.Equal(t, []string{"1|0"}, testkit.Rows(t, running, "SELECT count(), (SELECT count() FROM system.tables WHERE name = 'sessions') FROM calls"))
+	require.ErrorIs(t, running.WriteTraces(t.Context(), spantest.Traces(span{ID: 2})), store.ErrNewerSchema)
+	assert.Equal(t, []string{"1|0"}, storetest.Rows(t, running, "SELECT count(), (SELECT count() FROM system.tables WHERE name = 'sessions') FROM calls"))
 }
 
 func TestOldServersAreRefusedClearly(t *testing.T) {
@@ -261,8 +263,8 @@ func TestOldServersAreRefusedClearly(t *testing.T) {
 
 func TestEachCallCountsOnceOnTwoShards(t *testing.T) {
 	t.Parallel()
-	cluster := testkit.NewCluster(t, [2]int{testkit.FreePort(), testkit.FreePort()})
-	first := testkit.Open(t, cluster.DSN(0, "toolspan"))
-	checkScenarios(t, first, testkit.Open(t, cluster.DSN(1, "toolspan")))
-	assert.Equal(t, []string{"2"}, testkit.Rows(t, first, "SELECT uniq(_shard_num) FROM spans"))
+	cluster := storetest.NewCluster(t, [2]int{testkit.FreePort(), testkit.FreePort()})
+	first := storetest.Open(t, cluster.DSN(0, "toolspan"))
+	checkScenarios(t, first, storetest.Open(t, cluster.DSN(1, "toolspan")))
+	assert.Equal(t, []string{"2"}, storetest.Rows(t, first, "SELECT uniq(_shard_num) FROM spans"))
 }

@@ -22,7 +22,7 @@ var functions = template.FuncMap{
 	"bytes": numeric(func(n float64) string { return humanize.Bytes(uint64(n)) }),
 	"share": func(part, whole any) float64 { return math.Min(100*number(part)/math.Max(number(whole), 1e-9), 100) },
 	"above": func(value any, limit float64) bool { return number(value) > limit },
-	"clock": clock, "ago": humanize.Time, "stamp": func(t time.Time) string { return t.Format(time.RFC3339Nano) },
+	"clock": timeOfDay, "ago": humanize.Time, "stamp": func(t time.Time) string { return t.Format(time.RFC3339Nano) },
 	"input": func(t time.Time) string { return t.Format("2006-01-02T15:04:05") },
 	"tone":  tone, "pretty": pretty, "readable": readable, "diffLines": diffLines, "name": mcpspan.ProjectName, "join": strings.Join,
 	"brief":   func(id string) string { return string([]rune(id)[:min(len([]rune(id)), 8)]) },
@@ -49,8 +49,8 @@ func numeric(format func(float64) string) func(any) string {
 	}
 }
 
-// clock gives the date too, unless it is today's.
-func clock(t time.Time) string {
+// timeOfDay gives the date too, unless it is today's.
+func timeOfDay(t time.Time) string {
 	switch now := time.Now().In(t.Location()); {
 	case t.Year() != now.Year():
 		return t.Format("2 Jan 2006 15:04:05")

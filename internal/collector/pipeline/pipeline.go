@@ -1,4 +1,5 @@
-package importer
+// Package pipeline runs the mcp processor outside a Collector: it takes what a command has read, and gives it to a sink.
+package pipeline
 
 import (
 	"cmp"
@@ -36,8 +37,8 @@ type lane struct {
 	err     error
 }
 
-// NewPipeline returns a pipeline that ends in next.
-func NewPipeline(ctx context.Context, config *mcpprocessor.Config, next deliver.Sink, logger *zap.Logger) (*Pipeline, error) {
+// New returns a pipeline that ends in next.
+func New(ctx context.Context, config *mcpprocessor.Config, next deliver.Sink, logger *zap.Logger) (*Pipeline, error) {
 	factory := mcpprocessor.NewFactory()
 	settings := processor.Settings{
 		ID:                component.NewID(factory.Type()),

@@ -1,17 +1,14 @@
-package testkit
+// Package spantest takes spans written in short, and gives tests the traces that the mcp processor would pass on.
+package spantest
 
 import (
 	"cmp"
-	"context"
 	"encoding/binary"
-	"sync"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/toolspan/toolspan/internal/deliver"
-	"github.com/toolspan/toolspan/internal/model/attr"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 )
 
@@ -57,57 +54,4 @@ func Traces(spans ...Span) ptrace.Traces {
 		}
 	}
 	return traces
-}
-
-// Capture keeps the spans that a sink is given.
-type Capture struct {
-	mu    sync.Mutex
-	spans []ptrace.Span
-}
-
-// Sink returns the way in.
-func (c *Capture) Sink() deliver.Sink {
-	return deliver.Sink{
-		Traces: func(_ context.Context, traces ptrace.Traces) error {
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			for _, span := range attr.Spans(traces) {
-				c.spans = append(c.spans, span)
-			}
-			return nil
-		},
-	}
-}
-
-// Spans returns the spans so far.
-func (c *Capture) Spans() []ptrace.Span {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.spans[:len(c.spans):len(c.spans)]
-}
-
-// Calls returns, for the last version of each span, some of its attributes between bars.
-func (c *Capture) Calls(keys ...string) []string {
-	var calls []string
-	at := map[pcommon.SpanID]int{}
-	for _, span := range c.Spans() {
-		if _, seen := at[span.SpanID()]; !seen {
-			at[span.SpanID()], calls = len(calls), append(calls, "")
-		}
-		calls[at[span.SpanID()]] = Join(span.Attributes(), keys...)
-	}
-	return calls
-}
-
-// Join returns some attributes between bars.
-func Join(attributes pcommon.Map, keys ...string) (joined string) {
-	for i, key := range keys {
-		if i > 0 {
-			joined += "|"
-		}
-		if value, found := attributes.Get(key); found {
-			joined += value.AsString()
-		}
-	}
-	return joined
 }

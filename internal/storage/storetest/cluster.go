@@ -1,4 +1,4 @@
-package testkit
+package storetest
 
 import (
 	"fmt"
@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/toolspan/toolspan/internal/base/datadir"
+	"github.com/toolspan/toolspan/internal/base/testkit"
 	"github.com/toolspan/toolspan/internal/storage/engine"
 )
 
@@ -27,7 +28,7 @@ type Cluster struct {
 // NewCluster starts a shard on each of two ports.
 func NewCluster(tb testing.TB, ports [2]int) *Cluster {
 	c := &Cluster{tb: tb, shards: make([]*engine.Engine, len(ports))}
-	password := Random(1, 20, Alnum)
+	password := testkit.Random(1, 20, testkit.Alnum)
 	c.Password = password
 	var shards strings.Builder
 	for _, port := range ports {

@@ -1,4 +1,5 @@
-package terminal
+// Package redactlog takes toolspan's own log entries and gives them on with secrets and control characters masked.
+package redactlog
 
 import (
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
+	"github.com/toolspan/toolspan/internal/base/terminal"
 	"github.com/toolspan/toolspan/internal/process/redact"
 )
 
@@ -37,7 +39,7 @@ func (r redacting) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *za
 }
 
 func (r redacting) Write(entry zapcore.Entry, fields []zapcore.Field) error {
-	entry.Message = Paragraph(redact.Default().Capped(entry.Message, maxLogText))
+	entry.Message = terminal.Paragraph(redact.Default().Capped(entry.Message, maxLogText))
 	return r.Core.Write(entry, safeFields(slices.Clone(fields)))
 }
 

@@ -1,5 +1,5 @@
-// Package testkit holds what the tests of several packages share. Only tests import it.
-package testkit
+// Package storetest gives tests real ClickHouse servers, and stores on them.
+package storetest
 
 import (
 	"fmt"

@@ -1,4 +1,4 @@
-package testkit
+package e2e
 
 import (
 	"fmt"
@@ -10,8 +10,8 @@ import (
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 )
 
-// Dashboard is what someone has chosen in Grafana.
-type Dashboard struct {
+// dashboardChoice is what someone has chosen in Grafana.
+type dashboardChoice struct {
 	From, To time.Time
 	Interval int
 	// Chosen holds names by variable. One that is missing is All, but for the method's default.
@@ -22,7 +22,7 @@ type Dashboard struct {
 var conditional = regexp.MustCompile(`\$__conditionalAll\(([^,]*), \$(\w+)\)`)
 
 // Expand does to a query what the ClickHouse plugin does, for the macros and formats that the dashboards use.
-func (d Dashboard) Expand(sql string) string {
+func (d dashboardChoice) Expand(sql string) string {
 	sql = conditional.ReplaceAllStringFunc(sql, func(macro string) string {
 		parts := conditional.FindStringSubmatch(macro)
 		names := d.Chosen[parts[2]]
