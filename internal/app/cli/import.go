@@ -4,28 +4,25 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/toolspan/toolspan/internal/base/terminal"
 	"github.com/toolspan/toolspan/internal/collector/pipeline"
 	"github.com/toolspan/toolspan/internal/process/redact"
+	"github.com/toolspan/toolspan/internal/source/fileformat"
 	"github.com/toolspan/toolspan/internal/source/importer"
 	"github.com/toolspan/toolspan/processor/mcpprocessor"
 )
 
-const (
-	maxNotices = 20
-	// These are where collecting garbage starts to matter more than speed. Transcripts need larger batches than Desktop's logs.
-	logsMemory, transcriptsMemory = 128 << 20, 512 << 20
-)
+// maxNotices is how many notices an import prints. It only counts the rest.
+const maxNotices = 20
 
 func (a *app) importCommand() *cobra.Command {
 	var noContent bool
 	cmd := &cobra.Command{
 		Use:   "import PATH...",
-		Short: "Read Claude Desktop logs, Claude Code transcripts, a CAST database or OTLP JSON once",
+		Short: "Read " + fileformat.Plurals() + " once",
 		Long:  "Read files or folders once. Kinds are told apart by content. Importing the same data again counts nothing twice.",
 		Args:  cobra.MinimumNArgs(1),
 	}
@@ -52,7 +49,8 @@ func (a *app) importPaths(ctx context.Context, cmd *cobra.Command, db *database,
 	}
 	notices := 0
 	im := importer.Importer{Sink: processing.Sink(), Redactor: redactor, Notice: func(text string) {
-		if notices++; notices <= maxNotices {
+		notices++
+		if notices <= maxNotices {
 			say(cmd, "%s", terminal.Escape(text))
 		}
 	}}
@@ -60,21 +58,24 @@ func (a *app) importPaths(ctx context.Context, cmd *cobra.Command, db *database,
 	if err != nil {
 		return err
 	}
-	var size, memory int64 = 0, logsMemory
+	var size, memory int64
 	for _, file := range files {
-		if size += file.Size; filepath.Ext(file.Path) == ".jsonl" {
-			memory = transcriptsMemory
-		}
+		size += file.Size
+		memory = max(memory, file.Memory)
+	}
+	if memory > 0 {
+		tuneGC(memory)
 	}
 	bar := terminal.Progress(cmd.ErrOrStderr(), "Importing", max(size, 1))
 	im.Progress = bar
-	tuneGC(memory)
-	err = cmp.Or(im.Read(ctx, files), processing.Wait())
-	_ = bar.Finish()
+	readErr := im.Read(ctx, files)
+	// What was read before a failure is still on its way to the store, so wait for it in either case.
+	storeErr := processing.Wait()
+	_ = bar.Finish() // the bar is only decoration
 	if notices > maxNotices {
 		say(cmd, "... and %d more notices.", notices-maxNotices)
 	}
-	if err != nil {
+	if err := cmp.Or(readErr, storeErr); err != nil {
 		return err
 	}
 	if err := db.writer.RollUp(ctx); err != nil {

@@ -60,8 +60,11 @@ func NewParser(sink deliver.Sink, redactor *redact.Redactor, host string) *Parse
 	return &Parser{redactor: redactor, outbox: emit.NewOutbox(source, sink), connections: map[connectionKey]*connection{}}
 }
 
+// Order implements tail.Parser.
+func (*Parser) Order(head []byte) string { return Order(head) }
+
 // Order puts a rotated file before its successor. Names cannot, since a server's name may end in a digit.
-func (*Parser) Order(head []byte) string {
+func Order(head []byte) string {
 	if first, found := firstEntry(head); found {
 		return first.time.UTC().Format("20060102150405.000")
 	}

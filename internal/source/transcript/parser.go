@@ -64,8 +64,11 @@ var (
 	toolUseID = regexp.MustCompile(`"tool_use_id":\s*"([\w-]+)"`)
 )
 
+// Order implements tail.Parser.
+func (*Parser) Order(head []byte) string { return Order(head) }
+
 // Order puts a session before the agents that it started.
-func (*Parser) Order(head []byte) string {
+func Order(head []byte) string {
 	if first := timestamp.FindSubmatch(head); first != nil {
 		return string(first[1])
 	}
