@@ -16,7 +16,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolspan/toolspan/internal/deliver/spool"
-	"github.com/toolspan/toolspan/internal/storage/store"
 	"github.com/toolspan/toolspan/internal/storage/storetest"
 )
 
@@ -36,7 +35,7 @@ type rig struct {
 	*world
 	dsn    string
 	engine int
-	store  *store.Store
+	store  storetest.Store
 }
 
 func newRig(b *testing.B, dir string) *rig {

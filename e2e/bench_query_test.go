@@ -21,7 +21,9 @@ import (
 
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/model/spantest"
-	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/query"
+	"github.com/toolspan/toolspan/internal/storage/literal"
+	"github.com/toolspan/toolspan/internal/storage/rollup"
 	"github.com/toolspan/toolspan/internal/storage/storetest"
 )
 
@@ -51,7 +53,7 @@ func rigWith(b *testing.B, t traffic, withPeer bool) *rig {
 	if r.number("SELECT count() FROM spans") == 0 {
 		r.ingest(r.serve(), "toolspan", t)
 	}
-	require.NoError(b, r.store.RollUp(b.Context()))
+	require.NoError(b, rollup.Update(b.Context(), r.store.DB))
 	if withPeer && r.number("EXISTS peer.otel_traces") == 0 {
 		t.until = time.UnixMicro(int64(r.number("SELECT toUnixTimestamp64Micro(max(time)) FROM spans"))).Add(t.lasting / time.Duration(t.calls))
 		r.ingest(r.peer(r.dsn, "[]", "clickhouse"), "peer", t)
@@ -101,7 +103,7 @@ func BenchmarkDashboards(b *testing.B) {
 	until := time.Unix(int64(r.number("SELECT toUnixTimestamp(max(time)) FROM spans")), 0)
 	view := dashboardChoice{From: until.Add(-t.lasting - time.Second), To: until, Interval: 3600, Trace: t.request(t.calls / 1500).ResourceSpans().At(0).ScopeSpans().At(0).Spans().At(0).TraceID().String()}
 	timed := func(sql string) time.Duration {
-		return median(func() { require.NoError(b, r.store.Query(b.Context(), new(store.Rows), view.Expand(sql)), sql) })
+		return median(func() { require.NoError(b, r.store.Query(b.Context(), new(query.Rows), view.Expand(sql)), sql) })
 	}
 	files, _ := filepath.Glob("../dashboards/json/*")
 	done := map[string]bool{}
@@ -183,7 +185,7 @@ func BenchmarkMatching(b *testing.B) {
 					deliver(spantest.Traces(call))
 					call.ID, call.Position = id+1, mcpspan.AtClient
 					deliver(spantest.Traces(call))
-					for r.number(fmt.Sprintf("SELECT count() = 1 AND max(length(span_ids)) = 2 FROM calls WHERE time = %s AND tool = '%s'", store.Time(at), call.Tool)) == 0 {
+					for r.number(fmt.Sprintf("SELECT count() = 1 AND max(length(span_ids)) = 2 FROM calls WHERE time = %s AND tool = '%s'", literal.Time(at), call.Tool)) == 0 {
 						time.Sleep(20 * time.Millisecond)
 					}
 				})

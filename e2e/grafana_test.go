@@ -22,8 +22,8 @@ import (
 	"github.com/toolspan/toolspan/internal/base/testkit"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/model/spantest"
-	"github.com/toolspan/toolspan/internal/storage/engine"
-	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/embedded"
+	"github.com/toolspan/toolspan/internal/storage/literal"
 	"github.com/toolspan/toolspan/internal/storage/storetest"
 	"github.com/toolspan/toolspan/internal/ui/tabular"
 )
@@ -54,7 +54,7 @@ func (w *world) grafana(readerPassword string, flags ...string) *grafana {
 	if readerPassword != "" {
 		require.Len(w, statements, 2)
 		assert.Contains(w, statements[0], fmt.Sprintf("%s IDENTIFIED WITH sha256_hash BY '%x'", login.Username, sha256.Sum256([]byte(login.Password))))
-		login.Username, login.Password = engine.Reader, readerPassword
+		login.Username, login.Password = embedded.Reader, readerPassword
 	}
 	var err error
 	g.conn, err = clickhouse.Open(&clickhouse.Options{
@@ -65,7 +65,7 @@ func (w *world) grafana(readerPassword string, flags ...string) *grafana {
 	w.Cleanup(func() { _ = g.conn.Close() })
 	require.NoError(w, g.conn.Ping(w.Context()), done.stderr)
 	for _, statement := range statements {
-		require.NoError(w, g.conn.Exec(w.Context(), "SELECT formatQuery("+store.Quote(statement)+")"))
+		require.NoError(w, g.conn.Exec(w.Context(), "SELECT formatQuery("+literal.String(statement)+")"))
 	}
 	return g
 }

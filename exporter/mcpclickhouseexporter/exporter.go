@@ -2,7 +2,6 @@ package mcpclickhouseexporter
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
@@ -13,53 +12,107 @@ import (
 	"github.com/toolspan/toolspan/internal/collector/health"
 	"github.com/toolspan/toolspan/internal/collector/lifecycle"
 	"github.com/toolspan/toolspan/internal/deliver"
-	"github.com/toolspan/toolspan/internal/storage/engine"
-	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/connection"
+	"github.com/toolspan/toolspan/internal/storage/embedded"
+	"github.com/toolspan/toolspan/internal/storage/erase"
+	"github.com/toolspan/toolspan/internal/storage/ingest"
+	"github.com/toolspan/toolspan/internal/storage/schema"
 )
 
-const retainEvery = time.Hour
+const (
+	// batchBytes is how much of the spool is written at once. Large inserts cost ClickHouse the least.
+	batchBytes = 48 << 20
 
-// newExporter returns the exporter of spans, which also applies the retention, or that of log records.
-func newExporter(settings exporter.Settings, config *Config, spans bool) *lifecycle.Spooling {
+	retainEvery      = time.Hour
+	retainAfterError = time.Minute
+)
+
+// newSpanExporter returns the exporter of spans, which also applies the retention.
+func newSpanExporter(settings exporter.Settings, config *Config) *lifecycle.Spooling {
 	connect := func(ctx context.Context, host component.Host) (lifecycle.Destination, error) {
-		opened, err := config.Store.Open(host, engine.Writer)
+		opened, err := openStore(ctx, host, settings, config)
 		if err != nil {
 			return lifecycle.Destination{}, err
 		}
-		opened.OnTooManyNames = func(calls int64) {
-			health.Lose(context.Background(), settings.TelemetrySettings, "names beyond the limit on distinct ones", calls)
-		}
-		ctx, cancel := context.WithTimeout(ctx, lifecycle.Patience)
-		defer cancel()
-		// Any other failure may pass, and each insert migrates first.
-		if err := opened.Migrate(ctx); store.Refused(err) {
-			return lifecycle.Destination{}, errors.Join(err, opened.Close())
-		} else if err != nil {
-			settings.Logger.Warn("ClickHouse is not ready; data will wait on disk", zap.Error(err))
-		}
-		warn := func(err error) { settings.Logger.Warn("Upkeep failed and will be tried again", zap.Error(err)) }
-		jobs := []func(context.Context){func(ctx context.Context) { opened.KeepRolledUp(ctx, warn) }}
-		if spans && config.Retention+config.ContentRetention > 0 {
-			jobs = append(jobs, func(ctx context.Context) { retain(ctx, opened, config, warn) })
-		}
-		deliver := deliver.Sink{Logs: opened.WriteLogs}.Deliver
-		if spans {
-			deliver = opened.WritePacked
-		}
-		return lifecycle.Destination{Deliver: deliver, BatchBytes: 48 << 20, Background: jobs, Close: opened.Close}, nil
+		return opened.destination(opened.writer.WritePacked, opened.retain), nil
 	}
 	return &lifecycle.Spooling{Settings: settings, Spool: config.Spool, Connect: connect}
 }
 
-func retain(ctx context.Context, opened *store.Store, config *Config, warn func(error)) {
+func newLogExporter(settings exporter.Settings, config *Config) *lifecycle.Spooling {
+	connect := func(ctx context.Context, host component.Host) (lifecycle.Destination, error) {
+		opened, err := openStore(ctx, host, settings, config)
+		if err != nil {
+			return lifecycle.Destination{}, err
+		}
+		sink := deliver.Sink{Traces: opened.writer.WriteTraces, Logs: opened.writer.WriteLogs}.WithReportedCalls()
+		return opened.destination(sink.Deliver), nil
+	}
+	return &lifecycle.Spooling{Settings: settings, Spool: config.Spool, Connect: connect}
+}
+
+// store is the ClickHouse that one exporter writes to.
+type store struct {
+	config *Config
+	logger *zap.Logger
+	db     *connection.DB
+	writer *ingest.Writer
+}
+
+// openStore fails only for what waiting will not mend. ClickHouse may be down.
+func openStore(ctx context.Context, host component.Host, settings exporter.Settings, config *Config) (*store, error) {
+	db, err := config.Store.Open(host, embedded.Writer)
+	if err != nil {
+		return nil, err
+	}
+	writer := ingest.NewWriter(db)
+	writer.OnTooManyNames = func(calls int64) {
+		health.Lose(context.Background(), settings.TelemetrySettings, "names beyond the limit on distinct ones", calls)
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, lifecycle.Patience)
+	defer cancel()
+	err = writer.Migrate(ctx)
+	if schema.Refused(err) {
+		_ = db.Close()
+		return nil, err
+	}
+	if err != nil {
+		// Each write migrates first.
+		settings.Logger.Warn("ClickHouse is not ready; data will wait on disk", zap.Error(err))
+	}
+	return &store{config: config, logger: settings.Logger, db: db, writer: writer}, nil
+}
+
+func (s *store) destination(write func(context.Context, [][]byte) error, jobs ...func(context.Context)) lifecycle.Destination {
+	rollUp := func(ctx context.Context) { s.writer.KeepRolledUp(ctx, s.warn) }
+	return lifecycle.Destination{Deliver: write, BatchBytes: batchBytes, Background: append(jobs, rollUp), Close: s.db.Close}
+}
+
+func (s *store) warn(err error) {
+	s.logger.Warn("Upkeep failed and will be tried again", zap.Error(err))
+}
+
+// retain deletes what has reached its age, until ctx ends.
+func (s *store) retain(ctx context.Context) {
+	if s.config.Retention == 0 && s.config.ContentRetention == 0 {
+		return
+	}
 	for {
 		wait := retainEvery
-		if err := opened.Retain(ctx, config.Retention, config.ContentRetention); err != nil && ctx.Err() == nil {
-			warn(err)
-			wait = time.Minute
+		if err := s.retainOnce(ctx); err != nil && ctx.Err() == nil {
+			s.warn(err)
+			wait = retainAfterError
 		}
 		if !clock.Pause(ctx, wait) {
 			return
 		}
 	}
+}
+
+func (s *store) retainOnce(ctx context.Context) error {
+	if err := s.writer.Migrate(ctx); err != nil {
+		return err
+	}
+	return erase.Retain(ctx, s.db, s.config.Retention, s.config.ContentRetention)
 }

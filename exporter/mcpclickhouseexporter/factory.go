@@ -12,7 +12,7 @@ import (
 	"github.com/toolspan/toolspan/exporter/mcpclickhouseexporter/internal/metadata"
 	"github.com/toolspan/toolspan/internal/collector/lifecycle"
 	"github.com/toolspan/toolspan/internal/deliver"
-	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/pack"
 )
 
 // NewFactory returns the exporter's factory.
@@ -25,9 +25,9 @@ func NewFactory() exporter.Factory {
 func defaultConfig() component.Config { return &Config{Spool: lifecycle.DefaultSpoolConfig()} }
 
 func createTraces(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Traces, error) {
-	return newExporter(settings, config.(*Config), true).Traces(ctx, config, store.Pack)
+	return newSpanExporter(settings, config.(*Config)).Traces(ctx, config, pack.Spans)
 }
 
 func createLogs(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Logs, error) {
-	return newExporter(settings, config.(*Config), false).Logs(ctx, config, deliver.EncodeLogs)
+	return newLogExporter(settings, config.(*Config)).Logs(ctx, config, deliver.EncodeLogs)
 }

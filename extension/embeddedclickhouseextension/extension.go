@@ -7,16 +7,17 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.uber.org/zap"
 
+	"github.com/toolspan/toolspan/internal/storage/embedded"
 	"github.com/toolspan/toolspan/internal/storage/engine"
 )
 
-type embedded struct {
+type engineExtension struct {
 	config *Config
 	logger *zap.Logger
 	engine *engine.Engine
 }
 
-func (e *embedded) Start(ctx context.Context, _ component.Host) (err error) {
+func (e *engineExtension) Start(ctx context.Context, _ component.Host) (err error) {
 	e.engine, err = engine.Start(ctx, engine.Options{
 		Dir: e.config.Directory, Shared: true, MaxMemory: e.config.MaxMemoryMiB << 20, Progress: os.Stderr, Logger: e.logger,
 	})
@@ -26,10 +27,10 @@ func (e *embedded) Start(ctx context.Context, _ component.Host) (err error) {
 	return err
 }
 
-// Engine implements engine.Provider.
-func (e *embedded) Engine() *engine.Engine { return e.engine }
+// Dialler implements embedded.Provider.
+func (e *engineExtension) Dialler() embedded.Dialler { return e.engine }
 
-func (e *embedded) Shutdown(context.Context) error {
+func (e *engineExtension) Shutdown(context.Context) error {
 	if e.engine != nil {
 		e.engine.Close()
 		e.engine = nil

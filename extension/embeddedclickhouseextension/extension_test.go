@@ -9,7 +9,7 @@ import (
 	"go.opentelemetry.io/collector/extension/extensiontest"
 
 	"github.com/toolspan/toolspan/extension/embeddedclickhouseextension"
-	"github.com/toolspan/toolspan/internal/storage/engine"
+	"github.com/toolspan/toolspan/internal/storage/embedded"
 	"github.com/toolspan/toolspan/internal/storage/storetest"
 )
 
@@ -21,7 +21,7 @@ func TestLifecycle(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, e.Shutdown(t.Context()))
 		require.NoError(t, e.Start(t.Context(), componenttest.NewNopHost()))
-		opened := storetest.Open(t, storetest.DSN(e.(engine.Provider).Engine(), "toolspan"))
+		opened := storetest.Open(t, storetest.DSN(e.(embedded.Provider).Dialler(), "toolspan"))
 		assert.Equal(t, []string{"1073741824"}, storetest.Rows(t, opened, "SELECT value FROM system.server_settings WHERE name = 'max_server_memory_usage'"))
 		require.NoError(t, e.Shutdown(t.Context()))
 	}

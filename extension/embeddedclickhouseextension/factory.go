@@ -21,5 +21,5 @@ func NewFactory() extension.Factory {
 func defaultConfig() component.Config { return &Config{Directory: datadir.Default().Engine()} }
 
 func create(_ context.Context, settings extension.Settings, config component.Config) (extension.Extension, error) {
-	return &embedded{config: config.(*Config), logger: settings.Logger}, nil
+	return &engineExtension{config: config.(*Config), logger: settings.Logger}, nil
 }

@@ -20,8 +20,9 @@ import (
 	"github.com/toolspan/toolspan/internal/base/datadir"
 	"github.com/toolspan/toolspan/internal/collector/lifecycle"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
-	"github.com/toolspan/toolspan/internal/storage/engine"
-	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/connection"
+	"github.com/toolspan/toolspan/internal/storage/embedded"
+	"github.com/toolspan/toolspan/internal/storage/tokens"
 	"github.com/toolspan/toolspan/internal/ui/signin"
 )
 
@@ -35,8 +36,8 @@ const (
 type authenticator struct {
 	config  *Config
 	logger  *zap.Logger
-	store   *store.Store
-	tokens  atomic.Pointer[map[string]store.Token]
+	store   *connection.DB
+	tokens  atomic.Pointer[map[string]tokens.Token]
 	reading singleflight.Group
 	issuer  signin.Issuer
 	worker  lifecycle.Worker
@@ -46,10 +47,10 @@ type authenticator struct {
 func (a *authenticator) Dependencies() []component.ID { return a.config.Store.Dependencies() }
 
 func (a *authenticator) Start(ctx context.Context, host component.Host) (err error) {
-	if a.store, err = a.config.Store.Open(host, engine.Writer); err != nil {
+	if a.store, err = a.config.Store.Open(host, embedded.Writer); err != nil {
 		return err
 	}
-	cached := map[string]store.Token{}
+	cached := map[string]tokens.Token{}
 	if err := datadir.LoadJSON(a.config.Cache, &cached); err != nil {
 		a.logger.Warn("Tokens will be known once ClickHouse answers", zap.Error(err))
 	}
@@ -69,12 +70,12 @@ func (a *authenticator) refresh(ctx context.Context) {
 		time.Sleep(lookupPause)
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lifecycle.Patience)
 		defer cancel()
-		all, err := a.store.Tokens(ctx)
-		read := map[string]store.Token{}
+		all, err := tokens.List(ctx, a.store)
+		read := map[string]tokens.Token{}
 		for _, token := range all {
 			read[token.Hash] = *token
 		}
-		if err == nil && !maps.EqualFunc(*a.tokens.Swap(&read), read, func(a, b store.Token) bool { return a.Revoked == b.Revoked }) {
+		if err == nil && !maps.EqualFunc(*a.tokens.Swap(&read), read, func(a, b tokens.Token) bool { return a.Revoked == b.Revoked }) {
 			if err := datadir.SaveJSON(a.config.Cache, read); err != nil {
 				a.logger.Warn("The tokens' hashes were not saved", zap.Error(err))
 			}
@@ -94,8 +95,8 @@ func (a *authenticator) Authenticate(ctx context.Context, headers map[string][]s
 		secret = cmp.Or(password, user)
 	}
 	var sender identity
-	if strings.HasPrefix(secret, store.TokenPrefix) {
-		sender = a.byToken(ctx, store.HashToken(secret))
+	if strings.HasPrefix(secret, tokens.Prefix) {
+		sender = a.byToken(ctx, tokens.Hash(secret))
 	} else if secret != "" && a.config.OIDC.Issuer != "" {
 		sender = a.byOIDC(ctx, secret)
 	}

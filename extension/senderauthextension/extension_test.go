@@ -16,13 +16,14 @@ import (
 	"github.com/toolspan/toolspan/extension/senderauthextension"
 	"github.com/toolspan/toolspan/internal/base/testkit"
 	"github.com/toolspan/toolspan/internal/storage/storetest"
+	"github.com/toolspan/toolspan/internal/storage/tokens"
 )
 
 func TestLifecycle(t *testing.T) {
 	factory, dsn := senderauthextension.NewFactory(), storetest.DSN(storetest.Engine(t), "toolspan")
 	config := factory.CreateDefaultConfig().(*senderauthextension.Config)
 	config.Store.DSN, config.Cache = configopaque.String(dsn), filepath.Join(t.TempDir(), "cache")
-	token, err := storetest.Open(t, dsn).CreateToken(t.Context(), "sales", true, 0)
+	token, err := tokens.Create(t.Context(), storetest.Open(t, dsn).DB, "sales", true, 0)
 	require.NoError(t, err)
 	for range 2 {
 		e, err := factory.Create(t.Context(), extensiontest.NewNopSettings(factory.Type()), config)

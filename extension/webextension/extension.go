@@ -18,8 +18,9 @@ import (
 	"github.com/toolspan/toolspan/internal/collector/lifecycle"
 	"github.com/toolspan/toolspan/internal/process/redact"
 	"github.com/toolspan/toolspan/internal/source/transcript"
-	"github.com/toolspan/toolspan/internal/storage/engine"
-	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/connection"
+	"github.com/toolspan/toolspan/internal/storage/embedded"
+	"github.com/toolspan/toolspan/internal/storage/schema"
 	"github.com/toolspan/toolspan/internal/ui/claudehome"
 	"github.com/toolspan/toolspan/internal/ui/signin"
 	"github.com/toolspan/toolspan/internal/ui/web"
@@ -28,7 +29,7 @@ import (
 type page struct {
 	config    *Config
 	telemetry component.TelemetrySettings
-	stores    []*store.Store
+	stores    []*connection.DB
 	worker    lifecycle.Worker
 }
 
@@ -37,19 +38,19 @@ func (p *page) Dependencies() []component.ID { return p.config.Store.Dependencie
 
 func (p *page) Start(ctx context.Context, host component.Host) error {
 	token, err := signin.LoadToken(p.config.TokenFile)
-	open := func(from lifecycle.StoreConfig, user string) *store.Store {
+	open := func(from lifecycle.StoreConfig, user string) *connection.DB {
 		opened, failure := from.Open(host, user)
 		if err = errors.Join(err, failure); failure == nil {
 			p.stores = append(p.stores, opened)
 		}
 		return opened
 	}
-	site := &web.Site{Writer: open(p.config.Store, engine.Writer), Reader: open(p.config.Store, engine.Reader), AllowEdit: p.config.AllowEdit, Logger: p.telemetry.Logger}
+	site := &web.Site{Writer: open(p.config.Store, embedded.Writer), Reader: open(p.config.Store, embedded.Reader), AllowEdit: p.config.AllowEdit, Logger: p.telemetry.Logger}
 	if viewer := p.config.Store; len(p.config.SignIn.Viewers) > 0 {
 		if p.config.ViewerDSN != "" {
 			viewer = lifecycle.StoreConfig{DSN: p.config.ViewerDSN}
 		}
-		site.Viewer = open(viewer, engine.Viewer)
+		site.Viewer = open(viewer, embedded.Viewer)
 	}
 	if err != nil {
 		return err
@@ -84,9 +85,9 @@ func (p *page) Start(ctx context.Context, host component.Host) error {
 }
 
 func prepare(ctx context.Context, site *web.Site) error {
-	err := site.Writer.Migrate(ctx)
+	err := schema.Migrate(ctx, site.Writer)
 	if err == nil && site.Viewer != nil {
-		if err = site.Writer.PrepareViewer(ctx); err != nil {
+		if err = schema.PrepareViewer(ctx, site.Writer); err != nil {
 			site.Logger.Warn("The views for viewers could not be created", zap.Error(err))
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolspan/toolspan/internal/query/figures"
-	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/literal"
 	"github.com/toolspan/toolspan/internal/ui/tabular"
 )
 
@@ -52,7 +52,7 @@ func (a *app) costCommand() *cobra.Command {
 		if len(by) == 0 {
 			return errors.New("--by needs a value")
 		}
-		from := fmt.Sprintf("FROM model_calls AS m WHERE m.time >= %s AND m.time < %s", store.Time(since.in(location, time.Time{})), store.Time(until.in(location, figures.Forever)))
+		from := fmt.Sprintf("FROM model_calls AS m WHERE m.time >= %s AND m.time < %s", literal.Time(since.in(location, time.Time{})), literal.Time(until.in(location, figures.Forever)))
 		out, _ := tabular.New(string(*output), cmd.OutOrStdout()) // the flag has checked it
 		report := &costReport{Writer: out}
 		query := fmt.Sprintf("SELECT %s, %s, groupUniqArrayIf(20)(m.model, m.cost_usd IS NULL) %s GROUP BY %s ORDER BY %s, %[4]s",

@@ -14,8 +14,10 @@ import (
 	"github.com/toolspan/toolspan/internal/collector/pipeline"
 	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/deliver/spool"
+	"github.com/toolspan/toolspan/internal/storage/connection"
+	"github.com/toolspan/toolspan/internal/storage/embedded"
 	"github.com/toolspan/toolspan/internal/storage/engine"
-	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/ingest"
 )
 
 const lockPatience = 500 * time.Millisecond
@@ -23,7 +25,8 @@ const lockPatience = 500 * time.Millisecond
 // database is the store, open for one command.
 type database struct {
 	// writer may change the store. With the embedded engine, reader logs in as a user that cannot.
-	writer, reader *store.Store
+	writer, reader *connection.DB
+	ingest         *ingest.Writer
 	engine         *engine.Engine
 	engineDir      string
 }
@@ -44,27 +47,28 @@ func (a *app) withDatabase(run func(ctx context.Context, cmd *cobra.Command, db 
 }
 
 func (a *app) open(ctx context.Context, cmd *cobra.Command, db *database) error {
-	var writer, reader store.Target
+	var writer, reader connection.Target
 	var err error
 	if a.clickhouse != "" {
-		writer, err = store.External(a.clickhouse)
+		writer, err = connection.External(a.clickhouse)
 		reader = writer
 	} else if err = a.startEngine(ctx, cmd, db); err == nil {
-		writer, reader = store.Embedded(db.engine, engine.Writer), store.Embedded(db.engine, engine.Reader)
+		writer, reader = connection.Embedded(db.engine, embedded.Writer), connection.Embedded(db.engine, embedded.Reader)
 	}
 	if err != nil {
 		return err
 	}
-	if db.writer, err = store.Open(writer); err != nil {
+	if db.writer, err = connection.Open(writer); err != nil {
 		return err
 	}
-	db.writer.OnTooManyNames = func(calls int64) {
+	db.ingest = ingest.NewWriter(db.writer)
+	db.ingest.OnTooManyNames = func(calls int64) {
 		say(cmd, "%d calls are stored without one of their names, which is beyond the limit on distinct ones; see docs/limits.md.", calls)
 	}
-	if db.reader, err = store.Open(reader); err != nil {
+	if db.reader, err = connection.Open(reader); err != nil {
 		return err
 	}
-	return db.writer.Migrate(ctx)
+	return db.ingest.Migrate(ctx)
 }
 
 func (a *app) startEngine(ctx context.Context, cmd *cobra.Command, db *database) error {
@@ -87,7 +91,7 @@ func (a *app) startEngine(ctx context.Context, cmd *cobra.Command, db *database)
 }
 
 func (db *database) close() {
-	for _, opened := range []*store.Store{db.writer, db.reader} {
+	for _, opened := range []*connection.DB{db.writer, db.reader} {
 		if opened != nil {
 			_ = opened.Close()
 		}
@@ -119,5 +123,5 @@ func (a *app) catchUp(ctx context.Context, db *database) error {
 }
 
 func (db *database) sink() deliver.Sink {
-	return deliver.Sink{Traces: db.writer.WriteTraces, Logs: db.writer.WriteLogs}
+	return deliver.Sink{Traces: db.ingest.WriteTraces, Logs: db.ingest.WriteLogs}.WithReportedCalls()
 }

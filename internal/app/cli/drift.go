@@ -11,9 +11,11 @@ import (
 
 	"github.com/toolspan/toolspan/internal/base/terminal"
 	"github.com/toolspan/toolspan/internal/process/redact"
+	"github.com/toolspan/toolspan/internal/query"
 	"github.com/toolspan/toolspan/internal/query/figures"
 	"github.com/toolspan/toolspan/internal/source/emit"
-	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/definitions"
+	"github.com/toolspan/toolspan/internal/storage/literal"
 )
 
 const listChanges = "SELECT id, toDateTime(time) AS time, server, kind, name, change, severity, accepted, reasons FROM definition_changes AS d WHERE %s ORDER BY d.time, server, name"
@@ -29,9 +31,9 @@ func (a *app) driftCommand() *cobra.Command {
 	where := func(names []string) string {
 		condition := "true"
 		if server != "" {
-			condition = "server = " + store.Quote(server)
+			condition = "server = " + literal.String(server)
 		}
-		if list := store.QuoteAll(names); len(names) > 0 {
+		if list := literal.Strings(names); len(names) > 0 {
 			condition += fmt.Sprintf(" AND (id IN %s OR name IN %[1]s OR server IN %[1]s)", list)
 		}
 		return condition
@@ -46,12 +48,12 @@ func (a *app) driftCommand() *cobra.Command {
 	check := &cobra.Command{Use: "check", Short: "Exit with status 2 if a breaking or suspicious change has not been accepted", Args: cobra.NoArgs}
 	checkFormat := formatFlag(check)
 	check.RunE = a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, _ []string) error {
-		query := fmt.Sprintf(listChanges, where(nil)+" AND "+figures.Unaccepted)
-		var found store.Rows
-		if err := db.reader.Query(ctx, &found, query); err != nil || len(found.All) == 0 && *checkFormat == "table" {
+		text := fmt.Sprintf(listChanges, where(nil)+" AND "+figures.Unaccepted)
+		var found query.Rows
+		if err := db.reader.Query(ctx, &found, text); err != nil || len(found.All) == 0 && *checkFormat == "table" {
 			return err
 		}
-		if err := checkFormat.print(ctx, cmd, db, query); err != nil || len(found.All) == 0 {
+		if err := checkFormat.print(ctx, cmd, db, text); err != nil || len(found.All) == 0 {
 			return err
 		}
 		say(cmd, "See them with toolspan drift diff, and accept them with toolspan drift accept ID.")
@@ -65,7 +67,12 @@ func (a *app) driftCommand() *cobra.Command {
 		if len(names) == 0 && server == "" && !all {
 			return errors.New("name the changes by id, tool or server, or say --all")
 		}
-		count, err := db.writer.Accept(ctx, where(names), emit.LocalUser(redact.Default()))
+		ids, err := query.UnacceptedIDs(ctx, db.reader, where(names))
+		if err != nil {
+			return err
+		}
+		count := len(ids)
+		err = definitions.Accept(ctx, db.writer, ids, emit.LocalUser(redact.Default()))
 		if err == nil && count == 0 && len(names) > 0 {
 			return errors.New("no unaccepted change has that id or name; see toolspan drift list")
 		}
@@ -84,22 +91,22 @@ func (a *app) driftCommand() *cobra.Command {
 	})
 
 	var unused bool
-	definitions := &cobra.Command{Use: "definitions", Short: "List the current definitions, with their bytes in a model's context and their calls", Args: cobra.NoArgs}
-	definitions.Flags().BoolVar(&unused, "unused", false, "only tools that were never called")
-	definitionsFormat := formatFlag(definitions)
-	definitions.RunE = a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, _ []string) error {
+	current := &cobra.Command{Use: "definitions", Short: "List the current definitions, with their bytes in a model's context and their calls", Args: cobra.NoArgs}
+	current.Flags().BoolVar(&unused, "unused", false, "only tools that were never called")
+	definitionsFormat := formatFlag(current)
+	current.RunE = a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, _ []string) error {
 		query := figures.Definitions(figures.Between(time.Time{}, figures.Forever), where(nil))
 		if unused {
 			query = "SELECT * FROM (" + query + ") WHERE calls = 0 ORDER BY server, bytes DESC, name"
 		}
 		return definitionsFormat.print(ctx, cmd, db, query)
 	})
-	cmd.AddCommand(list, diff, accept, check, definitions)
+	cmd.AddCommand(list, diff, accept, check, current)
 	return cmd
 }
 
 func showDiffs(ctx context.Context, cmd *cobra.Command, db *database, condition string) error {
-	var changes, callers store.Rows
+	var changes, callers query.Rows
 	err := errors.Join(db.reader.Query(ctx, &changes, "SELECT * FROM definition_changes WHERE "+condition+" ORDER BY time, server, name"),
 		db.reader.Query(ctx, &callers, figures.CallersSince(condition)))
 	if err != nil {

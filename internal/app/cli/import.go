@@ -12,6 +12,7 @@ import (
 	"github.com/toolspan/toolspan/internal/process/redact"
 	"github.com/toolspan/toolspan/internal/source/fileformat"
 	"github.com/toolspan/toolspan/internal/source/importer"
+	"github.com/toolspan/toolspan/internal/storage/rollup"
 	"github.com/toolspan/toolspan/processor/mcpprocessor"
 )
 
@@ -78,7 +79,7 @@ func (a *app) importPaths(ctx context.Context, cmd *cobra.Command, db *database,
 	if err := cmp.Or(readErr, storeErr); err != nil {
 		return err
 	}
-	if err := db.writer.RollUp(ctx); err != nil {
+	if err := rollup.Update(ctx, db.writer); err != nil {
 		return err
 	}
 	say(cmd, "Imported %d spans and %d events from %d files.", processing.Spans, processing.Records, len(files))

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolspan/toolspan/internal/model/price"
+	"github.com/toolspan/toolspan/internal/storage/prices"
 )
 
 func (a *app) pricesCommand() *cobra.Command {
@@ -32,12 +33,12 @@ func (a *app) pricesCommand() *cobra.Command {
 			if _, err := price.Parse(file); err != nil {
 				return fmt.Errorf("%s: %w", args[0], err)
 			}
-			return db.writer.SetPrices(ctx, file)
+			return prices.SetCustom(ctx, db.writer, file)
 		}),
 	}, &cobra.Command{
 		Use: "reset", Short: "Go back to the built-in prices", Args: cobra.NoArgs,
 		RunE: a.withDatabase(func(ctx context.Context, _ *cobra.Command, db *database, _ []string) error {
-			return db.writer.SetPrices(ctx, nil)
+			return prices.SetCustom(ctx, db.writer, nil)
 		}),
 	})
 	return cmd

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/erase"
 )
 
 func (a *app) vacuumCommand() *cobra.Command {
@@ -26,21 +26,21 @@ func (a *app) vacuumCommand() *cobra.Command {
 			return errors.New("--before is in the future, and nothing would be stored until then")
 		}
 		if contentOnly {
-			return remove(ctx, cmd, db, store.ContentBefore(cut), "the content of ", dryRun)
+			return remove(ctx, cmd, db, erase.ContentBefore(cut), "the content of ", dryRun)
 		}
-		return remove(ctx, cmd, db, store.Before(cut), "", dryRun)
+		return remove(ctx, cmd, db, erase.Before(cut), "", dryRun)
 	})
 	return cmd
 }
 
-func subjectFlags(cmd *cobra.Command) *store.Subject {
-	subject := &store.Subject{}
+func subjectFlags(cmd *cobra.Command) *erase.Subject {
+	subject := &erase.Subject{}
 	cmd.Flags().StringVar(&subject.User, "user", "", "the user, as the views name them")
 	cmd.Flags().StringVar(&subject.Session, "session", "", "or one session")
 	cmd.MarkFlagsOneRequired("user", "session")
 	cmd.MarkFlagsMutuallyExclusive("user", "session")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if *subject == (store.Subject{}) { // that would select everyone who has no name
+		if *subject == (erase.Subject{}) { // that would select everyone who has no name
 			return errors.New("the user or session cannot be empty")
 		}
 		return nil
@@ -54,7 +54,7 @@ func (a *app) eraseCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "count, and delete nothing")
 	subject := subjectFlags(cmd)
 	cmd.RunE = a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, _ []string) error {
-		removal, err := db.writer.Erasure(ctx, *subject)
+		removal, err := erase.Erasure(ctx, db.writer, *subject)
 		if err != nil {
 			return err
 		}
@@ -63,8 +63,8 @@ func (a *app) eraseCommand() *cobra.Command {
 	return cmd
 }
 
-func remove(ctx context.Context, cmd *cobra.Command, db *database, removal store.Removal, part string, dryRun bool) error {
-	counts, err := db.writer.Preview(ctx, removal)
+func remove(ctx context.Context, cmd *cobra.Command, db *database, removal erase.Removal, part string, dryRun bool) error {
+	counts, err := erase.Preview(ctx, db.writer, removal)
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func remove(ctx context.Context, cmd *cobra.Command, db *database, removal store
 		fmt.Fprintf(cmd.OutOrStdout(), "Would delete %s%s.\n", part, strings.Join(parts, ", "))
 		return nil
 	}
-	if err := db.writer.Remove(ctx, removal); err != nil {
+	if err := erase.Remove(ctx, db.writer, removal); err != nil {
 		return fmt.Errorf("%w; run the command again to finish", err)
 	}
 	fmt.Fprintf(cmd.OutOrStdout(), "Deleted %s%s.\n", part, strings.Join(parts, ", "))
@@ -86,7 +86,7 @@ func remove(ctx context.Context, cmd *cobra.Command, db *database, removal store
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
-	if err := db.writer.AwaitCleanup(ctx); err != nil {
+	if err := erase.AwaitCleanup(ctx, db.writer); err != nil {
 		return fmt.Errorf("the rows are gone, but their old files are still on disk: %w", err)
 	}
 	return nil

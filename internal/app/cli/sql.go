@@ -8,7 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/query"
+	"github.com/toolspan/toolspan/internal/storage/connection"
 	"github.com/toolspan/toolspan/internal/ui/tabular"
 )
 
@@ -36,7 +37,7 @@ func (f *format) print(ctx context.Context, cmd *cobra.Command, db *database, qu
 	return f.printWith(ctx, cmd, db.reader.Query, query)
 }
 
-func (f *format) printWith(ctx context.Context, cmd *cobra.Command, run func(context.Context, store.Table, string) error, query string) error {
+func (f *format) printWith(ctx context.Context, cmd *cobra.Command, run func(context.Context, connection.Table, string) error, query string) error {
 	out, err := tabular.New(string(*f), cmd.OutOrStdout())
 	if err != nil {
 		return err
@@ -57,18 +58,20 @@ func (a *app) sqlCommand() *cobra.Command {
 	}
 	output := formatFlag(cmd)
 	cmd.RunE = a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, args []string) error {
-		query := args[0]
-		if query == "-" {
-			text, err := io.ReadAll(cmd.InOrStdin())
+		text := args[0]
+		if text == "-" {
+			input, err := io.ReadAll(cmd.InOrStdin())
 			if err != nil {
 				return err
 			}
-			query = strings.TrimPrefix(string(text), "\uFEFF")
+			text = strings.TrimPrefix(string(input), "\uFEFF")
 		}
-		if strings.TrimSpace(query) == "" {
+		if strings.TrimSpace(text) == "" {
 			return errors.New("the query is empty")
 		}
-		return output.printWith(ctx, cmd, db.reader.Explore, query)
+		return output.printWith(ctx, cmd, func(ctx context.Context, into connection.Table, text string) error {
+			return query.Explore(ctx, db.reader, into, text)
+		}, text)
 	})
 	return cmd
 }

@@ -11,7 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolspan/toolspan/internal/deliver/spool"
-	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/query"
+	"github.com/toolspan/toolspan/internal/storage/backup"
+	"github.com/toolspan/toolspan/internal/storage/erase"
+	"github.com/toolspan/toolspan/internal/storage/literal"
+	"github.com/toolspan/toolspan/internal/storage/status"
 	"github.com/toolspan/toolspan/internal/ui/tabular"
 )
 
@@ -20,9 +24,9 @@ func (a *app) storeCommand() *cobra.Command {
 	stats := &cobra.Command{Use: "stats", Short: "Show each view's rows, oldest and newest, and the size on disk", Args: cobra.NoArgs}
 	output := formatFlag(stats)
 	stats.RunE = a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, _ []string) error {
-		size, err := db.writer.Size(ctx)
+		size, err := status.Size(ctx, db.writer)
 		if err == nil {
-			err = output.print(ctx, cmd, db, store.StatsQuery)
+			err = output.print(ctx, cmd, db, query.StatsQuery)
 		}
 		if err == nil {
 			waiting := spool.BacklogUnder(a.dir().Spool()) + spool.Backlog(a.dir().Inbox())
@@ -36,7 +40,7 @@ func (a *app) storeCommand() *cobra.Command {
 			if _, err := os.Stat(file); err == nil {
 				return fmt.Errorf("%s exists; name a new file", file)
 			}
-			if err := db.writer.Backup(ctx, staged); err != nil {
+			if err := backup.Write(ctx, db.writer, staged); err != nil {
 				return err
 			}
 			return zipFolder(staged, file)
@@ -47,7 +51,7 @@ func (a *app) storeCommand() *cobra.Command {
 			if err := unzip(file, staged); err != nil {
 				return fmt.Errorf("reading the backup: %w", err)
 			}
-			return db.writer.Restore(ctx, staged)
+			return backup.Restore(ctx, db.writer, staged)
 		}),
 	})
 	return cmd
@@ -57,10 +61,10 @@ func (a *app) exportCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "export --user NAME | --session ID", Short: "Print all that is recorded of one user or session, as JSON", Args: cobra.NoArgs}
 	subject := subjectFlags(cmd)
 	cmd.RunE = a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, _ []string) error {
-		sessions, _, err := db.writer.Reach(ctx, *subject)
-		own := "session IN " + store.QuoteAll(sessions)
+		sessions, err := erase.Sessions(ctx, db.writer, *subject)
+		own := "session IN " + literal.Strings(sessions)
 		if subject.User != "" {
-			own += " OR user = " + store.Quote(subject.User)
+			own += " OR user = " + literal.String(subject.User)
 		}
 		opening := "{"
 		for _, view := range []string{"sessions", "calls", "events", "model_calls", "agent_runs"} {

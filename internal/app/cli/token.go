@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/toolspan/toolspan/internal/storage/tokens"
 	"github.com/toolspan/toolspan/internal/ui/tabular"
 )
 
@@ -21,7 +22,7 @@ func (a *app) tokenCommand() *cobra.Command {
 			if strings.TrimSpace(args[0]) == "" {
 				return errors.New("a token needs a name")
 			}
-			secret, err := db.writer.CreateToken(ctx, args[0], !service, lifetime)
+			secret, err := tokens.Create(ctx, db.writer, args[0], !service, lifetime)
 			if err == nil {
 				fmt.Fprintln(cmd.OutOrStdout(), secret)
 				say(cmd, "It is not shown again. It can send, and cannot read.")
@@ -35,10 +36,10 @@ func (a *app) tokenCommand() *cobra.Command {
 	list := &cobra.Command{Use: "list", Short: "List the tokens", Args: cobra.NoArgs}
 	output := formatFlag(list)
 	list.RunE = a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, _ []string) error {
-		tokens, err := db.writer.Tokens(ctx)
+		all, err := tokens.List(ctx, db.writer)
 		out, _ := tabular.New(string(*output), cmd.OutOrStdout()) // the flag has checked it
 		err = errors.Join(err, out.Columns([]string{"id", "name", "kind", "state", "created", "expires"}))
-		for _, t := range tokens {
+		for _, t := range all {
 			var expires any
 			if t.Expires.Unix() > 0 {
 				expires = t.Expires
@@ -52,7 +53,7 @@ func (a *app) tokenCommand() *cobra.Command {
 	cmd.AddCommand(create, list, &cobra.Command{
 		Use: "revoke ID|NAME", Short: "End one token, or all of a name's, within seconds", Args: cobra.ExactArgs(1),
 		RunE: a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, args []string) error {
-			count, err := db.writer.Revoke(ctx, args[0])
+			count, err := tokens.Revoke(ctx, db.writer, args[0])
 			if err == nil && count == 0 {
 				return errors.New("no token in force has that id or name; see toolspan token list")
 			}

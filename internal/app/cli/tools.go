@@ -8,8 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/query"
 	"github.com/toolspan/toolspan/internal/query/figures"
-	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/literal"
 )
 
 func (a *app) toolsCommand() *cobra.Command {
@@ -21,14 +22,14 @@ func (a *app) toolsCommand() *cobra.Command {
 	cmd.Flags().StringVar(&method, "method", mcpspan.ToolsCall, "another MCP method, or "+mcpspan.ExecuteTool+" for Claude Code's built-in tools")
 	output := formatFlag(cmd)
 	cmd.RunE = a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, _ []string) error {
-		period, condition := figures.Between(since.in(time.Local, time.Time{}), figures.Forever), "method = "+store.Quote(method)
+		period, condition := figures.Between(since.in(time.Local, time.Time{}), figures.Forever), "method = "+literal.String(method)
 		if server != "" {
-			condition += " AND server = " + store.Quote(server)
+			condition += " AND server = " + literal.String(server)
 		}
 		if err := output.print(ctx, cmd, db, figures.PerTool(period, condition)); err != nil {
 			return err
 		}
-		found, err := store.Select[struct{ Calls, Unnamed uint64 }](ctx, db.reader, nil, fmt.Sprintf("SELECT %s AS calls, countIf(tool = '' AND source = 'local' AND %s) AS unnamed FROM %s WHERE %s",
+		found, err := query.Select[struct{ Calls, Unnamed uint64 }](ctx, db.reader, nil, fmt.Sprintf("SELECT %s AS calls, countIf(tool = '' AND source = 'local' AND %s) AS unnamed FROM %s WHERE %s",
 			figures.Calls, figures.ToolCalls, period.CallStats(), condition))
 		if err != nil {
 			return err

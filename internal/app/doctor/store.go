@@ -6,16 +6,17 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/toolspan/toolspan/internal/query"
 	"github.com/toolspan/toolspan/internal/query/figures"
-	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/connection"
 )
 
 // Store checks the store, or reports why it could not be opened.
-func (d Doctor) Store(ctx context.Context, opened *store.Store, err error) {
-	each := func(query string, take func(row map[string]any)) (count int) {
-		var rows store.Rows
+func (d Doctor) Store(ctx context.Context, opened *connection.DB, err error) {
+	each := func(text string, take func(row map[string]any)) (count int) {
+		var rows query.Rows
 		if err == nil {
-			err = opened.Query(ctx, &rows, query)
+			err = opened.Query(ctx, &rows, text)
 		}
 		for _, row := range rows.All {
 			take(row)

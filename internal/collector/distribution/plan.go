@@ -23,7 +23,7 @@ import (
 	"github.com/toolspan/toolspan/internal/source/desktoplog"
 	"github.com/toolspan/toolspan/internal/source/tail"
 	"github.com/toolspan/toolspan/internal/source/transcript"
-	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/connection"
 	"github.com/toolspan/toolspan/processor/mcpprocessor"
 	"github.com/toolspan/toolspan/receiver/activityreceiver"
 	"github.com/toolspan/toolspan/receiver/claudecodereceiver"
@@ -154,7 +154,7 @@ func (p *Plan) add(config component.Config) {
 	case *mcpprocessor.Config:
 		p.Redaction, p.Aliases = c.Redaction, c.ServerAliases
 	case *mcpclickhouseexporter.Config:
-		if target, err := store.External(string(c.Store.DSN)); err == nil {
+		if target, err := connection.External(string(c.Store.DSN)); err == nil {
 			p.External = "ClickHouse at " + target.String()
 		}
 	case *forwardexporter.Config:

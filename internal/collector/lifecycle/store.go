@@ -7,8 +7,8 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/config/configopaque"
 
-	"github.com/toolspan/toolspan/internal/storage/engine"
-	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/connection"
+	"github.com/toolspan/toolspan/internal/storage/embedded"
 )
 
 // StoreConfig names a ClickHouse. Set either DSN or Embedded.
@@ -24,26 +24,26 @@ func (c StoreConfig) Validate() error {
 	if (c.DSN == "") == (c.Embedded == nil) {
 		return errors.New("set either dsn or embedded")
 	}
-	if _, err := store.External(string(c.DSN)); c.DSN != "" && err != nil {
+	if _, err := connection.External(string(c.DSN)); c.DSN != "" && err != nil {
 		return fmt.Errorf("dsn: %w", err)
 	}
 	return nil
 }
 
 // Open returns the store. With the embedded engine it logs in as one of that engine's users.
-func (c StoreConfig) Open(host component.Host, user string) (*store.Store, error) {
+func (c StoreConfig) Open(host component.Host, user string) (*connection.DB, error) {
 	if c.Embedded == nil {
-		target, err := store.External(string(c.DSN))
+		target, err := connection.External(string(c.DSN))
 		if err != nil {
 			return nil, err
 		}
-		return store.Open(target)
+		return connection.Open(target)
 	}
-	provider, ok := host.GetExtensions()[*c.Embedded].(engine.Provider)
+	provider, ok := host.GetExtensions()[*c.Embedded].(embedded.Provider)
 	if !ok {
 		return nil, fmt.Errorf("embedded: %q is not an embeddedclickhouse extension listed in service::extensions", c.Embedded)
 	}
-	return store.Open(store.Embedded(provider.Engine(), user))
+	return connection.Open(connection.Embedded(provider.Dialler(), user))
 }
 
 // Dependencies returns the extension that must start first, if there is one.

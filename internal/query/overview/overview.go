@@ -10,8 +10,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/toolspan/toolspan/internal/query"
 	"github.com/toolspan/toolspan/internal/query/figures"
-	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/connection"
+	"github.com/toolspan/toolspan/internal/storage/literal"
 )
 
 // Traffic is the figures of some tool calls. A nil one is not known.
@@ -84,7 +86,7 @@ type life struct {
 }
 
 // Read reads it. Now's zone says when today began.
-func Read(ctx context.Context, from *store.Store, now time.Time) (*Overview, error) {
+func Read(ctx context.Context, from *connection.DB, now time.Time) (*Overview, error) {
 	o, zone, day := &Overview{}, now.Location(), figures.Between(now.Add(-24*time.Hour), now.Add(time.Minute))
 	midnight := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, zone)
 	var traffic []Traffic
@@ -94,12 +96,12 @@ func Read(ctx context.Context, from *store.Store, now time.Time) (*Overview, err
 	group := &loader{ctx: ctx, from: from, zone: zone}
 	load(group, &traffic, fmt.Sprintf("SELECT server, %s FROM %s WHERE %s GROUP BY GROUPING SETS ((server), ()) ORDER BY grouping(server) DESC, calls DESC, server", TrafficColumns, day.ServerStats(), figures.ToolCalls))
 	load(group, &lives, `SELECT server, maxIf(time, type = 'server.start') AS started, maxIf(time, severity = 'ERROR') AS failed, maxIf(time, type = 'server.exit') AS ended
-		FROM events WHERE type IN ('server.start', 'server.error', 'server.exit') AND time >= `+store.Time(now.AddDate(0, 0, -7))+" GROUP BY server ORDER BY server")
+		FROM events WHERE type IN ('server.start', 'server.error', 'server.exit') AND time >= `+literal.Time(now.AddDate(0, 0, -7))+" GROUP BY server ORDER BY server")
 	load(group, &o.Week, fmt.Sprintf("SELECT toString(%s) AS day, %s FROM model_calls AS m WHERE m.time >= %s GROUP BY day ORDER BY day",
-		figures.LocalDay("m.time", zone), figures.Spend, store.Time(midnight.AddDate(0, 0, -6))))
-	load(group, &runs, "SELECT count() AS runs FROM agent_runs WHERE time >= "+store.Time(midnight))
+		figures.LocalDay("m.time", zone), figures.Spend, literal.Time(midnight.AddDate(0, 0, -6))))
+	load(group, &runs, "SELECT count() AS runs FROM agent_runs WHERE time >= "+literal.Time(midnight))
 	load(group, &agents, "SELECT time, agent, session FROM agent_runs WHERE status = 'running' ORDER BY time DESC LIMIT 20")
-	load(group, &o.Running, "SELECT time, server, tool, session, span_id FROM calls WHERE outcome = 'pending' AND tool != '' AND time >= "+store.Time(now.Add(-StaleAfter))+" ORDER BY time DESC LIMIT 20")
+	load(group, &o.Running, "SELECT time, server, tool, session, span_id FROM calls WHERE outcome = 'pending' AND tool != '' AND time >= "+literal.Time(now.Add(-StaleAfter))+" ORDER BY time DESC LIMIT 20")
 	load(group, &o.Drift, "SELECT * EXCEPT diff FROM definition_changes WHERE "+figures.Unaccepted+" ORDER BY time DESC LIMIT 20")
 	if err := group.Wait(); err != nil {
 		return nil, err
@@ -114,12 +116,12 @@ func Read(ctx context.Context, from *store.Store, now time.Time) (*Overview, err
 	var suspects []string
 	for _, l := range lives {
 		if !l.Failed.Before(l.Started) && l.Failed.Unix() > 0 {
-			suspects = append(suspects, fmt.Sprintf("(server = %s AND time >= %s)", store.Quote(l.Server), store.Time(l.Started)))
+			suspects = append(suspects, fmt.Sprintf("(server = %s AND time >= %s)", literal.String(l.Server), literal.Time(l.Started)))
 		}
 	}
 	var output []Line
 	if recent := strings.Join(suspects, " OR "); recent != "" {
-		load(group, &successes, "SELECT server, max(first_seen) AS last FROM "+day.CallerStats()+" WHERE successes > 0 AND server IN "+store.QuoteAll(names(lives))+" GROUP BY server")
+		load(group, &successes, "SELECT server, max(first_seen) AS last FROM "+day.CallerStats()+" WHERE successes > 0 AND server IN "+literal.Strings(names(lives))+" GROUP BY server")
 		load(group, &output, "SELECT time, server, type, description FROM events WHERE type IN ('server.stderr', 'server.stdout', 'server.error', 'server.exit') AND description != '' AND ("+
 			recent+") ORDER BY time DESC LIMIT 12 BY server")
 	}
@@ -170,13 +172,13 @@ func (o *Overview) judge(traffic []Traffic, lives, successes []life, output []Li
 type loader struct {
 	errgroup.Group
 	ctx  context.Context //nolint:containedctx // it lasts for one Read
-	from *store.Store
+	from *connection.DB
 	zone *time.Location
 }
 
-func load[Row any](l *loader, into *[]Row, query string) {
+func load[Row any](l *loader, into *[]Row, text string) {
 	l.Go(func() (err error) {
-		*into, err = store.Select[Row](l.ctx, l.from, l.zone, query)
+		*into, err = query.Select[Row](l.ctx, l.from, l.zone, text)
 		return err
 	})
 }

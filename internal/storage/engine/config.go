@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/toolspan/toolspan/internal/base/datadir"
+	"github.com/toolspan/toolspan/internal/storage/embedded"
 )
 
 const (
@@ -25,9 +26,6 @@ var (
 	//go:embed users.xml
 	usersTemplate string
 )
-
-// Outward are the ordinary functions that reach a file or a host. Neither grants nor read-only mode stop them in this engine.
-var Outward = []string{"file", "catboostEvaluate", "hasColumnInTable"}
 
 // configure writes ClickHouse's config files, and generates the passwords on the first run.
 func configure(opts Options) (Access, error) {
@@ -45,9 +43,9 @@ func configure(opts Options) (Access, error) {
 	hashed := func(user string) [sha256.Size]byte { return sha256.Sum256([]byte(access.Password(user))) }
 	files := map[string]string{
 		configFile: fmt.Sprintf(configTemplate, html.EscapeString(filepath.Join(dir, usersFile)), html.EscapeString(BackupDir(dir)), opts.MaxMemory),
-		usersFile:  fmt.Sprintf(usersTemplate, hashed(Writer), hashed(Reader), hashed(Viewer)),
+		usersFile:  fmt.Sprintf(usersTemplate, hashed(embedded.Writer), hashed(embedded.Reader), hashed(embedded.Viewer)),
 	}
-	for _, name := range Outward {
+	for _, name := range embedded.OutwardFunctions {
 		// A function that is stored in the data folder is found before the built-in one of its name.
 		files[filepath.Join(dataDir, "user_defined", "function_"+name+".sql")] = fmt.Sprintf("CREATE FUNCTION %s AS (x) -> throwIf(1, '%[1]s is switched off')\n", name)
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // confine lets this thread, and all that it starts, read only the engine's own files and the system's.
-// It is a second line of defence, behind the grants and the switched-off functions of Outward.
+// It is a second line of defence, behind the grants and the switched-off functions of embedded.OutwardFunctions.
 // A kernel without Landlock's second version (Linux 5.19) does without it.
 func confine(dir string) error {
 	const read, move = unix.LANDLOCK_ACCESS_FS_READ_FILE, unix.LANDLOCK_ACCESS_FS_REFER

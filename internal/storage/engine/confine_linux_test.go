@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
-	"github.com/toolspan/toolspan/internal/storage/engine"
-	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/embedded"
+	"github.com/toolspan/toolspan/internal/storage/literal"
 	"github.com/toolspan/toolspan/internal/storage/storetest"
 )
 
@@ -20,7 +20,7 @@ func TestNoLoginReadsTheUsersFilesWhereTheKernelCanPreventIt(t *testing.T) {
 	t.Setenv("PRIVATE", "words")
 	running := storetest.EngineIn(t, dir)
 	asWriter := func(columns, path string) error {
-		return try(t.Context(), running, engine.Writer, running.Access().WriterPassword, "SELECT "+columns+" FROM file("+store.Quote(path)+", 'RawBLOB', 'text String')")
+		return try(t.Context(), running, embedded.Writer, running.Access().WriterPassword, "SELECT "+columns+" FROM file("+literal.String(path)+", 'RawBLOB', 'text String')")
 	}
 	version, _, unsupported := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
 	for _, path := range []string{private, filepath.Join(dir, "access.json"), "/proc/self/root" + private} {

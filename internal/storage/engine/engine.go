@@ -18,6 +18,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/toolspan/toolspan/internal/base/datadir"
+	"github.com/toolspan/toolspan/internal/storage/embedded"
 )
 
 // Options say where and how an engine runs.
@@ -39,11 +40,6 @@ type Engine struct {
 	stop   func()
 }
 
-// Provider is a Collector extension that runs an engine.
-type Provider interface {
-	Engine() *Engine
-}
-
 // Access is how clients reach an engine. The passwords, and the port while it is free, outlast restarts.
 type Access struct {
 	Port           int    `json:"port"`
@@ -54,19 +50,11 @@ type Access struct {
 
 // Password returns a login's password.
 func (a Access) Password(user string) string {
-	return map[string]string{Writer: a.WriterPassword, Reader: a.ReaderPassword, Viewer: a.ViewerPassword}[user]
+	return map[string]string{embedded.Writer: a.WriterPassword, embedded.Reader: a.ReaderPassword, embedded.Viewer: a.ViewerPassword}[user]
 }
 
 // BackupDir returns the only folder that the engine in dir writes backups to, or restores from.
 func BackupDir(dir string) string { return filepath.Join(dir, "backups") }
-
-// The engine's logins. The reader can only select from Database, and the viewer only from its views without content.
-const (
-	Writer   = "writer"
-	Reader   = "reader"
-	Viewer   = "viewer"
-	Database = "toolspan"
-)
 
 const (
 	lockFile   = "engine.lock"
@@ -120,6 +108,9 @@ func (e *Engine) Access() Access { return *e.access.Load() }
 
 // Addr returns the address of the engine's native protocol.
 func (e *Engine) Addr() string { return fmt.Sprintf("127.0.0.1:%d", e.Access().Port) }
+
+// Password returns the password of one of the engine's logins.
+func (e *Engine) Password(login string) string { return e.Access().Password(login) }
 
 // Close stops an owned engine and waits for it. Call it once.
 func (e *Engine) Close() { e.stop() }

@@ -2,6 +2,7 @@
 package storetest
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"strings"
@@ -10,8 +11,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 
+	"github.com/toolspan/toolspan/internal/storage/connection"
+	"github.com/toolspan/toolspan/internal/storage/embedded"
 	"github.com/toolspan/toolspan/internal/storage/engine"
-	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/ingest"
 	"github.com/toolspan/toolspan/internal/ui/tabular"
 )
 
@@ -27,30 +30,48 @@ func EngineIn(tb testing.TB, dir string) *engine.Engine {
 }
 
 // DSN returns how to reach an engine as if it were an external server.
-func DSN(running *engine.Engine, database string) string {
-	return fmt.Sprintf("clickhouse://%s:%s@%s/%s", engine.Writer, running.Access().WriterPassword, running.Addr(), database)
+func DSN(running embedded.Dialler, database string) string {
+	return fmt.Sprintf("clickhouse://%s:%s@%s/%s", embedded.Writer, running.Password(embedded.Writer), running.Addr(), database)
 }
 
-// Store returns an empty store on a ClickHouse of its own.
-func Store(tb testing.TB) *store.Store { return Open(tb, DSN(Engine(tb), engine.Database)) }
+// Store is a database that a test can read and write.
+type Store struct {
+	*connection.DB
+	*ingest.Writer
+}
+
+// New returns an empty store on a ClickHouse of its own.
+func New(tb testing.TB) Store { return Open(tb, DSN(Engine(tb), embedded.Database)) }
 
 // Open returns the store at a DSN, up to date.
-func Open(tb testing.TB, dsn string) *store.Store {
-	target, err := store.External(dsn)
+func Open(tb testing.TB, dsn string) Store {
+	db := Connect(tb, dsn)
+	writer := ingest.NewWriter(db)
+	require.NoError(tb, writer.Migrate(tb.Context()))
+	return Store{DB: db, Writer: writer}
+}
+
+// Connect returns the database at a DSN as it is.
+func Connect(tb testing.TB, dsn string) *connection.DB {
+	target, err := connection.External(dsn)
 	require.NoError(tb, err)
-	opened, err := store.Open(target)
+	db, err := connection.Open(target)
 	require.NoError(tb, err)
-	tb.Cleanup(func() { _ = opened.Close() })
-	require.NoError(tb, opened.Migrate(tb.Context()))
-	return opened
+	tb.Cleanup(func() { _ = db.Close() })
+	return db
+}
+
+// Querier is a Store or a connection.DB.
+type Querier interface {
+	Query(ctx context.Context, into connection.Table, query string) error
 }
 
 // Rows returns a query's rows, each with its values between bars.
-func Rows(tb testing.TB, from *store.Store, query string) []string {
+func Rows(tb testing.TB, from Querier, query string) []string {
 	tb.Helper()
-	var rows lines
-	require.NoError(tb, from.Query(tb.Context(), &rows, query), query)
-	return rows
+	var result lines
+	require.NoError(tb, from.Query(tb.Context(), &result, query), query)
+	return result
 }
 
 type lines []string

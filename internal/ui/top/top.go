@@ -16,9 +16,10 @@ import (
 
 	"github.com/toolspan/toolspan/internal/base/clock"
 	"github.com/toolspan/toolspan/internal/base/terminal"
+	"github.com/toolspan/toolspan/internal/query"
 	"github.com/toolspan/toolspan/internal/query/figures"
 	"github.com/toolspan/toolspan/internal/query/overview"
-	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/connection"
 	"github.com/toolspan/toolspan/internal/ui/units"
 )
 
@@ -30,7 +31,7 @@ const (
 type line struct{ style, text string }
 
 // Run shows the view until q is pressed or ctx ends. Unless out is a terminal, it prints it once.
-func Run(ctx context.Context, from *store.Store, out io.Writer) error {
+func Run(ctx context.Context, from *connection.DB, out io.Writer) error {
 	if !terminal.Is(out) || !terminal.Is(os.Stdin) {
 		lines, err := frame(ctx, from, 100, 50)
 		for _, l := range lines {
@@ -62,7 +63,7 @@ func Run(ctx context.Context, from *store.Store, out io.Writer) error {
 	return nil
 }
 
-func draw(ctx context.Context, from *store.Store, out *os.File) {
+func draw(ctx context.Context, from *connection.DB, out *os.File) {
 	width, height, _ := term.GetSize(int(out.Fd()))
 	width, height = max(width, 20), max(height, 5)
 	lines, err := frame(ctx, from, width, height)
@@ -101,14 +102,14 @@ type failure struct {
 	Server, Tool, Outcome, ErrorMessage string
 }
 
-func frame(ctx context.Context, from *store.Store, width, height int) (lines []line, err error) {
+func frame(ctx context.Context, from *connection.DB, width, height int) (lines []line, err error) {
 	now := time.Now()
 	o, err := overview.Read(ctx, from, now)
 	if err != nil {
 		return nil, err
 	}
-	tools, toolsErr := store.Select[overview.Traffic](ctx, from, time.Local, figures.PerTool(figures.Between(now.Add(-24*time.Hour), figures.Forever), figures.ToolCalls)+" LIMIT 200")
-	failures, err := store.Select[failure](ctx, from, time.Local,
+	tools, toolsErr := query.Select[overview.Traffic](ctx, from, time.Local, figures.PerTool(figures.Between(now.Add(-24*time.Hour), figures.Forever), figures.ToolCalls)+" LIMIT 200")
+	failures, err := query.Select[failure](ctx, from, time.Local,
 		"SELECT time, server, tool, outcome, error_message FROM calls WHERE failed AND "+figures.ToolCalls+" AND time > now() - 3600 ORDER BY time DESC LIMIT 5")
 	add := func(style, format string, args ...any) {
 		lines = append(lines, line{style, strings.TrimRight(fit(fmt.Sprintf(format, args...), width-1), " ")})

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
-	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/literal"
 )
 
 const maxWaterfall = 300
@@ -45,9 +45,9 @@ func readCall(v *visit, id string) *callData {
 	at, err := time.Parse(time.RFC3339Nano, v.Query.Get("at"))
 	v.fail(http.StatusBadRequest, err)
 	columns := "SELECT * FROM calls WHERE "
-	found := rows[call](v, columns+v.at()+" AND span_id = "+store.Quote(id))
+	found := rows[call](v, columns+v.at()+" AND span_id = "+literal.String(id))
 	if len(found) == 0 {
-		found = rows[call](v, columns+within("time", at.Add(-15*time.Minute), at.Add(1))+" AND has(span_ids, "+store.Quote(id)+")")
+		found = rows[call](v, columns+within("time", at.Add(-15*time.Minute), at.Add(1))+" AND has(span_ids, "+literal.String(id)+")")
 	}
 	if len(found) == 0 {
 		v.fail(http.StatusNotFound, errGone)
@@ -67,12 +67,12 @@ func callPage(v *visit) (string, any) {
 	if c.DurationMs == nil {
 		end = c.Time.Add(time.Minute)
 	}
-	load(v, &d.Output, "SELECT time, description FROM events WHERE type = 'server.stderr' AND description != '' AND server = "+store.Quote(c.Server)+" AND "+within("time", c.Time, end)+" ORDER BY time LIMIT 50")
+	load(v, &d.Output, "SELECT time, description FROM events WHERE type = 'server.stderr' AND description != '' AND server = "+literal.String(c.Server)+" AND "+within("time", c.Time, end)+" ORDER BY time LIMIT 50")
 	var trace []span
 	load(v, &trace, fmt.Sprintf("%s FROM otel_traces WHERE TraceId = %s AND %s ORDER BY abs(dateDiff('millisecond', Timestamp, %s)) LIMIT %d",
-		columns, store.Quote(c.TraceID), within("Timestamp", c.Time.Add(-24*time.Hour), end.Add(24*time.Hour)), store.Time(c.Time), maxWaterfall))
+		columns, literal.String(c.TraceID), within("Timestamp", c.Time.Add(-24*time.Hour), end.Add(24*time.Hour)), literal.Time(c.Time), maxWaterfall))
 	observers := rows[span](v, fmt.Sprintf("%s, SpanAttributes AS attributes FROM otel_traces WHERE Timestamp GLOBAL IN (SELECT Timestamp FROM otel_traces WHERE %s AND SpanId IN %s) AND SpanId IN %[3]s ORDER BY Duration DESC",
-		columns, within("Timestamp", c.Time, end.Add(15*time.Minute)), store.QuoteAll(c.SpanIDs)))
+		columns, within("Timestamp", c.Time, end.Add(15*time.Minute)), literal.Strings(c.SpanIDs)))
 	v.wait()
 	trace = slices.DeleteFunc(trace, func(s span) bool { return slices.Contains(c.SpanIDs, s.ID) })
 	for i := range observers {

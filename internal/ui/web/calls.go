@@ -12,9 +12,10 @@ import (
 	"time"
 
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/query"
 	"github.com/toolspan/toolspan/internal/query/figures"
 	"github.com/toolspan/toolspan/internal/query/overview"
-	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/literal"
 	"github.com/toolspan/toolspan/internal/ui/tabular"
 	"github.com/toolspan/toolspan/internal/ui/units"
 	"github.com/toolspan/toolspan/internal/ui/web/chart"
@@ -76,14 +77,14 @@ func (v *visit) filter() (condition string, columns []string) {
 		case name == "outcome" && value == "failed":
 			conditions = append(conditions, "failed")
 		default:
-			conditions = append(conditions, name+" = "+store.Quote(value))
+			conditions = append(conditions, name+" = "+literal.String(value))
 		}
 		columns = append(columns, name)
 	}
 	if words := v.Query.Get("q"); strings.TrimSpace(words) != "" {
-		search := store.Search(words, v.Person.Admin)
+		search := query.Search(words, v.Person.Admin)
 		if v.Person.Admin && v.size() > largeRange {
-			search, v.WholeWords = store.SearchWhole(words), true
+			search, v.WholeWords = query.SearchWhole(words), true
 		}
 		conditions, columns = append(conditions, search), append(columns, "q")
 	}
@@ -205,7 +206,7 @@ func (d *callsData) readRows(condition string, columns []string) {
 		nanos, err := strconv.ParseInt(stamp, 10, 64)
 		d.fail(http.StatusBadRequest, err)
 		to = time.Unix(0, nanos+1)
-		condition += fmt.Sprintf(" AND (time, span_id) < (%s, %s)", store.Time(time.Unix(0, nanos)), store.Quote(id))
+		condition += fmt.Sprintf(" AND (time, span_id) < (%s, %s)", literal.Time(time.Unix(0, nanos)), literal.String(id))
 	}
 	d.Rows = latest[call](d.visit, d.From, to, pageRows+1, func(during string) string {
 		return "SELECT " + callColumns + " FROM calls WHERE " + during + " AND " + condition + " ORDER BY time DESC, span_id DESC"

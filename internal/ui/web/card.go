@@ -20,7 +20,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
-	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/literal"
 )
 
 // event is a row of the view events.
@@ -113,7 +113,7 @@ type file struct{ Name, About, Link string }
 func (v *visit) at() string {
 	at, err := time.Parse(time.RFC3339Nano, v.Query.Get("at"))
 	v.fail(http.StatusBadRequest, err)
-	return "time = " + store.Time(at)
+	return "time = " + literal.Time(at)
 }
 
 var errGone = errors.New("that is not in the store, or no longer")
@@ -122,7 +122,7 @@ func cardPart(v *visit) (string, any) {
 	if id := v.Query.Get("call"); id != "" {
 		return "call-body", readCall(v, id)
 	}
-	found := rows[event](v, "SELECT description, attributes FROM events WHERE "+v.at()+" AND id = "+store.Quote(v.Query.Get("event")))
+	found := rows[event](v, "SELECT description, attributes FROM events WHERE "+v.at()+" AND id = "+literal.String(v.Query.Get("event")))
 	if len(found) == 0 {
 		v.fail(http.StatusNotFound, errGone)
 		return "", nil

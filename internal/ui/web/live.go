@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/toolspan/toolspan/internal/base/clock"
+	"github.com/toolspan/toolspan/internal/storage/status"
 )
 
 // live pushes the parts of the Now page whenever they change. Each is sent whole, so nothing is missed across a restart.
@@ -33,7 +34,7 @@ func (s *Site) live(w http.ResponseWriter, v *visit) {
 	// Ending now and then makes the browser show that it is still signed in.
 	for end := time.Now().Add(10 * time.Minute); time.Now().Before(end) && v.err == nil; {
 		began := time.Now()
-		revision, err := s.Reader.Revision(ctx)
+		revision, err := status.Revision(ctx, s.Reader)
 		v.fail(http.StatusBadGateway, err)
 		_ = out.SetWriteDeadline(began.Add(time.Minute))
 		if revision != feedRevision || figuresAt.IsZero() {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/toolspan/toolspan/internal/query/figures"
 	"github.com/toolspan/toolspan/internal/query/overview"
-	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/literal"
 )
 
 const timelineRows = 500
@@ -52,13 +52,13 @@ func sessionsPage(v *visit) (string, any) {
 	v.Page, v.Title = "sessions", "Sessions"
 	d := &sessionsData{visit: v}
 	if id := v.Query.Get("id"); id != "" {
-		d.readSession("session = " + store.Quote(id))
+		d.readSession("session = " + literal.String(id))
 		return "session", d
 	}
 	v.readRange("7d")
-	condition, order := fmt.Sprintf("last_seen >= %s AND first_seen < %s", store.Time(v.From), store.Time(v.To)), "last_seen DESC"
+	condition, order := fmt.Sprintf("last_seen >= %s AND first_seen < %s", literal.Time(v.From), literal.Time(v.To)), "last_seen DESC"
 	if words := v.Query.Get("find"); words != "" {
-		condition += " AND positionCaseInsensitiveUTF8(concat(session, ' ', user, ' ', client, ' ', project), " + store.Quote(words) + ") > 0"
+		condition += " AND positionCaseInsensitiveUTF8(concat(session, ' ', user, ' ', client, ' ', project), " + literal.String(words) + ") > 0"
 	}
 	if v.Is("order", "cost") {
 		order = "cost_usd DESC, " + order

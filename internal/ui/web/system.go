@@ -12,8 +12,9 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/query"
 	"github.com/toolspan/toolspan/internal/query/figures"
-	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/status"
 	"github.com/toolspan/toolspan/internal/ui/claudehome"
 	"github.com/toolspan/toolspan/internal/ui/tabular"
 )
@@ -61,7 +62,7 @@ type stored struct {
 }
 
 type view struct {
-	store.View
+	query.View
 	Columns string
 }
 
@@ -81,9 +82,9 @@ func readSystem(v *visit) *systemData {
 		d.Part = "health"
 		load(v, &d.Collectors, figures.Collectors+" LIMIT 500")
 		load(v, &d.Troubles, figures.Troubles("time > now() - INTERVAL 7 DAY"))
-		load(v, &d.Storage, store.StatsQuery)
+		load(v, &d.Storage, query.StatsQuery)
 		var err error
-		d.Size, err = v.site.Writer.Size(ctx)
+		d.Size, err = status.Size(ctx, v.site.Writer)
 		v.fail(http.StatusBadGateway, err)
 	}
 	return d
@@ -125,17 +126,17 @@ func (d *systemData) readExplorer(v *visit) {
 	for _, row := range rows[pair](v, "SELECT table AS name, arrayStringConcat(groupArray(c.name), ', ') AS value FROM (SELECT * FROM system.columns WHERE database = currentDatabase() ORDER BY position) AS c GROUP BY table") {
 		columns[row.Name] = row.Value
 	}
-	for _, public := range store.Views {
+	for _, public := range query.Views {
 		if name, _, takesArguments := strings.Cut(public.Name, "("); columns[name] != "" || takesArguments {
 			d.Views = append(d.Views, view{public, columns[name]})
 		}
 	}
-	if query := v.Query.Get("sql"); strings.TrimSpace(query) != "" {
+	if text := v.Query.Get("sql"); strings.TrimSpace(text) != "" {
 		ctx, cancel := context.WithTimeout(v.request.Context(), explorerTimeout)
 		defer cancel()
 		began := time.Now()
 		d.Result = &result{}
-		if err := v.store.Explore(ctx, d.Result, query); err != nil && !errors.Is(err, errEnough) {
+		if err := query.Explore(ctx, v.store, d.Result, text); err != nil && !errors.Is(err, errEnough) {
 			d.Result.Problem = err.Error()
 		}
 		d.Result.Millis = time.Since(began).Milliseconds()

@@ -11,9 +11,11 @@ import (
 	"time"
 
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/query"
 	"github.com/toolspan/toolspan/internal/query/figures"
 	"github.com/toolspan/toolspan/internal/query/overview"
-	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/definitions"
+	"github.com/toolspan/toolspan/internal/storage/literal"
 	"github.com/toolspan/toolspan/internal/ui/signin"
 	"github.com/toolspan/toolspan/internal/ui/units"
 	"github.com/toolspan/toolspan/internal/ui/web/chart"
@@ -70,12 +72,12 @@ func toolsPage(v *visit) (string, any) {
 	v.Page, v.Title = "tools", "Tools"
 	v.readRange("7d")
 	d := &toolsData{visit: v}
-	server, method := "true", "method = "+store.Quote(cmp.Or(v.Query.Get("method"), mcpspan.ToolsCall))
+	server, method := "true", "method = "+literal.String(cmp.Or(v.Query.Get("method"), mcpspan.ToolsCall))
 	if name := v.Query.Get("server"); name != "" {
-		server = "server = " + store.Quote(name)
+		server = "server = " + literal.String(name)
 	}
 	if v.Query.Has("tool") {
-		d.readTool("server = "+store.Quote(v.Query.Get("server")), method)
+		d.readTool("server = "+literal.String(v.Query.Get("server")), method)
 		return "tool", d
 	}
 	switch v.Tab("tools") {
@@ -86,7 +88,7 @@ func toolsPage(v *visit) (string, any) {
 	case "repeats":
 		load(v, &d.Repeats, fmt.Sprintf(`SELECT server, tool, session, leftUTF8(any(arguments), 200) AS arguments, count() AS calls, sum(duration_ms) AS total_ms, min(time) AS first, max(time) AS last
 			FROM calls AS c WHERE %s AND %s AND time >= %s AND time < %s AND c.arguments NOT IN ('', '{}') AND session != ''
-			GROUP BY server, tool, session, cityHash64(c.arguments) HAVING calls >= 3 ORDER BY calls DESC LIMIT 100`, server, method, store.Time(v.recentStart(repeatsAmong)), store.Time(v.To)))
+			GROUP BY server, tool, session, cityHash64(c.arguments) HAVING calls >= 3 ORDER BY calls DESC LIMIT 100`, server, method, literal.Time(v.recentStart(repeatsAmong)), literal.Time(v.To)))
 	default:
 		d.readTools(server + " AND " + method)
 	}
@@ -111,7 +113,7 @@ var toolOrders = map[string]func(overview.Traffic) *float64{
 
 func (d *toolsData) readTools(condition string) {
 	if words := d.Query.Get("find"); words != "" {
-		condition += " AND positionCaseInsensitiveUTF8(concat(server, ' ', tool), " + store.Quote(words) + ") > 0"
+		condition += " AND positionCaseInsensitiveUTF8(concat(server, ' ', tool), " + literal.String(words) + ") > 0"
 	}
 	d.Tools = rows[overview.Traffic](d.visit, figures.PerTool(d.whole(), condition))
 	if by := toolOrders[d.Query.Get("order")]; by != nil {
@@ -127,7 +129,7 @@ func (d *toolsData) readTools(condition string) {
 	}
 	// The mean is the trend that the rollup gives at almost no cost. A tool's own page has the percentiles'.
 	for _, p := range rows[overview.Traffic](d.visit, fmt.Sprintf("SELECT server, tool, time, %s AS mean_ms FROM %s WHERE %s AND (server, tool) IN arrayZip(%s, %s) GROUP BY server, tool, time",
-		figures.Mean, d.statsBetween(d.From, d.To, int(step.Seconds())).CallStats(), condition, store.QuoteAll(servers), store.QuoteAll(tools))) {
+		figures.Mean, d.statsBetween(d.From, d.To, int(step.Seconds())).CallStats(), condition, literal.Strings(servers), literal.Strings(tools))) {
 		if trend := d.Trends[[2]string{p.Server, p.Tool}]; trend != nil {
 			trend.Add("mean", "c0", p.Time, p.MeanMs)
 		}
@@ -166,12 +168,12 @@ func (d *toolsData) Transcribed() bool {
 func (d *toolsData) readTool(server, method string) {
 	name := d.Query.Get("tool")
 	d.Title = d.Query.Get("server") + " " + name
-	own := server + " AND " + method + " AND tool = " + store.Quote(name)
+	own := server + " AND " + method + " AND tool = " + literal.String(name)
 	load(d.visit, &d.Tools, figures.PerTool(d.whole(), own))
 	load(d.visit, &d.Versions, figures.PerVersion(d.whole(), own+" AND tool_version != ''"))
 	load(d.visit, &d.Errors, figures.Errors(own+" AND "+d.during("time"))+" LIMIT 20")
-	load(d.visit, &d.Definitions, "SELECT * FROM definitions WHERE kind = 'tool' AND "+server+" AND name = "+store.Quote(name))
-	d.readChanges(server + " AND kind = 'tool' AND name = " + store.Quote(name))
+	load(d.visit, &d.Definitions, "SELECT * FROM definitions WHERE kind = 'tool' AND "+server+" AND name = "+literal.String(name))
+	d.readChanges(server + " AND kind = 'tool' AND name = " + literal.String(name))
 	d.Charts = d.trafficCharts(d.stepped().CallStats(), own, "server", d.Query.Get("server"), "tool", name, "method", d.Query.Get("method"))
 }
 
@@ -226,7 +228,11 @@ func (s *Site) accept(w http.ResponseWriter, v *visit) {
 		http.Error(w, "Only an admin can accept a change.", http.StatusForbidden)
 		return
 	}
-	if _, err := s.Writer.Accept(v.request.Context(), "id = "+store.Quote(v.request.PostFormValue("id")), v.Person.Name); err != nil {
+	ids, err := query.UnacceptedIDs(v.request.Context(), s.Writer, "id = "+literal.String(v.request.PostFormValue("id")))
+	if err == nil {
+		err = definitions.Accept(v.request.Context(), s.Writer, ids, v.Person.Name)
+	}
+	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadGateway)
 		return
 	}

@@ -13,8 +13,10 @@ import (
 	"time"
 
 	"github.com/toolspan/toolspan/internal/base/clock"
+	"github.com/toolspan/toolspan/internal/query"
 	"github.com/toolspan/toolspan/internal/query/figures"
-	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/connection"
+	"github.com/toolspan/toolspan/internal/storage/literal"
 	"github.com/toolspan/toolspan/internal/ui/signin"
 )
 
@@ -33,7 +35,7 @@ type visit struct {
 
 	request *http.Request
 	site    *Site
-	store   *store.Store
+	store   *connection.DB
 	zone    *time.Location
 
 	loading sync.WaitGroup
@@ -51,8 +53,8 @@ func (v *visit) fail(status int, err error) {
 }
 
 // rows runs a query. A failure is remembered, and shown in place of the page.
-func rows[Row any](v *visit, query string) []Row {
-	found, err := store.Select[Row](v.request.Context(), v.store, v.zone, query)
+func rows[Row any](v *visit, text string) []Row {
+	found, err := query.Select[Row](v.request.Context(), v.store, v.zone, text)
 	v.fail(http.StatusBadGateway, err)
 	return found
 }
@@ -132,7 +134,7 @@ func (v *visit) whole() figures.Range   { return v.statsBetween(v.From, v.To, 0)
 func (v *visit) stepped() figures.Range { return v.statsBetween(v.From, v.To, int(v.step().Seconds())) }
 
 func within(column string, from, to time.Time) string {
-	return fmt.Sprintf("%s >= %s AND %[1]s < %[3]s", column, store.Time(from), store.Time(to))
+	return fmt.Sprintf("%s >= %s AND %[1]s < %[3]s", column, literal.Time(from), literal.Time(to))
 }
 
 func (v *visit) during(column string) string { return within(column, v.From, v.To) }

@@ -13,7 +13,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/toolspan/toolspan/internal/storage/store"
+	"github.com/toolspan/toolspan/internal/storage/connection"
 	"github.com/toolspan/toolspan/internal/ui/claudehome"
 	"github.com/toolspan/toolspan/internal/ui/signin"
 )
@@ -24,7 +24,7 @@ var files embed.FS
 // Site is the page's handler. It must be behind a signin.Gate.
 type Site struct {
 	// Writer accepts drift, Reader shows an admin everything, and Viewer, which may be nil, shows no content.
-	Writer, Reader, Viewer *store.Store
+	Writer, Reader, Viewer *connection.DB
 	// Home is Claude Code's folder, or nil on a shared server. AllowEdit lets its agents be edited.
 	Home      *claudehome.Home
 	AllowEdit bool

@@ -1,0 +1,68 @@
+// Package backup takes a store and gives a folder of ClickHouse's backup files, and adds such a folder to a store.
+// The folder must be one that the server allows for backups.
+package backup
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/toolspan/toolspan/internal/storage/connection"
+	"github.com/toolspan/toolspan/internal/storage/erase"
+	"github.com/toolspan/toolspan/internal/storage/literal"
+	"github.com/toolspan/toolspan/internal/storage/prices"
+	"github.com/toolspan/toolspan/internal/storage/rollup"
+	"github.com/toolspan/toolspan/internal/storage/schema"
+)
+
+// Write saves the whole database, as it is at one moment.
+func Write(ctx context.Context, db *connection.DB, folder string) error {
+	return db.Exec(ctx, fmt.Sprintf("BACKUP DATABASE %s TO File(%s)", literal.Identifier(db.Target().Database()), literal.String(folder)))
+}
+
+// restoredTables are those that a backup adds to. The others are rebuilt from them.
+var restoredTables = []string{
+	"spans", "logs", "usage", "runs", "lists", "listings", "findings", "acceptances", "aliases", "removals", "settings", "pulses", "tokens",
+}
+
+// Restore adds what a backup of this or an earlier release holds to the store, which counts nothing twice.
+// What was erased by name stays erased.
+func Restore(ctx context.Context, db *connection.DB, folder string) (err error) {
+	scratch := "toolspan_restore_" + strings.ToLower(rand.Text()[:8])
+	defer func() {
+		dropErr := db.Exec(context.WithoutCancel(ctx), "DROP DATABASE IF EXISTS "+literal.Identifier(scratch)+" SYNC")
+		err = errors.Join(err, dropErr)
+	}()
+	if err := unpack(ctx, db, folder, scratch); err != nil {
+		return err
+	}
+	for _, name := range restoredTables {
+		if err := db.Exec(ctx, fmt.Sprintf("INSERT INTO %s SELECT * FROM %s.%[1]s", name, literal.Identifier(scratch))); err != nil {
+			return fmt.Errorf("restoring %s: %w", name, err)
+		}
+	}
+	if err := rollup.MarkHoursOf(ctx, db, literal.Identifier(scratch)+".spans"); err != nil {
+		return err
+	}
+	if err := erase.RepeatErasures(ctx, db); err != nil {
+		return err
+	}
+	return prices.Refresh(ctx, db)
+}
+
+// unpack reads a backup into a database of its own, and upgrades that, so that its tables have the store's columns.
+func unpack(ctx context.Context, db *connection.DB, folder, scratch string) error {
+	statement := fmt.Sprintf("RESTORE DATABASE %s AS %s FROM File(%s)",
+		literal.Identifier(db.Target().Database()), literal.Identifier(scratch), literal.String(folder))
+	if err := db.Exec(ctx, statement); err != nil {
+		return fmt.Errorf("reading the backup: %w", err)
+	}
+	unpacked, err := connection.Open(db.Target().WithDatabase(scratch))
+	if err != nil {
+		return err
+	}
+	defer unpacked.Close()
+	return schema.Migrate(ctx, unpacked)
+}

@@ -1,0 +1,128 @@
+package definitions
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/toolspan/toolspan/internal/process/drift"
+	"github.com/toolspan/toolspan/internal/storage/connection"
+	"github.com/toolspan/toolspan/internal/storage/table"
+)
+
+// finding is a row of the table findings: a current definition or, if it has a changeID, a change.
+type finding struct {
+	findingKey
+	version uint64
+	// void marks one that no longer holds.
+	void                      bool
+	time                      time.Time
+	change, severity, reasons string
+	fromVersion, toVersion    string
+	// body is the definition, or the change's diff.
+	body string
+	size uint64
+}
+
+type findingKey struct {
+	subject
+	name, changeID string
+}
+
+var findingColumns = []table.Column[finding]{
+	table.Text("server", func(f *finding) *string { return &f.server }),
+	table.Text("kind", func(f *finding) *string { return &f.kind }),
+	table.Text("name", func(f *finding) *string { return &f.name }),
+	table.Text("change_id", func(f *finding) *string { return &f.changeID }),
+	table.Number("version", func(f *finding) *uint64 { return &f.version }),
+	table.Flag("void", func(f *finding) *bool { return &f.void }),
+	table.Time("time", func(f *finding) *time.Time { return &f.time }),
+	table.Text("change", func(f *finding) *string { return &f.change }),
+	table.Text("severity", func(f *finding) *string { return &f.severity }),
+	table.Text("reasons", func(f *finding) *string { return &f.reasons }),
+	table.Text("from_version", func(f *finding) *string { return &f.fromVersion }),
+	table.Text("to_version", func(f *finding) *string { return &f.toVersion }),
+	table.Text("body", func(f *finding) *string { return &f.body }),
+	table.Number("size", func(f *finding) *uint64 { return &f.size }),
+}
+
+// outdatedFindings replays the histories of some subjects, and returns the rows that would make the stored findings agree.
+func outdatedFindings(ctx context.Context, db *connection.DB, listed map[subject]bool, horizon time.Time) ([]*finding, error) {
+	names, err := loadOwnNames(ctx, db)
+	if err != nil {
+		return nil, err
+	}
+	among := names.condition(listed)
+	histories, err := loadHistories(ctx, db, among, names)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := table.Select(ctx, db, findingColumns, "findings FINAL WHERE "+among)
+	if err != nil {
+		return nil, err
+	}
+	replayed := map[findingKey]*finding{}
+	for of, history := range histories {
+		replay(replayed, of, history.pages)
+	}
+	// A change that was removed, or is older than the loaded history, is neither added nor voided.
+	isFrozen := func(f *finding) bool {
+		return f.changeID != "" && (f.time.Before(horizon) || !f.time.After(histories[f.subject].cutAt))
+	}
+	return differences(stored, replayed, isFrozen), nil
+}
+
+func replay(into map[findingKey]*finding, of subject, pages []*drift.Page) {
+	changes, current := drift.Replay(pages)
+	for _, change := range changes {
+		key := findingKey{subject: of, name: change.Name, changeID: change.ID}
+		into[key] = &finding{
+			findingKey:  key,
+			time:        change.Time,
+			change:      change.Change,
+			severity:    change.Severity,
+			reasons:     strings.Join(change.Reasons, "; "),
+			fromVersion: change.From,
+			toVersion:   change.To,
+			body:        change.Diff,
+		}
+	}
+	for _, definition := range current {
+		key := findingKey{subject: of, name: definition.Name}
+		into[key] = &finding{
+			findingKey: key,
+			time:       definition.Since,
+			reasons:    definition.Warnings,
+			toVersion:  definition.Version,
+			body:       definition.Definition,
+			size:       uint64(definition.Bytes), //nolint:gosec // a length
+		}
+	}
+}
+
+// differences returns the rows to write. It uses replayed up.
+func differences(stored []*finding, replayed map[findingKey]*finding, isFrozen func(*finding) bool) []*finding {
+	var updates []*finding
+	for _, old := range stored {
+		update, holds := replayed[old.findingKey]
+		delete(replayed, old.findingKey)
+		if !holds {
+			if isFrozen(old) {
+				continue
+			}
+			update = new(*old)
+			update.void = true
+		}
+		update.version = old.version
+		if *update != *old {
+			update.version++
+			updates = append(updates, update)
+		}
+	}
+	for _, added := range replayed {
+		if !isFrozen(added) {
+			updates = append(updates, added)
+		}
+	}
+	return updates
+}

@@ -1,0 +1,38 @@
+// Package embedded gives a client all that it must know to reach the embedded engine.
+// It stands apart from the package engine, so that a component can use an engine without linking one.
+package embedded
+
+// The engine's logins.
+const (
+	// Writer may do anything.
+	Writer = "writer"
+	// Reader can only select from Database.
+	Reader = "reader"
+	// Viewer can only select from the views without content.
+	Viewer = "viewer"
+)
+
+const (
+	// Database holds the store. It is the default on an external server too.
+	Database = "toolspan"
+	// ViewerSuffix, after a store's database, names the one that has the same views with their content left out.
+	ViewerSuffix = "_viewer"
+)
+
+// OutwardFunctions are the ordinary functions that reach a file or a host.
+// Neither grants nor read-only mode stop them in this engine.
+var OutwardFunctions = []string{"file", "catboostEvaluate", "hasColumnInTable"}
+
+// Dialler is the way to a running engine.
+type Dialler interface {
+	// Addr returns the address of the native protocol. It can change when the engine is restarted.
+	Addr() string
+	// Password returns the password of one of the logins.
+	Password(login string) string
+}
+
+// Provider is a Collector extension that runs an engine.
+type Provider interface {
+	// Dialler is valid once the extension has started.
+	Dialler() Dialler
+}

@@ -1,0 +1,108 @@
+// Package ingest takes batches of spans and log records, and stores them so that every view counts each once.
+package ingest
+
+import (
+	"context"
+	"sync/atomic"
+
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/toolspan/toolspan/internal/storage/connection"
+	"github.com/toolspan/toolspan/internal/storage/definitions"
+	"github.com/toolspan/toolspan/internal/storage/erase"
+	"github.com/toolspan/toolspan/internal/storage/matching"
+	"github.com/toolspan/toolspan/internal/storage/pack"
+	"github.com/toolspan/toolspan/internal/storage/rollup"
+	"github.com/toolspan/toolspan/internal/storage/rows"
+	"github.com/toolspan/toolspan/internal/storage/schema"
+	"github.com/toolspan/toolspan/internal/storage/table"
+)
+
+// rowsPerInsert bounds the memory that unpacking a spool takes.
+const rowsPerInsert = 100_000
+
+// Writer writes to one store. It is safe for concurrent use.
+type Writer struct {
+	// OnTooManyNames, if set before the first write, learns how many calls had a name beyond the limit.
+	OnTooManyNames func(calls int64)
+
+	db       *connection.DB
+	migrated atomic.Bool
+	guard    *erase.Guard
+	names    nameLimit
+	matcher  *matching.Matcher
+	rollups  *rollup.Keeper
+}
+
+// NewWriter returns a writer. The server may be down, and the database need not exist yet.
+func NewWriter(db *connection.DB) *Writer {
+	rollups := rollup.NewKeeper(db)
+	return &Writer{db: db, guard: erase.NewGuard(db), matcher: matching.New(db, rollups), rollups: rollups}
+}
+
+// Migrate creates the database or brings it up to date. Each write calls it, and once it has succeeded it costs nothing.
+func (w *Writer) Migrate(ctx context.Context) error {
+	if w.migrated.Load() {
+		return nil
+	}
+	if err := schema.Migrate(ctx, w.db); err != nil {
+		return err
+	}
+	w.migrated.Store(true)
+	return nil
+}
+
+// KeepRolledUp rolls up the hours that the writer changes, until ctx ends.
+func (w *Writer) KeepRolledUp(ctx context.Context, onError func(error)) { w.rollups.Run(ctx, onError) }
+
+// WriteTraces stores spans, which it may change. When it returns nil, every view counts them, and each call once.
+// After an error, calling it again with the same spans finishes the work.
+func (w *Writer) WriteTraces(ctx context.Context, traces ptrace.Traces) error {
+	return w.write(ctx, func(policy *erase.Policy) error {
+		return w.writeSpans(ctx, policy, rows.AppendSpans(nil, traces))
+	})
+}
+
+// WritePacked is WriteTraces for what pack.Spans has returned. A record that is no pack is a permanent error.
+func (w *Writer) WritePacked(ctx context.Context, packs [][]byte) error {
+	for some := range pack.Chunks(packs, rowsPerInsert) {
+		err := w.write(ctx, func(policy *erase.Policy) error {
+			spans, err := pack.ReadSpans(some)
+			if err != nil {
+				return err
+			}
+			return w.writeSpans(ctx, policy, spans)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// WriteLogs stores log records, which it may change. A record that is stored again counts once.
+func (w *Writer) WriteLogs(ctx context.Context, logs plog.Logs) error {
+	return w.write(ctx, func(policy *erase.Policy) error { return w.writeLogs(ctx, policy, logs) })
+}
+
+func (w *Writer) write(ctx context.Context, work func(*erase.Policy) error) error {
+	if err := w.Migrate(ctx); err != nil {
+		return err
+	}
+	return w.guard.Around(ctx, work)
+}
+
+// writeSide stores what a batch has for the tables other than spans and logs.
+func (w *Writer) writeSide(ctx context.Context, policy *erase.Policy, side *rows.Side) error {
+	if err := writeUsage(ctx, w.db, side.Usage); err != nil {
+		return err
+	}
+	if err := writeRuns(ctx, w.db, side.Runs); err != nil {
+		return err
+	}
+	if err := definitions.Write(ctx, w.db, side.Listings, policy.Horizon()); err != nil {
+		return err
+	}
+	return table.Insert(ctx, w.db, "pulses", rows.HeartbeatColumns, side.Heartbeats)
+}

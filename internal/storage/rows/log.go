@@ -1,0 +1,137 @@
+package rows
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/zeebo/xxh3"
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/plog"
+
+	"github.com/toolspan/toolspan/internal/model/attr"
+	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/storage/table"
+)
+
+// Log is a row of the table logs.
+type Log struct {
+	Origin
+	Time                  time.Time
+	ID, Version           uint64
+	Type, Server          string
+	Session, User, SeenBy string
+	Body, SeverityText    string
+	Severity              uint8
+	TraceID               string
+	SpanID                uint64
+	// Attributes is JSON.
+	Attributes string
+	// Echo marks a record from a log that repeats another log.
+	Echo bool
+	// Unique says that ID alone tells which record this is, even if its Time differs. It is not stored.
+	Unique bool
+}
+
+// LogKeyColumns say which row of the table logs a row replaces.
+var LogKeyColumns = []table.Column[Log]{
+	table.Time("time", func(l *Log) *time.Time { return &l.Time }),
+	table.Number("id", func(l *Log) *uint64 { return &l.ID }),
+}
+
+// LogColumns are all those that a writer sets.
+var LogColumns = slices.Concat(LogKeyColumns, []table.Column[Log]{
+	table.Number("version", func(l *Log) *uint64 { return &l.Version }),
+	table.Flag("echo", func(l *Log) *bool { return &l.Echo }),
+	table.Label("type", func(l *Log) *string { return &l.Type }),
+	table.Label("server", func(l *Log) *string { return &l.Server }),
+	table.Text("session", func(l *Log) *string { return &l.Session }),
+	table.Label("user", func(l *Log) *string { return &l.User }),
+	table.Label("host", func(l *Log) *string { return &l.ResourceHost }),
+	table.Label("observer", func(l *Log) *string { return &l.SeenBy }),
+	table.Text("body", func(l *Log) *string { return &l.Body }),
+	table.Field("severity_number", "UInt8", func(l *Log) *uint8 { return &l.Severity }),
+	table.Label("severity_text", func(l *Log) *string { return &l.SeverityText }),
+	table.Text("trace_id", func(l *Log) *string { return &l.TraceID }),
+	table.Number("span_id", func(l *Log) *uint64 { return &l.SpanID }),
+	table.Text("attributes", func(l *Log) *string { return &l.Attributes }),
+}, table.Within(originColumns, func(l *Log) *Origin { return &l.Origin }))
+
+// Logs returns a row for each record, but for heartbeats and reports of runs, which have tables of their own.
+func Logs(logs plog.Logs) []*Log {
+	all := make([]*Log, 0, logs.LogRecordCount())
+	for _, resource := range logs.ResourceLogs().All() {
+		for _, scope := range resource.ScopeLogs().All() {
+			all = appendLogs(all, newOrigin(resource.Resource(), scope.Scope()), scope.LogRecords())
+		}
+	}
+	return all
+}
+
+func appendLogs(all []*Log, origin Origin, records plog.LogRecordSlice) []*Log {
+	// Equal records in one request are repeats, and each gets an id of its own. In another request they are a retry.
+	repeats := map[uint64]uint64{}
+	for _, record := range records.All() {
+		if name := record.EventName(); name == mcpspan.EventHeartbeat || name == mcpspan.EventRun {
+			continue
+		}
+		row := newLog(record, origin)
+		if given := attr.Text(record.Attributes(), mcpspan.RecordID); given != "" {
+			row.ID = xxh3.HashString(row.Server + "\x00" + given)
+		} else {
+			content := row.contentID()
+			row.ID = content + repeats[content]
+			repeats[content]++
+		}
+		all = append(all, row)
+	}
+	return all
+}
+
+func newLog(record plog.LogRecord, origin Origin) *Log {
+	attributes := record.Attributes()
+	traceID := record.TraceID()
+	row := &Log{
+		Origin:       origin,
+		Time:         RecordTime(record),
+		Type:         cmp.Or(record.EventName(), attr.Text(attributes, "event.name"), "log"),
+		Server:       cmp.Or(attr.Text(attributes, mcpspan.Server), origin.Service),
+		Session:      SessionOf(attributes),
+		User:         attr.Text(attributes, mcpspan.User),
+		SeenBy:       attr.Text(attributes, mcpspan.SeenBy),
+		Body:         record.Body().AsString(),
+		SeverityText: record.SeverityText(),
+		Severity:     uint8(min(max(record.SeverityNumber(), 0), plog.SeverityNumberFatal4)),
+		TraceID:      string(traceID[:]),
+		SpanID:       idNumber(record.SpanID()),
+		Attributes:   string(appendMap(nil, attributes)),
+		Echo:         attr.Text(attributes, mcpspan.Echo) == "true",
+		Unique:       attr.Text(attributes, mcpspan.Unique) == "true",
+	}
+	// Without a revision the fuller record wins, so a whole line replaces the cut one that was read before it.
+	fullness := uint64(len(row.Body) + len(row.Session) + len(row.ResourceHost))
+	row.Version = cmp.Or(attr.Count(attributes, mcpspan.Revision), fullness)
+	return row
+}
+
+// contentID is the id of a record that has none.
+// The hashed text must never change, or a record that an earlier release stored would count again when it is imported again.
+func (l *Log) contentID() uint64 {
+	origin := "{" + strings.Join([]string{l.Service, l.ResourceHost, l.Resource, l.ScopeName, l.ScopeVersion, l.ScopeAttributes}, " ") + "}"
+	return xxh3.HashString(fmt.Sprintln(origin, l.Time.UnixNano(), l.Type, l.Severity, l.TraceID, l.SpanID, l.Body, l.Attributes))
+}
+
+// RecordTime returns the time with which a log record is stored.
+func RecordTime(record plog.LogRecord) time.Time {
+	return Clamp(cmp.Or(record.Timestamp(), record.ObservedTimestamp())).AsTime()
+}
+
+// genericSessionID is the conventions' name for a session that is neither MCP's nor a conversation.
+const genericSessionID = "session.id"
+
+// SessionOf returns the session with which a log record is stored.
+func SessionOf(attributes pcommon.Map) string {
+	return cmp.Or(attr.Text(attributes, mcpspan.SessionID), attr.Text(attributes, mcpspan.Conversation), attr.Text(attributes, genericSessionID))
+}
