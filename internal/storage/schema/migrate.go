@@ -91,5 +91,10 @@ func upgradeNode(ctx context.Context, db *connection.DB, node connection.Node, f
 	if found.upToDate() {
 		return nil
 	}
-	return runMigrations(ctx, db, node)
+	if found.version < latestVersion {
+		if err := runMigrations(ctx, db, node); err != nil {
+			return err
+		}
+	}
+	return replaceViews(ctx, db)
 }

@@ -19,7 +19,7 @@ import (
 )
 
 // A migration is never edited once it is released. Each of its statements can be run twice,
-// so it can be interrupted, or started by several collectors.
+// so it can be interrupted, or started by several collectors. Only the second has views, and views/ replaces them all.
 //
 //go:embed migrations/*.sql
 var migrations embed.FS

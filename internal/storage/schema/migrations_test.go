@@ -1,6 +1,9 @@
 package schema
 
 import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -38,5 +41,17 @@ func TestReplicatedStatementsParse(t *testing.T) {
 		} else {
 			assert.Contains(t, formatted, "ENGINE = Distributed('main', 'toolspan', ")
 		}
+	}
+}
+
+func TestReleasedMigrationsAreNeverEdited(t *testing.T) {
+	for file, want := range map[string]string{
+		"migrations/00001_tables.sql": "248e041249109a3741007eb9f329a5bc747ddd9d8647014b9a067183d6d2b19b",
+		"migrations/00002_views.sql":  "56eada8847d4598ab9809ecdd98becd68b41bd8f85cc26c0316d5ba0635ac82a",
+	} {
+		text, err := migrations.ReadFile(file)
+		require.NoError(t, err)
+		withoutReturns := bytes.ReplaceAll(text, []byte("\r"), nil) // a checkout on Windows may add them
+		assert.Equal(t, want, fmt.Sprintf("%x", sha256.Sum256(withoutReturns)), "%s is released; put the change in a new migration", file)
 	}
 }

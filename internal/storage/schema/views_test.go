@@ -1,0 +1,37 @@
+package schema
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// viewHashes has the hash of the views at each revision, the first first. Add to it, and never change one.
+var viewHashes = []string{
+	"2415a366f8c48304",
+}
+
+func TestAChangeToTheViewsRaisesTheirRevision(t *testing.T) {
+	statements, err := viewStatements()
+	require.NoError(t, err)
+	words := strings.Fields(strings.Join(statements, " "))
+	hash := fmt.Sprintf("%.8x", sha256.Sum256([]byte(strings.Join(words, " "))))
+	assert.Equal(t, viewHashes[len(viewHashes)-1], hash, "the views have changed: add this hash to viewHashes, and raise viewsRevision")
+	assert.Len(t, viewHashes, viewsRevision)
+}
+
+func TestEachFileInViewsIsCreated(t *testing.T) {
+	files, err := fs.Glob(viewFiles, "views/*.sql")
+	require.NoError(t, err)
+	var names []string
+	for _, file := range files {
+		names = append(names, strings.TrimSuffix(path.Base(file), ".sql"))
+	}
+	assert.ElementsMatch(t, names, viewNames)
+}
