@@ -22,6 +22,7 @@ func (g *group) merge() (row Span, donor *Span) {
 	for _, m := range g.members {
 		// The observer nearest the server knows these best.
 		row.Server, row.Tool, row.User = cmp.Or(m.Server, row.Server), cmp.Or(m.Tool, row.Tool), cmp.Or(m.User, row.User)
+		row.ServerVersion = cmp.Or(m.ServerVersion, row.ServerVersion)
 		row.ToolVersion = cmp.Or(m.ToolVersion, row.ToolVersion)
 		if m.ServerTimed {
 			row.ServerTimed, row.Upstream = true, max(cmp.Or(m.Upstream, m.Duration), 1)

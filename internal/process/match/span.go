@@ -56,7 +56,7 @@ type Span struct {
 type Facts struct {
 	Server, Alias, Method, Tool string
 	Run                         string
-	ToolVersion                 string
+	ServerVersion, ToolVersion  string
 	Outcome                     mcpspan.Outcome
 	ErrorCode, ErrorMessage     string
 	Session, User, Host         string

@@ -4,6 +4,11 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/storage/rows"
 )
 
 // A spool can outlast an upgrade, so the first release's format is still read.
@@ -38,7 +43,13 @@ func (r *reader) readFormat1Row() error {
 			return err
 		}
 	}
+	deriveLaterColumns(&r.row)
 	return nil
+}
+
+// deriveLaterColumns gives a row of format 1 what the migrations give the rows that were stored at that time.
+func deriveLaterColumns(row *rows.Span) {
+	row.ServerVersion = gjson.Get(row.Attributes, gjson.Escape(mcpspan.ServerVersion)).String()
 }
 
 func (r *reader) readFormat1Value(column string) error {

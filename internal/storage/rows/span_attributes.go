@@ -81,6 +81,8 @@ const maxUpstreamMillis = 1e12
 // copyAttribute reads an attribute that bears on a column and stays in Attributes as well.
 func (s *Span) copyAttribute(key string, value pcommon.Value) {
 	switch key {
+	case mcpspan.ServerVersion:
+		s.ServerVersion = value.AsString()
 	case mcpspan.StatusCode:
 		s.ErrorCode = value.AsString()
 	case mcpspan.HTTPStatus:

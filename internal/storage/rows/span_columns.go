@@ -33,6 +33,7 @@ var MatchColumns = slices.Concat(KeyColumns, []table.Column[match.Span]{
 	table.Field("members", "Array(UInt64)", func(s *match.Span) *[]uint64 { return &s.Members }),
 	table.Label("server", func(s *match.Span) *string { return &s.Server }),
 	table.Label("server_alias", func(s *match.Span) *string { return &s.Alias }),
+	table.Label("server_version", func(s *match.Span) *string { return &s.ServerVersion }),
 	table.Label("method", func(s *match.Span) *string { return &s.Method }),
 	table.Label("tool", func(s *match.Span) *string { return &s.Tool }),
 	table.Label("tool_version", func(s *match.Span) *string { return &s.ToolVersion }),

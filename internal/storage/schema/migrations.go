@@ -78,11 +78,12 @@ func execAll(ctx context.Context, pool *sql.DB, statements []string) error {
 func migrationStatements(file string, node connection.Node) ([]string, error) {
 	writer := &tableWriter{node: node}
 	parsed, err := template.New(path.Base(file)).Funcs(template.FuncMap{
-		"table":  writer.createTable,
-		"engine": writer.engine,
-		"spread": writer.spread,
-		"bucket": rollup.Bucket,
-		"middle": rollup.BucketMiddle,
+		"table":     writer.createTable,
+		"engine":    writer.engine,
+		"spread":    writer.spread,
+		"addColumn": writer.addColumn,
+		"bucket":    rollup.Bucket,
+		"middle":    rollup.BucketMiddle,
 	}).ParseFS(migrations, file)
 	if err != nil {
 		return nil, err
@@ -126,4 +127,15 @@ func (w *tableWriter) spread(shardingKey string) string {
 	local := w.node.Local(w.table)
 	return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s AS %s ENGINE = Distributed(%s, %s, %s, %s)",
 		w.table, local, literal.String(w.node.Cluster), literal.String(w.node.Database), local, shardingKey)
+}
+
+// addColumn adds a column, given as its name, type and options, to the node's own part of a table and to the table that spreads it.
+// A DEFAULT gives the rows that are stored already their value, with no rewrite.
+func (w *tableWriter) addColumn(table, definition string) string {
+	const alter = "ALTER TABLE %s ADD COLUMN IF NOT EXISTS %s"
+	own := fmt.Sprintf(alter, w.node.Local(table), definition)
+	if w.node.Cluster == "" {
+		return own
+	}
+	return own + ";\n" + fmt.Sprintf(alter, table, definition)
 }

@@ -15,6 +15,7 @@ import (
 // viewHashes has the hash of the views at each revision, the first first. Add to it, and never change one.
 var viewHashes = []string{
 	"2415a366f8c48304",
+	"eea9f48c4858dcaa",
 }
 
 func TestAChangeToTheViewsRaisesTheirRevision(t *testing.T) {
