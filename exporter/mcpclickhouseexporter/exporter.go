@@ -16,6 +16,7 @@ import (
 	"github.com/toolspan/toolspan/internal/storage/embedded"
 	"github.com/toolspan/toolspan/internal/storage/erase"
 	"github.com/toolspan/toolspan/internal/storage/ingest"
+	"github.com/toolspan/toolspan/internal/storage/pack"
 	"github.com/toolspan/toolspan/internal/storage/schema"
 )
 
@@ -45,8 +46,7 @@ func newLogExporter(settings exporter.Settings, config *Config) *lifecycle.Spool
 		if err != nil {
 			return lifecycle.Destination{}, err
 		}
-		sink := deliver.Sink{Traces: opened.writer.WriteTraces, Logs: opened.writer.WriteLogs}.WithReportedCalls()
-		return opened.destination(sink.Deliver), nil
+		return opened.destination(opened.writeLogs), nil
 	}
 	return &lifecycle.Spooling{Settings: settings, Spool: config.Spool, Connect: connect}
 }
@@ -87,6 +87,14 @@ func openStore(ctx context.Context, host component.Host, settings exporter.Setti
 func (s *store) destination(write func(context.Context, [][]byte) error, jobs ...func(context.Context)) lifecycle.Destination {
 	rollUp := func(ctx context.Context) { s.writer.KeepRolledUp(ctx, s.warn) }
 	return lifecycle.Destination{Deliver: write, BatchBytes: batchBytes, Background: append(jobs, rollUp), Close: s.db.Close}
+}
+
+func (s *store) writeLogs(ctx context.Context, records [][]byte) error {
+	logs, err := pack.ReadLogs(records)
+	if err != nil {
+		return err
+	}
+	return deliver.Sink{Traces: s.writer.WriteTraces, Logs: s.writer.WriteLogs}.WithReportedCalls().Logs(ctx, logs)
 }
 
 func (s *store) warn(err error) {

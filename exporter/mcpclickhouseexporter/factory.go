@@ -11,7 +11,6 @@ import (
 
 	"github.com/toolspan/toolspan/exporter/mcpclickhouseexporter/internal/metadata"
 	"github.com/toolspan/toolspan/internal/collector/lifecycle"
-	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/storage/pack"
 )
 
@@ -29,5 +28,5 @@ func createTraces(ctx context.Context, settings exporter.Settings, config compon
 }
 
 func createLogs(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Logs, error) {
-	return newLogExporter(settings, config.(*Config)).Logs(ctx, config, deliver.EncodeLogs)
+	return newLogExporter(settings, config.(*Config)).Logs(ctx, config, pack.Logs)
 }

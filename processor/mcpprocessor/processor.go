@@ -3,6 +3,8 @@ package mcpprocessor
 import (
 	"context"
 
+	"github.com/toolspan/toolspan/internal/process/sourcefacts"
+
 	"go.opentelemetry.io/collector/client"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
@@ -17,13 +19,16 @@ import (
 )
 
 type mcpProcessor struct {
-	scrubber redactotlp.Masker
-	aliases  map[string]string
+	masker  redactotlp.Masker
+	aliases map[string]string
 }
 
 func newProcessor(config *Config) (*mcpProcessor, error) {
 	redactor, err := redact.New(config.Redaction)
-	return &mcpProcessor{scrubber: redactotlp.Masker{Redactor: redactor}, aliases: config.ServerAliases}, err
+	if err != nil {
+		return nil, err
+	}
+	return &mcpProcessor{masker: redactotlp.Masker{Redactor: redactor}, aliases: config.ServerAliases}, nil
 }
 
 func (p *mcpProcessor) traces(ctx context.Context, traces ptrace.Traces) (ptrace.Traces, error) {
@@ -33,28 +38,31 @@ func (p *mcpProcessor) traces(ctx context.Context, traces ptrace.Traces) (ptrace
 			dialect.Normalise(resource.Resource(), scope)
 		}
 	}
-	if len(p.aliases) > 0 {
-		for _, span := range attr.Spans(traces) {
-			attr.Put(span.Attributes(), mcpspan.ServerAlias, p.aliases[attr.Text(span.Attributes(), mcpspan.Server)])
+	sender := client.FromContext(ctx).Auth
+	for _, span := range attr.Spans(traces) {
+		attributes := span.Attributes()
+		sourcefacts.MarkSpan(attributes)
+		if len(p.aliases) > 0 {
+			attr.Put(attributes, mcpspan.ServerAlias, p.aliases[attr.Text(attributes, mcpspan.Server)])
+		}
+		if sender != nil {
+			vouch(sender, attributes)
 		}
 	}
-	if sender := client.FromContext(ctx).Auth; sender != nil {
-		for _, span := range attr.Spans(traces) {
-			vouch(sender, span.Attributes())
-		}
-	}
-	p.scrubber.For(ctx).Traces(traces)
+	p.masker.For(ctx).Traces(traces)
 	return traces, nil
 }
 
 func (p *mcpProcessor) logs(ctx context.Context, logs plog.Logs) (plog.Logs, error) {
 	sender := client.FromContext(ctx).Auth
 	for resource, record := range attr.Records(logs) {
-		if genai.NormaliseRecord(resource, record); sender != nil {
+		genai.NormaliseRecord(resource, record)
+		sourcefacts.MarkRecord(record.Attributes())
+		if sender != nil {
 			vouch(sender, record.Attributes())
 		}
 	}
-	p.scrubber.Logs(logs)
+	p.masker.Logs(logs)
 	return logs, nil
 }
 

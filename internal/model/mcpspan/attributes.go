@@ -57,6 +57,10 @@ const (
 	Echo = "toolspan.echo"
 	// Untimed marks a call whose end was not seen, so that its span's length is no latency.
 	Untimed = "toolspan.untimed"
+	// IncludesWait marks a call whose time includes any wait for a person's permission, and so is no measure of the tool.
+	IncludesWait = "toolspan.includes_wait"
+	// AgentClient marks a log record as part of an agent's session, and names the program that runs the agent.
+	AgentClient = "toolspan.agent.client"
 	// UpstreamMillis is how long a proxy waited for the server.
 	UpstreamMillis = "toolspan.upstream_ms"
 	// StagePrefix begins the attributes that hold a proxy's milliseconds in each stage.

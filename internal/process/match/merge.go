@@ -32,8 +32,7 @@ func (g *group) merge() (row Span, donor *Span) {
 		row.Client, row.ClientVersion = cmp.Or(row.Client, m.Client), cmp.Or(row.ClientVersion, m.ClientVersion)
 		row.RequestBytes, row.ResponseBytes = cmp.Or(row.RequestBytes, m.RequestBytes), cmp.Or(row.ResponseBytes, m.ResponseBytes)
 		row.ToolCallID, row.Run = cmp.Or(row.ToolCallID, m.ToolCallID), cmp.Or(row.Run, m.Run)
-		// A transcript's time includes the wait for permission.
-		if !row.Timed && m.Timed && m.SeenBy != mcpspan.ByClaudeCode {
+		if !row.Timed && m.Timed && !m.IncludesWait {
 			row.Timed, row.Duration = true, m.Duration
 		}
 		if weight(m.Outcome) > weight(verdict.Outcome) {
@@ -55,7 +54,7 @@ func (g *group) merge() (row Span, donor *Span) {
 		}
 	}
 	if len(seenBy) == 1 && !row.Timed {
-		row.Timed, row.Duration = outer.Timed, outer.Duration
+		row.Timed, row.Duration, row.IncludesWait = outer.Timed, outer.Duration, outer.IncludesWait
 	}
 	row.Outcome, row.ErrorCode, row.ErrorMessage = verdict.Outcome, verdict.ErrorCode, verdict.ErrorMessage
 	for _, m := range g.members {

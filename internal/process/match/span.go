@@ -70,6 +70,8 @@ type Facts struct {
 	// Duration is the span's length in nanoseconds. Timed says that it is the call's latency.
 	Duration uint64
 	Timed    bool
+	// IncludesWait says that Duration includes any wait for a person's permission.
+	IncludesWait bool
 	// ServerTimed says that the server's own time is known: it is Upstream if that is set, and else Duration.
 	ServerTimed bool
 	Upstream    uint64

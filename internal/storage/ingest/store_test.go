@@ -56,7 +56,7 @@ var scenarios = map[string]struct {
 		{ID: 1, Millis: 90}, {ID: 2, Trace: 1, Parent: 1, At: ms(10), Millis: 20, Position: client, Tool: "other"},
 	}, []string{"ok|90|90|", "ok|20||"}},
 	"a tool-call id, minutes apart": {[]span{
-		{ID: 1, Millis: 200_000, Position: client, With: with{mcpspan.ToolCallID: "id", mcpspan.SeenBy: "claude_code"}},
+		{ID: 1, Millis: 200_000, Position: client, With: with{mcpspan.ToolCallID: "id", mcpspan.IncludesWait: true}},
 		{ID: 2, At: ms(199_000), Millis: 30, With: with{mcpspan.ToolCallID: "id"}},
 	}, []string{"ok|30|30|"}},
 	"request ids beat nearness": {[]span{

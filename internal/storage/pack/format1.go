@@ -6,8 +6,11 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"go.opentelemetry.io/collector/pdata/plog"
 
+	"github.com/toolspan/toolspan/internal/model/attr"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/process/sourcefacts"
 	"github.com/toolspan/toolspan/internal/storage/rows"
 )
 
@@ -50,6 +53,17 @@ func (r *reader) readFormat1Row() error {
 // deriveLaterColumns gives a row of format 1 what the migrations give the rows that were stored at that time.
 func deriveLaterColumns(row *rows.Span) {
 	row.ServerVersion = gjson.Get(row.Attributes, gjson.Escape(mcpspan.ServerVersion)).String()
+	row.IncludesWait = row.SeenBy == mcpspan.ByClaudeCode
+}
+
+// format1LogsTag ends a record of logs that the first release has spooled.
+const format1LogsTag = 'l'
+
+// markFormat1Logs takes the one step that the first release's processor did not.
+func markFormat1Logs(logs plog.Logs) {
+	for _, record := range attr.Records(logs) {
+		sourcefacts.MarkRecord(record.Attributes())
+	}
 }
 
 func (r *reader) readFormat1Value(column string) error {

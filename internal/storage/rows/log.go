@@ -27,6 +27,8 @@ type Log struct {
 	Severity              uint8
 	TraceID               string
 	SpanID                uint64
+	// AgentClient is the program whose session the record is part of, if that is an agent's.
+	AgentClient string
 	// Attributes is JSON.
 	Attributes string
 	// Echo marks a record from a log that repeats another log.
@@ -51,6 +53,7 @@ var LogColumns = slices.Concat(LogKeyColumns, []table.Column[Log]{
 	table.Label("user", func(l *Log) *string { return &l.User }),
 	table.Label("host", func(l *Log) *string { return &l.ResourceHost }),
 	table.Label("observer", func(l *Log) *string { return &l.SeenBy }),
+	table.Label("agent_client", func(l *Log) *string { return &l.AgentClient }),
 	table.Text("body", func(l *Log) *string { return &l.Body }),
 	table.Field("severity_number", "UInt8", func(l *Log) *uint8 { return &l.Severity }),
 	table.Label("severity_text", func(l *Log) *string { return &l.SeverityText }),
@@ -101,12 +104,13 @@ func newLog(record plog.LogRecord, origin Origin) *Log {
 		Session:      SessionOf(attributes),
 		User:         attr.Text(attributes, mcpspan.User),
 		SeenBy:       attr.Text(attributes, mcpspan.SeenBy),
+		AgentClient:  attr.Text(attributes, mcpspan.AgentClient),
 		Body:         record.Body().AsString(),
 		SeverityText: record.SeverityText(),
 		Severity:     uint8(min(max(record.SeverityNumber(), 0), plog.SeverityNumberFatal4)),
 		TraceID:      string(traceID[:]),
 		SpanID:       idNumber(record.SpanID()),
-		Attributes:   string(appendMap(nil, attributes)),
+		Attributes:   encodeLogAttributes(attributes),
 		Echo:         attr.Text(attributes, mcpspan.Echo) == "true",
 		Unique:       attr.Text(attributes, mcpspan.Unique) == "true",
 	}
@@ -114,6 +118,17 @@ func newLog(record plog.LogRecord, origin Origin) *Log {
 	fullness := uint64(len(row.Body) + len(row.Session) + len(row.ResourceHost))
 	row.Version = cmp.Or(attr.Count(attributes, mcpspan.Revision), fullness)
 	return row
+}
+
+// encodeLogAttributes leaves out the marks that the processor adds. They are no part of what was logged, nor of a record's id.
+func encodeLogAttributes(attributes pcommon.Map) string {
+	object := []byte{'{'}
+	for key, value := range attributes.All() {
+		if key != mcpspan.AgentClient && key != mcpspan.IncludesWait {
+			object = appendMember(object, key, value)
+		}
+	}
+	return string(append(object, '}'))
 }
 
 // contentID is the id of a record that has none.

@@ -21,6 +21,9 @@ func (s *Span) takeAttribute(key string, value pcommon.Value) (moved bool) {
 	case mcpspan.Definitions: // it is kept once, in the table lists
 		s.HasDefinitions = true
 		return true
+	case mcpspan.IncludesWait:
+		s.IncludesWait = value.AsString() == "true"
+		return s.IncludesWait
 	case mcpspan.RequestBytes:
 		s.RequestBytes = attr.AsCount(value)
 		return s.RequestBytes > 0

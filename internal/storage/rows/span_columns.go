@@ -57,6 +57,7 @@ var MatchColumns = slices.Concat(KeyColumns, []table.Column[match.Span]{
 	table.Field("content_size", "UInt32", func(s *match.Span) *uint32 { return &s.ContentBytes }),
 	table.Number("duration_ns", func(s *match.Span) *uint64 { return &s.Duration }),
 	table.Flag("timed", func(s *match.Span) *bool { return &s.Timed }),
+	table.Flag("includes_wait", func(s *match.Span) *bool { return &s.IncludesWait }),
 	table.Flag("server_timed", func(s *match.Span) *bool { return &s.ServerTimed }),
 	table.Number("upstream_ns", func(s *match.Span) *uint64 { return &s.Upstream }),
 	table.Number("extent_ns", func(s *match.Span) *uint64 { return &s.Extent }),

@@ -16,6 +16,7 @@ import (
 var viewHashes = []string{
 	"2415a366f8c48304",
 	"eea9f48c4858dcaa",
+	"db3cf828432dfcc1",
 }
 
 func TestAChangeToTheViewsRaisesTheirRevision(t *testing.T) {

@@ -14,7 +14,7 @@ SELECT
     arrayMap(id -> leftPad(lower(hex(id)), 16, '0'), if(synthetic, members, [s.span_id])) AS span_ids,
     tool_version, run,
     CAST(outcome IN {{failures}}, 'Bool') AS failed,
-    CAST(timed AND NOT (observers = 'claude_code'), 'Bool') AS measured,
+    CAST(timed AND NOT includes_wait, 'Bool') AS measured,
     server_version
 FROM spans AS s FINAL
 WHERE role IN ('call', 'merged')

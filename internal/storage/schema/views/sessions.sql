@@ -9,8 +9,8 @@ FROM (
     UNION ALL
     SELECT session, time, time, user, '', toUInt64(0), toUInt64(0), project, toUInt64(1), cost_usd FROM model_calls
     UNION ALL
-    SELECT session, toDateTime64(time, 3, 'UTC'), toDateTime64(time, 3, 'UTC'), user, if(observer IN ('claude_code', 'cast'), 'claude-code', ''),
+    SELECT session, toDateTime64(time, 3, 'UTC'), toDateTime64(time, 3, 'UTC'), user, CAST(agent_client, 'String'),
         toUInt64(0), toUInt64(0), '', toUInt64(0), NULL
-    FROM logs WHERE observer IN ('claude_code', 'cast', 'activity'))
+    FROM logs WHERE agent_client != '' OR observer = 'activity')
 WHERE session != ''
 GROUP BY session
