@@ -9,7 +9,7 @@ import (
 	"go.opentelemetry.io/collector/config/configtls"
 
 	"github.com/toolspan/toolspan/internal/base/loopback"
-	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/collector/spoolexporter"
 	"github.com/toolspan/toolspan/internal/deliver/otlpclient"
 	"github.com/toolspan/toolspan/internal/process/redact"
 )
@@ -34,7 +34,7 @@ type Config struct {
 	// DryRun prints each request to standard output, as OTLP JSON, and sends nothing.
 	DryRun bool `mapstructure:"dry_run"`
 	// Spool is where data waits while the other collector cannot be reached, or refuses the token.
-	Spool lifecycle.SpoolConfig `mapstructure:"spool"`
+	Spool spoolexporter.Config `mapstructure:"spool"`
 
 	_ struct{}
 }

@@ -15,7 +15,7 @@ import (
 
 	"github.com/toolspan/toolspan/exporter/forwardexporter/internal/metadata"
 	"github.com/toolspan/toolspan/internal/base/datadir"
-	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/collector/spoolexporter"
 	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/deliver/otlpclient"
 )
@@ -28,7 +28,7 @@ func NewFactory() exporter.Factory {
 }
 
 func defaultConfig() component.Config {
-	return &Config{TLS: configtls.NewDefaultClientConfig(), TokenFile: datadir.Default().ForwardToken(), Spool: lifecycle.DefaultSpoolConfig()}
+	return &Config{TLS: configtls.NewDefaultClientConfig(), TokenFile: datadir.Default().ForwardToken(), Spool: spoolexporter.DefaultConfig()}
 }
 
 func createTraces(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Traces, error) {
@@ -41,12 +41,12 @@ func createLogs(ctx context.Context, settings exporter.Settings, config componen
 	return newExporter(settings, config.(*Config)).Logs(ctx, config, func(logs plog.Logs) ([]byte, error) { return deliver.EncodeLogs(sieve.logs(logs)) })
 }
 
-func newExporter(settings exporter.Settings, config *Config) *lifecycle.Spooling {
-	return &lifecycle.Spooling{Settings: settings, Spool: config.Spool, Connect: func(ctx context.Context, _ component.Host) (lifecycle.Destination, error) {
+func newExporter(settings exporter.Settings, config *Config) *spoolexporter.Exporter {
+	return &spoolexporter.Exporter{Settings: settings, Spool: config.Spool, Connect: func(ctx context.Context, _ component.Host) (spoolexporter.Destination, error) {
 		if config.DryRun {
-			return lifecycle.Destination{Deliver: otlpclient.Printer(os.Stdout).Deliver, Close: func() error { return nil }}, nil
+			return spoolexporter.Destination{Deliver: otlpclient.Printer(os.Stdout).Deliver, Close: func() error { return nil }}, nil
 		}
 		sender, err := otlpclient.NewSender(ctx, config.Endpoint, config.TLS, otlpclient.Credential(config.TokenFile, config.TokenCommand))
-		return lifecycle.Destination{Deliver: sender.Sink().Deliver, Close: sender.Close}, err
+		return spoolexporter.Destination{Deliver: sender.Sink().Deliver, Close: sender.Close}, err
 	}}
 }

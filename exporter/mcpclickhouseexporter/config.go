@@ -4,19 +4,20 @@ import (
 	"errors"
 	"time"
 
-	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/collector/spoolexporter"
+	"github.com/toolspan/toolspan/internal/collector/storeconfig"
 )
 
 // Config configures the exporter.
 type Config struct {
 	// Store is the ClickHouse to write to.
-	Store lifecycle.StoreConfig `mapstructure:",squash"`
+	Store storeconfig.Config `mapstructure:",squash"`
 	// Retention is the age at which data is deleted. Zero, the default, is never.
 	Retention time.Duration `mapstructure:"retention"`
 	// ContentRetention is the age at which only its content is.
 	ContentRetention time.Duration `mapstructure:"content_retention"`
 	// Spool is where data waits between its acknowledgement and its insert.
-	Spool lifecycle.SpoolConfig `mapstructure:"spool"`
+	Spool spoolexporter.Config `mapstructure:"spool"`
 
 	_ struct{}
 }

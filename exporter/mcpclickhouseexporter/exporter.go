@@ -10,7 +10,8 @@ import (
 
 	"github.com/toolspan/toolspan/internal/base/clock"
 	"github.com/toolspan/toolspan/internal/collector/health"
-	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/collector/spoolexporter"
+	"github.com/toolspan/toolspan/internal/collector/storeconfig"
 	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/storage/connection"
 	"github.com/toolspan/toolspan/internal/storage/embedded"
@@ -29,26 +30,26 @@ const (
 )
 
 // newSpanExporter returns the exporter of spans, which also applies the retention.
-func newSpanExporter(settings exporter.Settings, config *Config) *lifecycle.Spooling {
-	connect := func(ctx context.Context, host component.Host) (lifecycle.Destination, error) {
+func newSpanExporter(settings exporter.Settings, config *Config) *spoolexporter.Exporter {
+	connect := func(ctx context.Context, host component.Host) (spoolexporter.Destination, error) {
 		opened, err := openStore(ctx, host, settings, config)
 		if err != nil {
-			return lifecycle.Destination{}, err
+			return spoolexporter.Destination{}, err
 		}
 		return opened.destination(opened.writer.WritePacked, opened.retain), nil
 	}
-	return &lifecycle.Spooling{Settings: settings, Spool: config.Spool, Connect: connect}
+	return &spoolexporter.Exporter{Settings: settings, Spool: config.Spool, Connect: connect}
 }
 
-func newLogExporter(settings exporter.Settings, config *Config) *lifecycle.Spooling {
-	connect := func(ctx context.Context, host component.Host) (lifecycle.Destination, error) {
+func newLogExporter(settings exporter.Settings, config *Config) *spoolexporter.Exporter {
+	connect := func(ctx context.Context, host component.Host) (spoolexporter.Destination, error) {
 		opened, err := openStore(ctx, host, settings, config)
 		if err != nil {
-			return lifecycle.Destination{}, err
+			return spoolexporter.Destination{}, err
 		}
 		return opened.destination(opened.writeLogs), nil
 	}
-	return &lifecycle.Spooling{Settings: settings, Spool: config.Spool, Connect: connect}
+	return &spoolexporter.Exporter{Settings: settings, Spool: config.Spool, Connect: connect}
 }
 
 // store is the ClickHouse that one exporter writes to.
@@ -70,7 +71,7 @@ func openStore(ctx context.Context, host component.Host, settings exporter.Setti
 		health.Lose(context.Background(), settings.TelemetrySettings, "names beyond the limit on distinct ones", calls)
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, lifecycle.Patience)
+	ctx, cancel := context.WithTimeout(ctx, storeconfig.Patience)
 	defer cancel()
 	err = writer.Migrate(ctx)
 	if schema.Refused(err) {
@@ -84,9 +85,9 @@ func openStore(ctx context.Context, host component.Host, settings exporter.Setti
 	return &store{config: config, logger: settings.Logger, db: db, writer: writer}, nil
 }
 
-func (s *store) destination(write func(context.Context, [][]byte) error, jobs ...func(context.Context)) lifecycle.Destination {
+func (s *store) destination(write func(context.Context, [][]byte) error, jobs ...func(context.Context)) spoolexporter.Destination {
 	rollUp := func(ctx context.Context) { s.writer.KeepRolledUp(ctx, s.warn) }
-	return lifecycle.Destination{Deliver: write, BatchBytes: batchBytes, Background: append(jobs, rollUp), Close: s.db.Close}
+	return spoolexporter.Destination{Deliver: write, BatchBytes: batchBytes, Background: append(jobs, rollUp), Close: s.db.Close}
 }
 
 func (s *store) writeLogs(ctx context.Context, records [][]byte) error {

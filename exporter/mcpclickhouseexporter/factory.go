@@ -10,7 +10,7 @@ import (
 	"go.opentelemetry.io/collector/exporter"
 
 	"github.com/toolspan/toolspan/exporter/mcpclickhouseexporter/internal/metadata"
-	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/collector/spoolexporter"
 	"github.com/toolspan/toolspan/internal/storage/pack"
 )
 
@@ -21,7 +21,7 @@ func NewFactory() exporter.Factory {
 		exporter.WithLogs(createLogs, metadata.LogsStability))
 }
 
-func defaultConfig() component.Config { return &Config{Spool: lifecycle.DefaultSpoolConfig()} }
+func defaultConfig() component.Config { return &Config{Spool: spoolexporter.DefaultConfig()} }
 
 func createTraces(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Traces, error) {
 	return newSpanExporter(settings, config.(*Config)).Traces(ctx, config, pack.Spans)

@@ -3,13 +3,13 @@ package senderauthextension
 import (
 	"errors"
 
-	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/collector/storeconfig"
 )
 
 // Config configures the extension.
 type Config struct {
 	// Store is the ClickHouse that holds the tokens from toolspan token create.
-	Store lifecycle.StoreConfig `mapstructure:",squash"`
+	Store storeconfig.Config `mapstructure:",squash"`
 	// Cache is the file that keeps their hashes for when ClickHouse is away. The default is in the data directory.
 	Cache string `mapstructure:"cache"`
 	// OIDC accepts an OpenID provider's tokens too.

@@ -18,7 +18,8 @@ import (
 
 	"github.com/toolspan/toolspan/internal/base/clock"
 	"github.com/toolspan/toolspan/internal/base/datadir"
-	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/collector/storeconfig"
+	"github.com/toolspan/toolspan/internal/collector/worker"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/storage/connection"
 	"github.com/toolspan/toolspan/internal/storage/embedded"
@@ -40,7 +41,7 @@ type authenticator struct {
 	tokens  atomic.Pointer[map[string]tokens.Token]
 	reading singleflight.Group
 	issuer  signin.Issuer
-	worker  lifecycle.Worker
+	worker  worker.Worker
 }
 
 // Dependencies makes the embedded engine start first.
@@ -68,7 +69,7 @@ func (a *authenticator) Start(ctx context.Context, host component.Host) (err err
 func (a *authenticator) refresh(ctx context.Context) {
 	_, _, _ = a.reading.Do("", func() (any, error) {
 		time.Sleep(lookupPause)
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lifecycle.Patience)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeconfig.Patience)
 		defer cancel()
 		all, err := tokens.List(ctx, a.store)
 		read := map[string]tokens.Token{}

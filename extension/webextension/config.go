@@ -10,7 +10,7 @@ import (
 	"go.opentelemetry.io/collector/config/configopaque"
 
 	"github.com/toolspan/toolspan/internal/base/loopback"
-	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/collector/storeconfig"
 	"github.com/toolspan/toolspan/internal/ui/signin"
 )
 
@@ -19,7 +19,7 @@ type Config struct {
 	// Server is the listener. The default is 127.0.0.1:8031.
 	Server confighttp.ServerConfig `mapstructure:",squash"`
 	// Store is the ClickHouse to show.
-	Store lifecycle.StoreConfig `mapstructure:",squash"`
+	Store storeconfig.Config `mapstructure:",squash"`
 	// ViewerDSN is a login that can read only the database of views without content. Viewers need it, unless the store is embedded.
 	ViewerDSN configopaque.String `mapstructure:"viewer_dsn"`
 	// TokenFile holds the token that opens the page as an admin. It is created if it is missing. The default is in the data directory.

@@ -15,7 +15,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/toolspan/toolspan/internal/base/clock"
-	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/collector/httpserver"
+	"github.com/toolspan/toolspan/internal/collector/storeconfig"
+	"github.com/toolspan/toolspan/internal/collector/worker"
 	"github.com/toolspan/toolspan/internal/process/redact"
 	"github.com/toolspan/toolspan/internal/source/transcript"
 	"github.com/toolspan/toolspan/internal/storage/connection"
@@ -30,7 +32,7 @@ type page struct {
 	config    *Config
 	telemetry component.TelemetrySettings
 	stores    []*connection.DB
-	worker    lifecycle.Worker
+	worker    worker.Worker
 }
 
 // Dependencies makes the embedded engine start first.
@@ -38,7 +40,7 @@ func (p *page) Dependencies() []component.ID { return p.config.Store.Dependencie
 
 func (p *page) Start(ctx context.Context, host component.Host) error {
 	token, err := signin.LoadToken(p.config.TokenFile)
-	open := func(from lifecycle.StoreConfig, user string) *connection.DB {
+	open := func(from storeconfig.Config, user string) *connection.DB {
 		opened, failure := from.Open(host, user)
 		if err = errors.Join(err, failure); failure == nil {
 			p.stores = append(p.stores, opened)
@@ -48,7 +50,7 @@ func (p *page) Start(ctx context.Context, host component.Host) error {
 	site := &web.Site{Writer: open(p.config.Store, embedded.Writer), Reader: open(p.config.Store, embedded.Reader), AllowEdit: p.config.AllowEdit, Logger: p.telemetry.Logger}
 	if viewer := p.config.Store; len(p.config.SignIn.Viewers) > 0 {
 		if p.config.ViewerDSN != "" {
-			viewer = lifecycle.StoreConfig{DSN: p.config.ViewerDSN}
+			viewer = storeconfig.Config{DSN: p.config.ViewerDSN}
 		}
 		site.Viewer = open(viewer, embedded.Viewer)
 	}
@@ -60,11 +62,11 @@ func (p *page) Start(ctx context.Context, host component.Host) error {
 	}
 	gate, quiet := signin.NewGate(p.config.SignIn, token, p.config.PublicURL), p.telemetry
 	quiet.MeterProvider = noop.NewMeterProvider() // a mistyped filter is no refused data
-	serve, err := lifecycle.Listen(ctx, host, quiet, &p.config.Server, gate.Guard(site.Handler()), func(h http.Handler) http.Handler { return h })
+	serve, err := httpserver.Listen(ctx, host, quiet, &p.config.Server, gate.Guard(site.Handler()), func(h http.Handler) http.Handler { return h })
 	if err != nil {
 		return err
 	}
-	brief, cancel := context.WithTimeout(ctx, lifecycle.Patience)
+	brief, cancel := context.WithTimeout(ctx, storeconfig.Patience)
 	defer cancel()
 	prepared := prepare(brief, site) == nil
 	p.worker.Start(func(ctx context.Context) {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/toolspan/toolspan/extension/webextension/internal/metadata"
 	"github.com/toolspan/toolspan/internal/base/datadir"
-	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/collector/httpserver"
 )
 
 // NewFactory returns the extension's factory.
@@ -21,7 +21,7 @@ func NewFactory() extension.Factory {
 }
 
 func defaultConfig() component.Config {
-	server := lifecycle.DefaultServer("127.0.0.1:8031", 4<<20)
+	server := httpserver.DefaultConfig("127.0.0.1:8031", 4<<20)
 	server.WriteTimeout = 5 * time.Minute // for an export
 	return &Config{Server: server, TokenFile: datadir.Default().PageToken()}
 }

@@ -15,8 +15,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/toolspan/toolspan/internal/base/clock"
+	"github.com/toolspan/toolspan/internal/collector/fileconfig"
 	"github.com/toolspan/toolspan/internal/collector/health"
-	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/collector/sharedreceiver"
 	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/process/redact"
 	"github.com/toolspan/toolspan/internal/source/cast"
@@ -28,11 +29,11 @@ import (
 
 // NewFactory returns the receiver's factory.
 func NewFactory() receiver.Factory {
-	return lifecycle.NewReceiverFactory(metadata.Type, metadata.TracesStability, defaultConfig, start)
+	return sharedreceiver.NewFactory(metadata.Type, metadata.TracesStability, defaultConfig, start)
 }
 
 func defaultConfig() *Config {
-	return &Config{Files: lifecycle.DefaultFileConfig(), CAST: cast.DefaultPath()}
+	return &Config{Files: fileconfig.Default(), CAST: cast.DefaultPath()}
 }
 
 func start(_ context.Context, _ component.Host, settings receiver.Settings, config *Config, sink deliver.Sink) (func(context.Context), error) {

@@ -1,11 +1,11 @@
 package desktoplogreceiver
 
-import "github.com/toolspan/toolspan/internal/collector/lifecycle"
+import "github.com/toolspan/toolspan/internal/collector/fileconfig"
 
 // Config configures the receiver.
 type Config struct {
 	// Files says where the logs are, and how they are followed.
-	Files lifecycle.FileConfig `mapstructure:",squash"`
+	Files fileconfig.Config `mapstructure:",squash"`
 
 	_ struct{}
 }

@@ -10,8 +10,9 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/receiver"
 
+	"github.com/toolspan/toolspan/internal/collector/fileconfig"
 	"github.com/toolspan/toolspan/internal/collector/health"
-	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/collector/sharedreceiver"
 	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/process/redact"
 	"github.com/toolspan/toolspan/internal/source/desktoplog"
@@ -21,10 +22,10 @@ import (
 
 // NewFactory returns the receiver's factory.
 func NewFactory() receiver.Factory {
-	return lifecycle.NewReceiverFactory(metadata.Type, metadata.TracesStability, defaultConfig, start)
+	return sharedreceiver.NewFactory(metadata.Type, metadata.TracesStability, defaultConfig, start)
 }
 
-func defaultConfig() *Config { return &Config{Files: lifecycle.DefaultFileConfig()} }
+func defaultConfig() *Config { return &Config{Files: fileconfig.Default()} }
 
 func start(_ context.Context, _ component.Host, settings receiver.Settings, config *Config, sink deliver.Sink) (func(context.Context), error) {
 	redactor, err := redact.New(config.Files.Redaction)

@@ -15,7 +15,7 @@ import (
 
 	"github.com/toolspan/toolspan/internal/base/datadir"
 	"github.com/toolspan/toolspan/internal/collector/health"
-	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/collector/sharedreceiver"
 	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/deliver/spool"
 	"github.com/toolspan/toolspan/internal/model/contentid"
@@ -27,7 +27,7 @@ import (
 
 // NewFactory returns the receiver's factory.
 func NewFactory() receiver.Factory {
-	return lifecycle.NewReceiverFactory(metadata.Type, metadata.LogsStability, defaultConfig, start)
+	return sharedreceiver.NewFactory(metadata.Type, metadata.LogsStability, defaultConfig, start)
 }
 
 func defaultConfig() *Config {

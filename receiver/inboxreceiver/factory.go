@@ -12,7 +12,7 @@ import (
 
 	"github.com/toolspan/toolspan/internal/base/datadir"
 	"github.com/toolspan/toolspan/internal/collector/health"
-	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/collector/sharedreceiver"
 	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/model/attr"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
@@ -21,7 +21,7 @@ import (
 
 // NewFactory returns the receiver's factory.
 func NewFactory() receiver.Factory {
-	return lifecycle.NewReceiverFactory(metadata.Type, metadata.TracesStability, defaultConfig, start)
+	return sharedreceiver.NewFactory(metadata.Type, metadata.TracesStability, defaultConfig, start)
 }
 
 func defaultConfig() *Config { return &Config{Directory: datadir.Default().Inbox()} }

@@ -11,7 +11,7 @@ import (
 	"github.com/zeebo/xxh3"
 	"go.opentelemetry.io/collector/config/configtls"
 
-	"github.com/toolspan/toolspan/internal/collector/lifecycle"
+	"github.com/toolspan/toolspan/internal/collector/worker"
 	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/deliver/otlpclient"
 	"github.com/toolspan/toolspan/internal/process/redact"
@@ -66,12 +66,12 @@ func (a *app) startDelivery(cmd *cobra.Command, flags *deliveryFlags) (*delivery
 	}
 	d.dir = filepath.Join(a.dir().Outbox(), fmt.Sprintf("%016x", xxh3.HashString(sender.Endpoint.String())))
 	reader := deliver.SpoolReader(d.dir, sender.Sink().Deliver, a.logger, func() {})
-	var worker lifecycle.Worker
-	worker.Start(reader.Run)
+	var sending worker.Worker
+	sending.Start(reader.Run)
 	d.finish = func() {
 		ctx, cancel := context.WithTimeout(context.Background(), lastSend)
 		defer cancel()
-		if worker.Stop(ctx) == nil {
+		if sending.Stop(ctx) == nil {
 			_ = reader.Drain(ctx)
 		}
 	}

@@ -1,4 +1,6 @@
-package lifecycle
+// Package sharedreceiver takes the function that starts a source, and gives the factory of a receiver that runs it once
+// for both its traces and its logs pipelines.
+package sharedreceiver
 
 import (
 	"context"
@@ -11,14 +13,15 @@ import (
 	"go.opentelemetry.io/collector/receiver"
 	"go.opentelemetry.io/collector/receiver/receiverhelper"
 
+	"github.com/toolspan/toolspan/internal/collector/worker"
 	"github.com/toolspan/toolspan/internal/deliver"
 )
 
 // Start prepares a receiver and returns its work, which must go on until the context ends.
 type Start[Config any] func(ctx context.Context, host component.Host, settings receiver.Settings, config *Config, sink deliver.Sink) (work func(context.Context), err error)
 
-// NewReceiverFactory returns the factory of a receiver that runs once for both its traces and its logs pipelines.
-func NewReceiverFactory[Config any](name component.Type, stability component.StabilityLevel, defaults func() *Config, start Start[Config]) receiver.Factory {
+// NewFactory returns the factory of a receiver that runs once for both its traces and its logs pipelines.
+func NewFactory[Config any](name component.Type, stability component.StabilityLevel, defaults func() *Config, start Start[Config]) receiver.Factory {
 	var live sync.Map // by config, which the Collector shares between the pipelines
 	get := func(settings receiver.Settings, config component.Config) (*running, error) {
 		report, err := receiverhelper.NewObsReport(receiverhelper.ObsReportSettings{ReceiverID: settings.ID, ReceiverCreateSettings: settings})
@@ -59,15 +62,17 @@ type running struct {
 	prepare func(context.Context, component.Host, deliver.Sink) (func(context.Context), error)
 	forget  func()
 	sink    deliver.Sink
-	worker  Worker
+	started bool
+	worker  worker.Worker
 }
 
 func (r *running) Start(ctx context.Context, host component.Host) error {
-	if r.worker.cancel != nil {
+	if r.started {
 		return nil
 	}
 	work, err := r.prepare(ctx, host, r.sink)
 	if err == nil {
+		r.started = true
 		r.worker.Start(work)
 	}
 	return err

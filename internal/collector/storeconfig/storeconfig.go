@@ -1,8 +1,11 @@
-package lifecycle
+// Package storeconfig takes the YAML that names a ClickHouse, and gives a connection to it.
+// It reaches the embedded engine only through the extension that runs it, so it links no engine.
+package storeconfig
 
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/config/configopaque"
@@ -11,8 +14,11 @@ import (
 	"github.com/toolspan/toolspan/internal/storage/embedded"
 )
 
-// StoreConfig names a ClickHouse. Set either DSN or Embedded.
-type StoreConfig struct {
+// Patience is how long a component waits for ClickHouse before it goes on without it.
+const Patience = 5 * time.Second
+
+// Config names a ClickHouse. Set either DSN or Embedded.
+type Config struct {
 	// DSN names an external server, as in clickhouse://user:password@host:9000/toolspan.
 	DSN configopaque.String `mapstructure:"dsn"`
 	// Embedded names an embeddedclickhouse extension.
@@ -20,7 +26,7 @@ type StoreConfig struct {
 }
 
 // Validate implements confmap's validator.
-func (c StoreConfig) Validate() error {
+func (c Config) Validate() error {
 	if (c.DSN == "") == (c.Embedded == nil) {
 		return errors.New("set either dsn or embedded")
 	}
@@ -31,7 +37,7 @@ func (c StoreConfig) Validate() error {
 }
 
 // Open returns the store. With the embedded engine it logs in as one of that engine's users.
-func (c StoreConfig) Open(host component.Host, user string) (*connection.DB, error) {
+func (c Config) Open(host component.Host, user string) (*connection.DB, error) {
 	if c.Embedded == nil {
 		target, err := connection.External(string(c.DSN))
 		if err != nil {
@@ -47,7 +53,7 @@ func (c StoreConfig) Open(host component.Host, user string) (*connection.DB, err
 }
 
 // Dependencies returns the extension that must start first, if there is one.
-func (c StoreConfig) Dependencies() []component.ID {
+func (c Config) Dependencies() []component.ID {
 	if c.Embedded == nil {
 		return nil
 	}

@@ -1,4 +1,5 @@
-package lifecycle
+// Package spoolexporter takes a way to encode batches and a destination for them, and gives an exporter with a queue on disk.
+package spoolexporter
 
 import (
 	"context"
@@ -18,28 +19,29 @@ import (
 
 	"github.com/toolspan/toolspan/internal/base/datadir"
 	"github.com/toolspan/toolspan/internal/collector/health"
+	"github.com/toolspan/toolspan/internal/collector/worker"
 	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/deliver/spool"
 )
 
-// Patience is how long starting and stopping wait for a destination. Whatever is left waits in the spool.
-const Patience = 5 * time.Second
+// drainPatience is how long stopping waits for a destination. Whatever is left waits in the spool.
+const drainPatience = 5 * time.Second
 
-// SpoolConfig configures an exporter's queue on disk.
-type SpoolConfig struct {
+// Config configures an exporter's queue on disk.
+type Config struct {
 	// Directory has a folder for each exporter and signal. The default is in the data directory.
 	Directory string `mapstructure:"directory"`
 	// MaxSizeMiB is the size, for each signal, from which senders are told to retry. The default is 4096.
 	MaxSizeMiB int64 `mapstructure:"max_size_mib"`
 }
 
-// DefaultSpoolConfig returns the defaults.
-func DefaultSpoolConfig() SpoolConfig {
-	return SpoolConfig{Directory: datadir.Default().Spool(), MaxSizeMiB: 4096}
+// DefaultConfig returns the defaults.
+func DefaultConfig() Config {
+	return Config{Directory: datadir.Default().Spool(), MaxSizeMiB: 4096}
 }
 
 // Validate implements confmap's validator.
-func (c SpoolConfig) Validate() error {
+func (c Config) Validate() error {
 	if c.Directory == "" {
 		return errors.New("directory must name a folder")
 	}
@@ -49,7 +51,7 @@ func (c SpoolConfig) Validate() error {
 	return nil
 }
 
-// Destination is where a Spooling exporter delivers.
+// Destination is where a Exporter exporter delivers.
 type Destination struct {
 	// Deliver takes records as the exporter has encoded them.
 	Deliver func(context.Context, [][]byte) error
@@ -60,11 +62,11 @@ type Destination struct {
 	Close      func() error
 }
 
-// Spooling is an exporter that acknowledges data once it is on disk, and delivers it from there for as long as that takes.
+// Exporter is an exporter that acknowledges data once it is on disk, and delivers it from there for as long as that takes.
 // It leaves out exporterhelper's queue and retries, which can drop what they have acknowledged.
-type Spooling struct {
+type Exporter struct {
 	Settings exporter.Settings
-	Spool    SpoolConfig
+	Spool    Config
 	Connect  func(context.Context, component.Host) (Destination, error)
 
 	dir         string
@@ -72,27 +74,27 @@ type Spooling struct {
 	reader      *spool.Reader
 	wake        chan struct{}
 	destination Destination
-	worker      Worker
+	worker      worker.Worker
 }
 
 // Traces returns the exporter for spans. Encode returns a batch's record, or nothing if there is none to deliver.
-func (e *Spooling) Traces(ctx context.Context, config component.Config, encode func(ptrace.Traces) ([]byte, error)) (exporter.Traces, error) {
+func (e *Exporter) Traces(ctx context.Context, config component.Config, encode func(ptrace.Traces) ([]byte, error)) (exporter.Traces, error) {
 	return exporterhelper.NewTraces(ctx, e.Settings, config, func(_ context.Context, traces ptrace.Traces) error { return e.accept(encode(traces)) }, e.options("traces")...)
 }
 
 // Logs is Traces for log records.
-func (e *Spooling) Logs(ctx context.Context, config component.Config, encode func(plog.Logs) ([]byte, error)) (exporter.Logs, error) {
+func (e *Exporter) Logs(ctx context.Context, config component.Config, encode func(plog.Logs) ([]byte, error)) (exporter.Logs, error) {
 	return exporterhelper.NewLogs(ctx, e.Settings, config, func(_ context.Context, logs plog.Logs) error { return e.accept(encode(logs)) }, e.options("logs")...)
 }
 
-func (e *Spooling) options(signal string) []exporterhelper.Option {
+func (e *Exporter) options(signal string) []exporterhelper.Option {
 	e.dir = filepath.Join(e.Spool.Directory, url.PathEscape(e.Settings.ID.String()), signal)
 	e.writer, e.wake = spool.NewWriter(e.dir, e.Spool.MaxSizeMiB<<20), make(chan struct{}, 1)
 	return []exporterhelper.Option{exporterhelper.WithStart(e.start), exporterhelper.WithShutdown(e.shutdown), exporterhelper.WithTimeout(exporterhelper.TimeoutConfig{})}
 }
 
 // accept spools a request. A full spool or disk gives an error that senders retry.
-func (e *Spooling) accept(request []byte, err error) error {
+func (e *Exporter) accept(request []byte, err error) error {
 	if err != nil {
 		return consumererror.NewPermanent(err)
 	}
@@ -109,7 +111,7 @@ func (e *Spooling) accept(request []byte, err error) error {
 	return err
 }
 
-func (e *Spooling) start(ctx context.Context, host component.Host) (err error) {
+func (e *Exporter) start(ctx context.Context, host component.Host) (err error) {
 	if e.destination, err = e.Connect(ctx, host); err != nil {
 		return err
 	}
@@ -126,13 +128,13 @@ func (e *Spooling) start(ctx context.Context, host component.Host) (err error) {
 	return nil
 }
 
-func (e *Spooling) shutdown(ctx context.Context) error {
+func (e *Exporter) shutdown(ctx context.Context) error {
 	e.writer.Close()
 	if e.reader == nil {
 		return nil
 	}
 	err := e.worker.Stop(ctx)
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, drainPatience)
 	defer cancel()
 	if err := e.reader.Drain(ctx); err != nil {
 		e.Settings.Logger.Warn("Some data waits on disk for the next start", zap.String("spool", e.dir), zap.Error(err))

@@ -1,4 +1,5 @@
-package lifecycle
+// Package httpserver takes the Collector's HTTP server settings and a handler, and gives the work of serving it.
+package httpserver
 
 import (
 	"context"
@@ -13,8 +14,8 @@ import (
 	"go.opentelemetry.io/collector/config/confignet"
 )
 
-// DefaultServer returns the config of a listener at an address, with a limit on the bytes of a request.
-func DefaultServer(address string, maxRequest int64) confighttp.ServerConfig {
+// DefaultConfig returns the config of a listener at an address, with a limit on the bytes of a request.
+func DefaultConfig(address string, maxRequest int64) confighttp.ServerConfig {
 	config := confighttp.NewDefaultServerConfig()
 	config.NetAddr = confignet.AddrConfig{Endpoint: address, Transport: confignet.TransportTypeTCP}
 	config.MaxRequestBodySize, config.ReadTimeout = maxRequest, 2*time.Minute

@@ -1,5 +1,5 @@
-// Package lifecycle holds the starting and stopping that toolspan's Collector components have in common.
-package lifecycle
+// Package worker takes a function that runs until its context ends, and gives the Start and Stop that a component needs.
+package worker
 
 import "context"
 

@@ -1,4 +1,5 @@
-package lifecycle
+// Package fileconfig takes the YAML that the receivers which follow files have in common, and gives it checked.
+package fileconfig
 
 import (
 	"errors"
@@ -14,8 +15,8 @@ import (
 	"github.com/toolspan/toolspan/internal/source/tail"
 )
 
-// FileConfig is the config that the receivers which follow files have in common.
-type FileConfig struct {
+// Config is the config that the receivers which follow files have in common.
+type Config struct {
 	// Directories are the folders to look in. Empty means all that the program uses on this system.
 	Directories []string `mapstructure:"directories"`
 	// Exclude lists globs for files or folders that are not read.
@@ -28,13 +29,13 @@ type FileConfig struct {
 	Redaction redact.Config `mapstructure:"redaction"`
 }
 
-// DefaultFileConfig returns the defaults.
-func DefaultFileConfig() FileConfig {
-	return FileConfig{Bookmarks: datadir.Default().Bookmarks(), PollInterval: 500 * time.Millisecond, Redaction: redact.DefaultConfig()}
+// Default returns the defaults.
+func Default() Config {
+	return Config{Bookmarks: datadir.Default().Bookmarks(), PollInterval: 500 * time.Millisecond, Redaction: redact.DefaultConfig()}
 }
 
 // Validate implements confmap's validator.
-func (c FileConfig) Validate() error {
+func (c Config) Validate() error {
 	if c.Bookmarks == "" {
 		return errors.New("bookmarks must name a folder")
 	}
@@ -48,6 +49,6 @@ func (c FileConfig) Validate() error {
 }
 
 // StatePath returns the file of one receiver's bookmarks.
-func (c FileConfig) StatePath(id component.ID) string {
+func (c Config) StatePath(id component.ID) string {
 	return filepath.Join(c.Bookmarks, url.PathEscape(id.String())+".json")
 }
