@@ -16,17 +16,22 @@ func CheckGlobs(globs []string) error {
 	return nil
 }
 
-// Without removes each path for which a glob matches the whole path or the name, of the file or of a folder above it.
+// Without returns a copy of paths without those that the globs exclude.
+// A glob excludes a path if it matches that path or a folder above it, either whole or by its last name.
 func Without(paths, globs []string) []string {
 	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
-		for ; len(globs) > 0 && path != filepath.Dir(path); path = filepath.Dir(path) {
-			for _, glob := range globs {
-				whole, _ := filepath.Match(filepath.Clean(glob), path)
-				if name, _ := filepath.Match(glob, filepath.Base(path)); whole || name {
-					return true
-				}
-			}
-		}
-		return false
+		return slices.ContainsFunc(globs, func(glob string) bool { return excludes(glob, path) })
 	})
+}
+
+func excludes(glob, path string) bool {
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+		// A bad glob matches nothing, and CheckGlobs has reported it.
+		whole, _ := filepath.Match(filepath.Clean(glob), path)
+		name, _ := filepath.Match(glob, filepath.Base(path))
+		if whole || name {
+			return true
+		}
+	}
+	return false
 }
