@@ -1,4 +1,5 @@
-// Package otlpjson reads files of OTLP in JSON: one document, or one on each line.
+// Package otlpjson takes a file of OTLP in JSON, and gives its spans and log records to a sink.
+// The file holds one document, a list of them, or any number one after another.
 package otlpjson
 
 import (
@@ -22,86 +23,117 @@ import (
 const (
 	// maxDocument is the largest single document. A file may hold any number of them.
 	maxDocument = 512 << 20
-	batchBytes  = 16 << 20
+	// batchBytes is how much JSON is read before its records are delivered.
+	batchBytes = 16 << 20
+	// openingSize is how far into a line the opening of a document is looked for.
+	openingSize = 64
 )
 
+var errTooLarge = errors.New("a JSON document is larger than 512 MiB; write one request on each line instead")
+
+// opening matches the start of a document of spans or logs.
 var opening = regexp.MustCompile(`(?m)^[\s\[]*\{\s*"resource(?:Spans|Logs|_spans|_logs)"\s*:`)
 
 // Recognise reports whether a file's head is OTLP spans or logs.
 func Recognise(head []byte) bool {
+	// The plain search spares most other files the slower pattern.
 	return bytes.Contains(head, []byte(`"resource`)) && opening.Match(head)
 }
 
-// Reader gathers documents into batches.
+// Reader gathers documents into batches. It is not safe for concurrent use.
 type Reader struct {
 	Sink deliver.Sink
-	// OnBad learns of each document that cannot be read. Reading goes on after it.
+	// OnBad is told of each document that cannot be read. Reading goes on after it.
 	OnBad func(line int, err error)
 
-	traces  ptrace.Traces
-	logs    plog.Logs
-	pending int
+	traces ptrace.Traces
+	logs   plog.Logs
+	// batched is the size of the JSON that traces and logs came from.
+	batched int
 }
 
-// Read delivers all of one file.
+// Read delivers all of one file. It cuts the file into documents by its lines, so that a bad document spoils no other.
 func (r *Reader) Read(ctx context.Context, from io.Reader) error {
 	r.reset()
 	lines := bufio.NewScanner(from)
 	lines.Buffer(nil, maxDocument)
-	var document []byte
-	first, whole := 1, false
+	current := section{firstLine: 1}
 	for number := 1; lines.Scan(); number++ {
 		line := bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF"))
-		// A brace at the margin begins a document, even if the one before was cut short.
-		if bytes.HasPrefix(line, []byte("{")) && (opening.Match(line[:min(len(line), 64)]) || whole) {
-			if err := r.take(ctx, document, first); err != nil {
+		if current.endsBefore(line) {
+			if err := r.take(ctx, current); err != nil {
 				return err
 			}
-			document, first = document[:0], number
+			current = section{text: current.text[:0], firstLine: number}
 		}
-		if trimmed := bytes.TrimRight(line, " \t"); len(trimmed) > 0 {
-			whole = bytes.HasSuffix(trimmed, []byte("}")) && (trimmed[0] == '}' || len(document) == 0)
-		}
-		if document = append(append(document, line...), '\n'); len(document) > maxDocument {
+		current.add(line)
+		if len(current.text) > maxDocument {
 			return errTooLarge
 		}
 	}
-	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
 		return errTooLarge
-	} else if err != nil {
+	}
+	if err := lines.Err(); err != nil {
 		return err
 	}
-	if err := r.take(ctx, document, first); err != nil {
+	if err := r.take(ctx, current); err != nil {
 		return err
 	}
-	return r.Sink.Consume(ctx, r.traces, r.logs)
+	return r.deliver(ctx)
 }
 
-var errTooLarge = errors.New("a JSON document is larger than 512 MiB; write one request on each line instead")
+// section is a run of lines that usually holds one document.
+type section struct {
+	text      []byte
+	firstLine int
+	// closed says that the last line that is not blank looks like the end of a document.
+	closed bool
+}
 
-// take reads the documents in text, which begins at the given line.
-func (r *Reader) take(ctx context.Context, text []byte, line int) error {
-	for values := json.NewDecoder(bytes.NewReader(text)); ; {
-		var document json.RawMessage
-		err := values.Decode(&document)
-		if err == nil {
-			err = r.add(document)
-		}
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err != nil {
-			r.OnBad(line+bytes.Count(text[:values.InputOffset()], []byte("\n")), describe(err))
-			break
-		}
+// endsBefore reports whether a line begins a new section. It takes a brace at the margin, after the end of a document.
+// The opening of OTLP itself counts anywhere, since the document before may have been cut short.
+func (s *section) endsBefore(line []byte) bool {
+	return bytes.HasPrefix(line, []byte("{")) && (s.closed || opening.Match(line[:min(len(line), openingSize)]))
+}
+
+func (s *section) add(line []byte) {
+	if trimmed := bytes.TrimRight(line, " \t"); len(trimmed) > 0 {
+		// A document ends on its first line, or with a brace at the margin.
+		s.closed = bytes.HasSuffix(trimmed, []byte("}")) && (len(s.text) == 0 || trimmed[0] == '}')
 	}
-	if r.pending += len(text); r.pending < batchBytes {
+	s.text = append(s.text, line...)
+	s.text = append(s.text, '\n')
+}
+
+// take adds a section's documents to the batch, up to the first bad one, and delivers the batch if it is full.
+func (r *Reader) take(ctx context.Context, from section) error {
+	documents := json.NewDecoder(bytes.NewReader(from.text))
+	if err := r.addAll(documents); !errors.Is(err, io.EOF) {
+		linesRead := bytes.Count(from.text[:documents.InputOffset()], []byte("\n"))
+		r.OnBad(from.firstLine+linesRead, describe(err))
+	}
+	r.batched += len(from.text)
+	if r.batched < batchBytes {
 		return nil
 	}
-	defer r.reset()
-	return r.Sink.Consume(ctx, r.traces, r.logs)
+	return r.deliver(ctx)
 }
 
+// addAll adds documents until one cannot be read. It returns io.EOF if they all could.
+func (r *Reader) addAll(documents *json.Decoder) error {
+	for {
+		var document json.RawMessage
+		if err := documents.Decode(&document); err != nil {
+			return err
+		}
+		if err := r.add(document); err != nil {
+			return err
+		}
+	}
+}
+
+// add adds a document of spans, a document of logs, or a list of documents.
 func (r *Reader) add(document []byte) error {
 	if document[0] == '[' {
 		for _, item := range gjson.ParseBytes(document).Array() {
@@ -120,13 +152,23 @@ func (r *Reader) add(document []byte) error {
 		return nil
 	}
 	logs, err := (&plog.JSONUnmarshaler{}).UnmarshalLogs(document)
-	if err == nil {
-		logs.ResourceLogs().MoveAndAppendTo(r.logs.ResourceLogs())
+	if err != nil {
+		return err
 	}
-	return err
+	logs.ResourceLogs().MoveAndAppendTo(r.logs.ResourceLogs())
+	return nil
 }
 
-func (r *Reader) reset() { r.traces, r.logs, r.pending = ptrace.NewTraces(), plog.NewLogs(), 0 }
+func (r *Reader) deliver(ctx context.Context) error {
+	defer r.reset()
+	return r.Sink.Consume(ctx, r.traces, r.logs)
+}
+
+func (r *Reader) reset() {
+	r.traces = ptrace.NewTraces()
+	r.logs = plog.NewLogs()
+	r.batched = 0
+}
 
 // describe leaves out the input that pdata's errors quote, which can hold a secret.
 func describe(err error) error {
