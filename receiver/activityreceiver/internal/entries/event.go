@@ -23,49 +23,85 @@ func Event(body []byte) (*emit.Batch, error) {
 		return nil, err
 	}
 	event := emit.Event{
-		Type: f.required("type"), Server: f.required("server"), ID: f.text("id"), Time: f.time("timestamp"),
-		Session: f.text("session_id"), Text: f.text("description"), Extra: map[string]any{},
+		Type:    f.requiredText("type"),
+		Server:  f.requiredText("server"),
+		ID:      f.text("id"),
+		Time:    f.time("timestamp"),
+		Session: f.text("session_id"),
+		Text:    f.text("description"),
+		Extra:   map[string]any{},
 	}
 	if event.Type == mcpspan.EventHeartbeat || event.Type == mcpspan.EventRun {
 		f.fail("type", "is one that toolspan keeps for itself")
 	}
+	identify(&event, body)
+	event.Time = cmp.Or(event.Time, time.Now())
+	readOutcome(&event, f)
+	readDisplays(&event, f)
+	readFiles(&event, f)
+	if f.err != nil {
+		return nil, f.err
+	}
+	for name, value := range f.unread {
+		event.Extra[mcpspan.Detail+name] = plain(value)
+	}
+	batch := emit.NewBatch(emit.Source{Observer: pairing.Observer{SeenBy: mcpspan.ByActivity}})
+	batch.AddEvent(event)
+	return batch, nil
+}
+
+// identify makes an event that is sent again count once, if it has an id or a time.
+// Without either, a repeat cannot be told from a second event, so each one counts.
+func identify(event *emit.Event, body []byte) {
 	switch {
 	case event.ID != "":
 		event.Extra[mcpspan.Unique] = true
-	case event.Time.IsZero(): // two equal events are two events
+	case event.Time.IsZero():
 		event.ID = rand.Text()
 	default:
-		event.ID = fmt.Sprintf("%x", contentid.Trace(gjson.GetBytes(body, `@pretty:{"sortKeys":true,"indent":""}`).Raw))
+		event.ID = fmt.Sprintf("%x", contentid.Trace(gjson.GetBytes(body, canonical).Raw))
 	}
-	event.Time = cmp.Or(event.Time, time.Now())
-	if ms := f.millis("duration_ms"); ms.Exists() {
-		event.Extra["duration_ms"] = ms.Num
+}
+
+func readOutcome(event *emit.Event, f *fields) {
+	if duration := f.millis("duration_ms"); duration.Exists() {
+		event.Extra["duration_ms"] = duration.Num
 	}
 	success := f.flag("success")
 	if success.Exists() {
 		event.Extra["success"] = success.Bool()
 	}
 	if success.Type == gjson.False || strings.HasSuffix(event.Type, "_failed") {
-		// An error's description would be kept without content, and it can quote the code.
+		// A failure is only a warning. The text of an error is kept even without content, and this one's can quote the code.
 		event.Severity = plog.SeverityNumberWarn
-		trace := strings.TrimSpace(f.left["error"].Str)
-		event.Extra[mcpspan.ErrorMessage] = trace[strings.LastIndexByte(trace, '\n')+1:]
+		// A traceback ends with its message. The field stays unread, so all of it becomes a detail too.
+		traceback := strings.TrimSpace(f.unread["error"].Str)
+		event.Extra[mcpspan.ErrorMessage] = traceback[strings.LastIndexByte(traceback, '\n')+1:]
 	}
-	if displays := f.left["displays"]; len(f.list("displays")) > 0 {
-		event.Extra[mcpspan.Displays] = displays.Raw
+}
+
+func readDisplays(event *emit.Event, f *fields) {
+	asSent := f.unread["displays"].Raw
+	if displays := f.list("displays"); len(displays) > 0 {
+		event.Extra[mcpspan.Displays] = asSent
 	}
+}
+
+// readFiles moves the files' links into a list of their own, since a link's token must survive the redaction of details.
+// Each file gets the place of its link in that list instead.
+func readFiles(event *emit.Event, f *fields) {
 	var links []string
 	for _, name := range []string{"artifacts", "saved_files"} {
 		var files []any
-		for _, file := range f.list(name) {
-			// A link's token must survive redaction, so the links are kept apart, and each file has the number of its own.
-			if details, ok := file.Value().(map[string]any); ok && file.Get("download_url").Str != "" {
+		for _, item := range f.list(name) {
+			file := item.Value()
+			link := item.Get("download_url").Str
+			if details, isObject := file.(map[string]any); isObject && link != "" {
 				delete(details, "download_url")
-				details["download"], links = len(links), append(links, file.Get("download_url").Str)
-				files = append(files, details)
-			} else {
-				files = append(files, file.Value())
+				details["download"] = len(links)
+				links = append(links, link)
 			}
+			files = append(files, file)
 		}
 		if len(files) > 0 {
 			event.Extra[mcpspan.Detail+name] = mcpspan.Encode(files)
@@ -74,10 +110,4 @@ func Event(body []byte) (*emit.Batch, error) {
 	if len(links) > 0 {
 		event.Extra[mcpspan.Downloads] = mcpspan.Encode(links)
 	}
-	for name, value := range f.left {
-		event.Extra[mcpspan.Detail+name] = plain(value)
-	}
-	batch := emit.NewBatch(emit.Source{Observer: pairing.Observer{SeenBy: mcpspan.ByActivity}})
-	batch.AddEvent(event)
-	return batch, f.err
 }

@@ -1,10 +1,10 @@
-// Package entries reads the bodies that the activity receiver is sent.
+// Package entries takes the JSON bodies that the activity receiver is sent, and gives a batch of events or calls.
+// Its errors are for the sender, and name the field that is wrong. It redacts nothing: the processor does.
 package entries
 
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,11 +13,22 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-const maxFields = 256
+const (
+	maxFields = 256
+	// maxMillis is the longest duration, about three years.
+	maxMillis = 1e11
+	// endOfTime is the first Unix second that is refused. It is in 2106, and so catches a time given in milliseconds.
+	endOfTime = 1 << 32
+)
 
-// fields is one JSON object. Reading a field takes it out, and the first that has the wrong type is remembered.
+// timeLayouts are the forms of a time as text. One that has no zone is UTC.
+var timeLayouts = []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02 15:04:05Z07:00", time.DateTime, "2006-01-02T15:04:05Z0700"}
+
+// fields reads one JSON object. It remembers the first problem in err, so that a caller can read every field and check once.
 type fields struct {
-	left map[string]gjson.Result
+	// unread holds the fields that no method has taken yet. A null counts as absent.
+	unread map[string]gjson.Result
+	// path is where the object is in the body, for messages. It is empty for the body itself.
 	path string
 	err  error
 }
@@ -27,41 +38,49 @@ func parse(body []byte) (*fields, error) {
 	if err := json.Unmarshal(body, new(json.RawMessage)); err != nil {
 		return nil, fmt.Errorf("the body is not valid JSON: %w", err)
 	}
-	f := newFields("", gjson.ParseBytes(body))
-	return f, f.err
+	return newFields("", gjson.ParseBytes(body))
 }
 
-func newFields(path string, value gjson.Result) *fields {
-	f := &fields{left: value.Map(), path: path}
-	maps.DeleteFunc(f.left, func(_ string, v gjson.Result) bool { return v.Type == gjson.Null })
-	if !value.IsObject() {
-		f.err = errors.New(cmp.Or(path, "the body") + " must be a JSON object")
-	} else if len(f.left) > maxFields {
-		f.err = fmt.Errorf("%s has more than %d fields", cmp.Or(path, "the body"), maxFields)
+func newFields(path string, object gjson.Result) (*fields, error) {
+	subject := cmp.Or(path, "the body")
+	if !object.IsObject() {
+		return nil, fmt.Errorf("%s must be a JSON object", subject)
 	}
-	return f
+	unread := object.Map()
+	maps.DeleteFunc(unread, func(_ string, value gjson.Result) bool { return value.Type == gjson.Null })
+	if len(unread) > maxFields {
+		return nil, fmt.Errorf("%s has more than %d fields", subject, maxFields)
+	}
+	return &fields{unread: unread, path: path}, nil
 }
 
+// fail notes a problem with a field, unless there has been one already.
 func (f *fields) fail(name, problem string) {
+	if f.err != nil {
+		return
+	}
 	if f.path != "" {
 		name = f.path + "." + name
 	}
-	f.err = cmp.Or(f.err, errors.New(name+" "+problem))
+	f.err = fmt.Errorf("%s %s", name, problem)
 }
 
-func (f *fields) take(name, kind string, allowed ...gjson.Type) gjson.Result {
-	value, found := f.left[name]
-	if delete(f.left, name); found && !slices.Contains(allowed, value.Type) {
-		f.fail(name, "must be "+kind)
+// take marks a field as read and returns it. If it has none of the allowed types, the problem says what it must be.
+func (f *fields) take(name, mustBe string, allowed ...gjson.Type) gjson.Result {
+	value, found := f.unread[name]
+	delete(f.unread, name)
+	if found && !slices.Contains(allowed, value.Type) {
+		f.fail(name, "must be "+mustBe)
 	}
 	return value
 }
 
+// text takes a number too, since ids are often numbers.
 func (f *fields) text(name string) string {
 	return f.take(name, "a string", gjson.String, gjson.Number).String()
 }
 
-func (f *fields) required(name string) string {
+func (f *fields) requiredText(name string) string {
 	text := f.text(name)
 	if text == "" {
 		f.fail(name, "is required")
@@ -83,20 +102,20 @@ func (f *fields) list(name string) []gjson.Result {
 
 func (f *fields) millis(name string) gjson.Result {
 	value := f.take(name, "a number", gjson.Number)
-	if value.Num < 0 || value.Num > 1e11 {
+	if value.Num < 0 || value.Num > maxMillis {
 		f.fail(name, "must be between 0 and 1e11")
 	}
 	return value
 }
 
-// time reads Unix seconds, or a time as text, which is UTC if it has no zone.
+// time reads Unix seconds, to the nearest microsecond, or a time as text. An absent field gives the zero time.
 func (f *fields) time(name string) time.Time {
 	value := f.take(name, "a time", gjson.Number, gjson.String)
-	if value.Type == gjson.Number && value.Num >= 0 && value.Num < 1<<32 {
+	if value.Type == gjson.Number && value.Num >= 0 && value.Num < endOfTime {
 		return time.UnixMicro(int64(value.Num*1e6 + 0.5))
 	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02 15:04:05Z07:00", time.DateTime, "2006-01-02T15:04:05Z0700"} {
-		if at, err := time.Parse(layout, value.Str); err == nil && at.Unix() >= 0 && at.Unix() < 1<<32 {
+	for _, layout := range timeLayouts {
+		if at, err := time.Parse(layout, value.Str); err == nil && at.Unix() >= 0 && at.Unix() < endOfTime {
 			return at
 		}
 	}
@@ -113,3 +132,6 @@ func plain(value gjson.Result) string {
 	}
 	return value.Get("@ugly").Raw
 }
+
+// canonical is the gjson path that spells a value the same whatever its spacing and the order of its keys. Ids are made from that.
+const canonical = `@pretty:{"sortKeys":true,"indent":""}`
