@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [conda, bench]
+  build-tags: [conda, bench, sample]
 linters:
   enable: [bodyclose, containedctx, copyloopvar, depguard, errorlint, gosec, misspell, nilerr, noctx, nolintlint, revive, unconvert, unparam, usestdlibvars]
   settings:

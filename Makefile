@@ -32,7 +32,7 @@ race: browser
 	go test -race -vet=off -run 'Kills|Feed|Senders|Laptop|WholeProtocol|InARow' ./e2e
 
 lint:
-	go vet -tags conda,bench ./...
+	go vet -tags conda,bench,sample ./...
 	$(LINT) run
 
 # Nothing runs these, so they are not optimised, which saves a third of the time.

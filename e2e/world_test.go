@@ -37,8 +37,10 @@ type world struct {
 	env        []string
 }
 
-func newWorld(tb testing.TB) *world {
-	w := &world{TB: tb, home: tb.TempDir()}
+func newWorld(tb testing.TB) *world { return worldAt(tb, tb.TempDir()) }
+
+func worldAt(tb testing.TB, home string) *world {
+	w := &world{TB: tb, home: home}
 	w.data = filepath.Join(w.home, "data")
 	w.env = []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + w.home, "TOOLSPAN_DATA_DIR=" + w.data, engine.LibraryEnv + "=" + library, "TZ=UTC",
