@@ -13,7 +13,8 @@ const (
 	Slack = 2 * time.Second
 	// EchoSlack is how far apart two logs may stamp one line.
 	EchoSlack = 250 * time.Millisecond
-	maxLinks  = 16
+	// maxLinks is the longest chain of extra spans between a parent and its child.
+	maxLinks = 16
 )
 
 // observation is a span being matched.
@@ -31,12 +32,19 @@ type observation struct {
 
 // group is the observations of one call.
 type group struct {
-	members                     []*observation
+	members []*observation
+	// positions has a bit for the rank of each member.
 	positions                   uint8
 	tool, requestID, toolCallID string
-	merged                      bool
+	// merged is set once the plan has the group's row.
+	merged bool
 }
 
+func newGroup(o *observation) *group {
+	return &group{members: []*observation{o}, positions: 1 << o.rank, tool: o.Tool, requestID: o.RequestID, toolCallID: o.ToolCallID}
+}
+
+// positions are in the order of their ranks.
 var positions = [...]mcpspan.Position{mcpspan.AtClient, mcpspan.AtProxy, mcpspan.AtServer}
 
 // observe returns the observations among spans, in key order, each with its group unless it is a copy or inner.
@@ -48,7 +56,8 @@ func observe(spans []*Span) []*observation {
 		case Link:
 			links[s.ref()] = s
 		case Call, Member, Copy:
-			all = append(all, &observation{Span: s, from: s.Start.UnixNano(), to: s.End().UnixNano(), rank: max(slices.Index(positions[:], s.Position), 0)})
+			rank := max(slices.Index(positions[:], s.Position), 0)
+			all = append(all, &observation{Span: s, from: s.Start.UnixNano(), to: s.End().UnixNano(), rank: rank})
 		}
 	}
 	slices.SortFunc(all, func(a, b *observation) int { return ByKey(a.Span, b.Span) })
@@ -56,11 +65,13 @@ func observe(spans []*Span) []*observation {
 	markEchoes(all)
 	var counted []*observation
 	for place, o := range all {
-		if o.place = place; o.copyOf == nil {
-			o.findParent(byRef, links)
+		o.place = place
+		if o.copyOf != nil {
+			continue
 		}
-		if o.copyOf == nil && !o.inner {
-			o.group = &group{members: []*observation{o}, positions: 1 << o.rank, tool: o.Tool, requestID: o.RequestID, toolCallID: o.ToolCallID}
+		o.findParent(byRef, links)
+		if !o.inner {
+			o.group = newGroup(o)
 			counted = append(counted, o)
 		}
 	}
@@ -96,7 +107,7 @@ func markEchoes(all []*observation) {
 		if o.copyOf != nil {
 			continue
 		}
-		k := line{o.SeenBy, o.Server, o.Method, o.RequestID, o.Initiator}
+		k := line{seenBy: o.SeenBy, server: o.Server, method: o.Method, requestID: o.RequestID, initiator: o.Initiator}
 		queue := waiting[k]
 		for len(queue) > 0 && o.Start.Sub(queue[0].Start) > EchoSlack {
 			queue = queue[1:]
@@ -114,6 +125,7 @@ func markEchoes(all []*observation) {
 	}
 }
 
+// findParent looks up through any extra spans. A server's span under a delegate is that server's call to itself.
 func (o *observation) findParent(byRef map[spanRef]*observation, links map[spanRef]*Span) {
 	ref := o.parentRef()
 	for range maxLinks {
@@ -135,12 +147,14 @@ func joinLinked(counted []*observation) {
 		if o.parent != nil && o.parent.group != nil && continues(o.parent.Span, o.Span) {
 			join(o.parent.group, o.group)
 		}
-		if k := (toolCall{o.Method, o.ToolCallID}); k.id != "" {
-			if first[k] == nil {
-				first[k] = o
-			}
-			join(first[k].group, o.group)
+		if o.ToolCallID == "" {
+			continue
 		}
+		call := toolCall{method: o.Method, id: o.ToolCallID}
+		if first[call] == nil {
+			first[call] = o
+		}
+		join(first[call].group, o.group)
 	}
 }
 
@@ -152,11 +166,13 @@ func continues(parent, child *Span) bool {
 	return !parent.receives() || child.receives() || sameServer(parent, child) && parent.Tool == child.Tool
 }
 
+// admits reports whether two groups could be one call: they were seen from different positions, and disagree on nothing.
 func (g *group) admits(other *group) bool {
 	return g.positions&other.positions == 0 &&
 		!conflict(g.requestID, other.requestID) && !conflict(g.tool, other.tool) && !conflict(g.toolCallID, other.toolCallID)
 }
 
+// join moves the members of the smaller group to the larger.
 func join(g, other *group) {
 	if g == other {
 		return
@@ -169,5 +185,7 @@ func join(g, other *group) {
 	}
 	g.members = append(g.members, other.members...)
 	g.positions |= other.positions
-	g.tool, g.requestID, g.toolCallID = cmp.Or(g.tool, other.tool), cmp.Or(g.requestID, other.requestID), cmp.Or(g.toolCallID, other.toolCallID)
+	g.tool = cmp.Or(g.tool, other.tool)
+	g.requestID = cmp.Or(g.requestID, other.requestID)
+	g.toolCallID = cmp.Or(g.toolCallID, other.toolCallID)
 }

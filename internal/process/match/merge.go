@@ -10,61 +10,91 @@ import (
 
 // merge returns the row of a call with several observers, and the member whose content it shows.
 func (g *group) merge() (row Span, donor *Span) {
-	// From the client to the server. At one position, the outer span is the longer.
+	// The members go from the client to the server. At one position, the outer span is the longer.
 	slices.SortFunc(g.members, func(a, b *observation) int {
 		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(b.Duration, a.Duration), cmp.Compare(a.place, b.place))
 	})
 	outer, inner := g.members[0], g.members[len(g.members)-1]
-	row = Span{Start: outer.Start, TraceID: inner.TraceID, SpanID: inner.SpanID, Synthetic: true, Role: Merged}
-	row.Method, row.Initiator = outer.Method, outer.Initiator
-	donor, verdict, end := outer.Span, outer.Span, outer.End()
+	row = Span{TraceID: inner.TraceID, SpanID: inner.SpanID, Synthetic: true, Role: Merged}
+	row.Method = outer.Method
+	row.Initiator = outer.Initiator
+	donor = outer.Span
 	var seenBy []string
-	for _, m := range g.members {
-		// The observer nearest the server knows these best.
-		row.Server, row.Tool, row.User = cmp.Or(m.Server, row.Server), cmp.Or(m.Tool, row.Tool), cmp.Or(m.User, row.User)
-		row.ServerVersion = cmp.Or(m.ServerVersion, row.ServerVersion)
-		row.ToolVersion = cmp.Or(m.ToolVersion, row.ToolVersion)
-		if m.ServerTimed {
-			row.ServerTimed, row.Upstream = true, max(cmp.Or(m.Upstream, m.Duration), 1)
+	for _, member := range g.members {
+		row.takeFromServerSide(member.Span)
+		row.keepFromClientSide(member.Span)
+		row.Remote = row.Remote || member.Remote
+		row.Members = append(row.Members, member.SpanID)
+		if member.ContentBytes > donor.ContentBytes {
+			donor = member.Span
 		}
-		// The observer nearest the client knows these best.
-		row.Session, row.Host, row.RequestID = cmp.Or(row.Session, m.Session), cmp.Or(row.Host, m.Host), cmp.Or(row.RequestID, m.RequestID)
-		row.Client, row.ClientVersion = cmp.Or(row.Client, m.Client), cmp.Or(row.ClientVersion, m.ClientVersion)
-		row.RequestBytes, row.ResponseBytes = cmp.Or(row.RequestBytes, m.RequestBytes), cmp.Or(row.ResponseBytes, m.ResponseBytes)
-		row.ToolCallID, row.Run = cmp.Or(row.ToolCallID, m.ToolCallID), cmp.Or(row.Run, m.Run)
-		if !row.Timed && m.Timed && !m.IncludesWait {
-			row.Timed, row.Duration = true, m.Duration
-		}
-		if weight(m.Outcome) > weight(verdict.Outcome) {
-			verdict = m.Span
-		}
-		if m.ContentBytes > donor.ContentBytes {
-			donor = m.Span
-		}
-		if m.Start.Before(row.Start) {
-			row.Start = m.Start
-		}
-		if m.End().After(end) {
-			end = m.End()
-		}
-		row.Remote = row.Remote || m.Remote
-		row.Members = append(row.Members, m.SpanID)
-		if !slices.Contains(seenBy, m.SeenBy) {
-			seenBy = append(seenBy, m.SeenBy)
+		if !slices.Contains(seenBy, member.SeenBy) {
+			seenBy = append(seenBy, member.SeenBy)
 		}
 	}
+	// A time that includes a wait is better than none, but only where no other kind of observer saw the call.
 	if len(seenBy) == 1 && !row.Timed {
-		row.Timed, row.Duration, row.IncludesWait = outer.Timed, outer.Duration, outer.IncludesWait
+		row.Timed = outer.Timed
+		row.Duration = outer.Duration
+		row.IncludesWait = outer.IncludesWait
 	}
-	row.Outcome, row.ErrorCode, row.ErrorMessage = verdict.Outcome, verdict.ErrorCode, verdict.ErrorMessage
-	for _, m := range g.members {
-		if m.Outcome == row.Outcome || m.Outcome == mcpspan.Error {
-			row.ErrorCode, row.ErrorMessage = cmp.Or(row.ErrorCode, m.ErrorCode), cmp.Or(row.ErrorMessage, m.ErrorMessage)
+	row.SeenBy = strings.Join(seenBy, ",")
+	row.ContentBytes = donor.ContentBytes
+	row.cover(g.members)
+	row.judge(g.members)
+	return row, donor
+}
+
+// takeFromServerSide lets a member replace the facts that the observer nearest the server knows best.
+func (s *Span) takeFromServerSide(member *Span) {
+	s.Server = cmp.Or(member.Server, s.Server)
+	s.ServerVersion = cmp.Or(member.ServerVersion, s.ServerVersion)
+	s.Tool = cmp.Or(member.Tool, s.Tool)
+	s.ToolVersion = cmp.Or(member.ToolVersion, s.ToolVersion)
+	s.User = cmp.Or(member.User, s.User)
+	if member.ServerTimed {
+		s.ServerTimed = true
+		s.Upstream = max(cmp.Or(member.Upstream, member.Duration), 1)
+	}
+}
+
+// keepFromClientSide lets a member only fill in the facts that the observer nearest the client knows best.
+func (s *Span) keepFromClientSide(member *Span) {
+	s.Session = cmp.Or(s.Session, member.Session)
+	s.Host = cmp.Or(s.Host, member.Host)
+	s.Client = cmp.Or(s.Client, member.Client)
+	s.ClientVersion = cmp.Or(s.ClientVersion, member.ClientVersion)
+	s.RequestID = cmp.Or(s.RequestID, member.RequestID)
+	s.ToolCallID = cmp.Or(s.ToolCallID, member.ToolCallID)
+	s.Run = cmp.Or(s.Run, member.Run)
+	s.RequestBytes = cmp.Or(s.RequestBytes, member.RequestBytes)
+	s.ResponseBytes = cmp.Or(s.ResponseBytes, member.ResponseBytes)
+	if !s.Timed && member.Timed && !member.IncludesWait {
+		s.Timed = true
+		s.Duration = member.Duration
+	}
+}
+
+// cover makes a merged row reach from its members' first start to their last end.
+func (s *Span) cover(members []*observation) {
+	first := slices.MinFunc(members, func(a, b *observation) int { return cmp.Compare(a.from, b.from) })
+	last := slices.MaxFunc(members, func(a, b *observation) int { return cmp.Compare(a.to, b.to) })
+	s.Start = first.Start
+	s.Extent = uint64(last.to - first.from) //nolint:gosec // no member ends before the first starts
+}
+
+// judge gives a merged row the weightiest of its members' outcomes. Those that agree, or know only of some error, fill in its details.
+func (s *Span) judge(members []*observation) {
+	verdict := slices.MaxFunc(members, func(a, b *observation) int { return cmp.Compare(weight(a.Outcome), weight(b.Outcome)) })
+	s.Outcome = verdict.Outcome
+	s.ErrorCode = verdict.ErrorCode
+	s.ErrorMessage = verdict.ErrorMessage
+	for _, member := range members {
+		if member.Outcome == s.Outcome || member.Outcome == mcpspan.Error {
+			s.ErrorCode = cmp.Or(s.ErrorCode, member.ErrorCode)
+			s.ErrorMessage = cmp.Or(s.ErrorMessage, member.ErrorMessage)
 		}
 	}
-	row.SeenBy, row.ContentBytes = strings.Join(seenBy, ","), donor.ContentBytes
-	row.Extent = uint64(end.Sub(row.Start)) //nolint:gosec // no member ends before the first starts
-	return row, donor
 }
 
 // weight ranks outcomes. Between equals, the observer nearest the client is believed.

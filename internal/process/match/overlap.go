@@ -10,6 +10,7 @@ import (
 
 // These bound the search around each span, which keeps a burst of calls linear.
 const (
+	// neighbours is how many spans are looked at on each side, and choices how many of those are kept as possible partners.
 	neighbours = 512
 	choices    = 4
 )
@@ -19,7 +20,8 @@ const (
 func joinOverlapping(counted []*observation) {
 	hasID := func(o *observation) bool { return o.RequestID != "" }
 	hasTool := func(o *observation) bool { return o.Tool != "" }
-	byID, byTool := func(o *observation) string { return o.RequestID }, func(o *observation) string { return o.Tool }
+	byID := func(o *observation) string { return o.RequestID }
+	byTool := func(o *observation) string { return o.Tool }
 	var pairs []pair
 	for spans, others := range facing(counted, byID) {
 		pairs = appendNearest(pairs, spans, others)
@@ -32,7 +34,8 @@ func joinOverlapping(counted []*observation) {
 	lackingID := func(spans, others []*observation) {
 		known, unknown := split(spans, hasID)
 		_, lacking := split(others, hasID)
-		pairs = appendNearest(appendNearest(pairs, known, lacking), unknown, others)
+		pairs = appendNearest(pairs, known, lacking)
+		pairs = appendNearest(pairs, unknown, others)
 	}
 	for spans, others := range facing(counted, byTool) {
 		lackingID(spans, others)
@@ -46,6 +49,7 @@ func joinOverlapping(counted []*observation) {
 	joinNearest(pairs)
 }
 
+// joinNearest joins the pairs, the nearest first, that are still possible when their turn comes.
 func joinNearest(pairs []pair) {
 	slices.SortFunc(pairs, comparePairs)
 	for _, p := range pairs {
@@ -80,12 +84,13 @@ func facing(counted []*observation, fact func(*observation) string) iter.Seq2[[]
 	sides := map[key][]*observation{}
 	for _, o := range counted {
 		for there := range positions {
-			k := key{"", o.Method, fact(o), o.rank, there}
+			k := key{method: o.Method, fact: fact(o), here: o.rank, there: there}
 			if k.fact == "" || present&^o.group.positions&(1<<there) == 0 {
 				continue
 			}
-			for _, k.server = range append([]string{o.Server}, o.aliases()...) {
-				if k.server != "" {
+			for _, name := range append([]string{o.Server}, o.aliases()...) {
+				if name != "" {
+					k.server = name
 					sides[k] = append(sides[k], o)
 				}
 			}
@@ -121,16 +126,18 @@ func appendNearest(pairs []pair, spans, others []*observation) []pair {
 		for at < len(others) && others[at].from < o.from {
 			at++
 		}
-		for _, way := range [...]struct{ from, step int }{{at, 1}, {at - 1, -1}} {
+		first := max(at-neighbours, 0)
+		end := min(at+neighbours, len(others))
+		for _, way := range [...]struct{ from, step int }{{from: at, step: 1}, {from: at - 1, step: -1}} {
 			found := 0
-			for i := way.from; found < choices && i >= max(at-neighbours, 0) && i < min(at+neighbours, len(others)); i += way.step {
+			for i := way.from; found < choices && i >= first && i < end; i += way.step {
 				other := others[i]
 				// A long span that began earlier may still overlap, but that one finds o by looking forward.
 				if other.from > o.to+int64(Slack) || o.from > other.to+int64(Slack) {
 					break
 				}
 				if o.group.admits(other.group) && agree(o, other) {
-					pairs = append(pairs, pair{o, other, max(o.from-other.from, other.from-o.from)})
+					pairs = append(pairs, pair{a: o, b: other, distance: max(o.from-other.from, other.from-o.from)})
 					found++
 				}
 			}
@@ -139,6 +146,7 @@ func appendNearest(pairs []pair, spans, others []*observation) []pair {
 	return pairs
 }
 
+// agree reports whether two spans that overlap in time could be one call. Stdio never leaves its host.
 func agree(a, b *observation) bool {
 	stdio := (a.Transport == mcpspan.Pipe || b.Transport == mcpspan.Pipe) && !a.Remote && !b.Remote
 	return sameServer(a.Span, b.Span) && a.Initiator == b.Initiator && a.parent != b && b.parent != a &&

@@ -42,12 +42,13 @@ func Settle(spans []*Span, from, to time.Time) Plan {
 		o.group.merged = true
 		row, donor := o.group.merge()
 		kept[keyOf(&row)] = true
-		if old := stored.byKey[keyOf(&row)]; old == nil {
-			plan.Changes = append(plan.Changes, Change{row, *donor})
-		} else if old.Role != Merged || old.Facts != row.Facts || !slices.Equal(old.Members, row.Members) {
+		if old := stored.byKey[keyOf(&row)]; old != nil {
+			if old.Role == Merged && old.Facts == row.Facts && slices.Equal(old.Members, row.Members) {
+				continue
+			}
 			row.Version = old.Version + 1
-			plan.Changes = append(plan.Changes, Change{row, *donor})
 		}
+		plan.Changes = append(plan.Changes, Change{Row: row, Source: *donor})
 	}
 	for _, old := range oldRows {
 		if !kept[keyOf(old)] {
@@ -74,7 +75,7 @@ func (o *observation) role() Role {
 }
 
 func rewrite(s *Span, role Role) Change {
-	change := Change{*s, *s}
+	change := Change{Row: *s, Source: *s}
 	change.Row.Role = role
 	change.Row.Version++
 	return change
@@ -85,17 +86,18 @@ type rowKey struct {
 	spanRef
 }
 
-func keyOf(s *Span) rowKey { return rowKey{s.Start.UnixNano(), s.ref()} }
+func keyOf(s *Span) rowKey { return rowKey{start: s.Start.UnixNano(), spanRef: s.ref()} }
 
 // storedRows finds the merged rows that are already stored.
 type storedRows struct {
 	byKey    map[rowKey]*Span
 	byMember map[uint64][]*Span
-	loaded   map[uint64]bool
+	// loaded has the ids of the real spans that were given.
+	loaded map[uint64]bool
 }
 
 func indexStored(spans []*Span) storedRows {
-	stored := storedRows{map[rowKey]*Span{}, map[uint64][]*Span{}, make(map[uint64]bool, len(spans))}
+	stored := storedRows{byKey: map[rowKey]*Span{}, byMember: map[uint64][]*Span{}, loaded: make(map[uint64]bool, len(spans))}
 	for _, s := range spans {
 		if !s.Synthetic {
 			stored.loaded[s.SpanID] = true
@@ -125,7 +127,8 @@ func connected(spans []*Span, all []*observation, stored storedRows, from, to ti
 	visit := func(observations ...*observation) {
 		for _, o := range observations {
 			if o != nil && !seen[o] {
-				seen[o], reached = true, append(reached, o)
+				seen[o] = true
+				reached = append(reached, o)
 			}
 		}
 	}
@@ -148,7 +151,8 @@ func connected(spans []*Span, all []*observation, stored storedRows, from, to ti
 		}
 		for _, old := range stored.byMember[o.SpanID] {
 			if !seen[old] {
-				seen[old], oldRows = true, append(oldRows, old)
+				seen[old] = true
+				oldRows = append(oldRows, old)
 				for _, id := range old.Members {
 					visit(byID[id]...)
 				}

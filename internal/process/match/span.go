@@ -1,4 +1,4 @@
-// Package match decides which spans describe the same call, and what that call's one row says.
+// Package match takes the spans around some moment, and gives the rows to write so that each call among them counts once.
 // Its answer depends only on the spans that it is given, never on the order in which they arrived.
 package match
 
@@ -88,11 +88,12 @@ const rewriteBits = 32
 func (s *Span) FirstVersion(copied bool, growth uint64) uint64 {
 	var known uint64
 	if !copied {
-		known = 4
+		known = 4 // more than the three facts below can add
 	}
 	if s.Role == Other {
 		return known<<rewriteBits | min(growth, 1<<rewriteBits-1)
 	}
+	// A more certain outcome replaces a less certain one.
 	stage := uint64(4)
 	switch s.Outcome {
 	case mcpspan.Pending:
@@ -116,6 +117,7 @@ func (s *Span) FirstVersion(copied bool, growth uint64) uint64 {
 // Rewritten reports whether matching has written the row.
 func (s *Span) Rewritten() bool { return s.Synthetic || s.Version&(1<<rewriteBits-1) != 0 }
 
+// knowledge is the part of the version that says how much the observation knows.
 func (s *Span) knowledge() uint64 { return s.Version >> rewriteBits }
 
 // End returns when the row's last observer saw the call end.
@@ -136,9 +138,10 @@ type spanRef struct {
 	span  uint64
 }
 
-func (s *Span) ref() spanRef       { return spanRef{s.TraceID, s.SpanID} }
-func (s *Span) parentRef() spanRef { return spanRef{s.TraceID, s.ParentID} }
+func (s *Span) ref() spanRef       { return spanRef{trace: s.TraceID, span: s.SpanID} }
+func (s *Span) parentRef() spanRef { return spanRef{trace: s.TraceID, span: s.ParentID} }
 
+// sends and receives say which end of the request the observer stands at. A proxy does neither.
 func (s *Span) sends() bool    { return string(s.Position) == s.Initiator }
 func (s *Span) receives() bool { return s.Position != mcpspan.AtProxy && !s.sends() }
 
@@ -148,7 +151,10 @@ func conflict(a, b string) bool { return a != "" && b != "" && a != b }
 // sameServer accepts the name in a client's config or the one that the server gives itself.
 // Two equal aliases prove nothing, since many servers keep their template's name.
 func sameServer(a, b *Span) bool {
-	return a.Server != "" && b.Server != "" && (a.Server == b.Server || slices.Contains(b.aliases(), a.Server) || slices.Contains(a.aliases(), b.Server))
+	if a.Server == "" || b.Server == "" {
+		return false
+	}
+	return a.Server == b.Server || slices.Contains(b.aliases(), a.Server) || slices.Contains(a.aliases(), b.Server)
 }
 
 func (s *Span) aliases() []string {
