@@ -1,22 +1,30 @@
-package pack_test
+package pack
 
 import (
 	"encoding/base64"
-	"errors"
+	"os"
+	"path/filepath"
+	"reflect"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/collector/consumer/consumererror"
+	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
+	"pgregory.net/rapid"
 
+	"github.com/toolspan/toolspan/internal/base/testkit"
+	"github.com/toolspan/toolspan/internal/model/attr"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/model/spantest"
-	"github.com/toolspan/toolspan/internal/storage/erase"
-	"github.com/toolspan/toolspan/internal/storage/pack"
-	"github.com/toolspan/toolspan/internal/storage/storetest"
+	"github.com/toolspan/toolspan/internal/storage/literal"
+	"github.com/toolspan/toolspan/internal/storage/rows"
+	"github.com/toolspan/toolspan/internal/storage/table"
 )
 
 type (
@@ -24,13 +32,13 @@ type (
 	with = map[string]any
 )
 
-const client = mcpspan.AtClient
-
 // varied has spans whose every kind of column is set, changed and cleared, and a model response.
+// The files in testdata are these spans, as each format holds them.
 func varied() ptrace.Traces {
 	traces := spantest.Traces(
 		span{ID: 1, Millis: 5, Outcome: mcpspan.ToolError, Message: "no", With: with{mcpspan.Arguments: "{}", mcpspan.Transport: mcpspan.TCP, mcpspan.User: "ops"}},
-		span{ID: 2, Parent: 9, Position: client, Tool: "other", At: spantest.Noon.Add(time.Hour), With: with{"prompt": "words"}}, span{ID: 3, Millis: 7, At: spantest.Noon.Add(-time.Hour)},
+		span{ID: 2, Parent: 9, Position: mcpspan.AtClient, Tool: "other", At: spantest.Noon.Add(time.Hour), With: with{"prompt": "words"}},
+		span{ID: 3, Millis: 7, At: spantest.Noon.Add(-time.Hour)},
 		span{ID: 4, With: with{mcpspan.OutcomeKey: nil, mcpspan.UsageID: "msg", mcpspan.OutputTokens: 12}})
 	scope := traces.ResourceSpans().At(0).ScopeSpans().At(0)
 	scope.Scope().SetName("tests")
@@ -39,62 +47,140 @@ func varied() ptrace.Traces {
 	return traces
 }
 
-// firstFormat is varied as a spool holds it in format 1, which every later release must read.
-const firstFormat = `
-AQMAAAC3tBo8TzcLAICA4uPYg8LpGBAAAAAAAAAAAAAAAAAAAAABAYCAgIDQCARjYWxsBnNlcnZlcgRzaG9wCnRvb2xzL2NhbGwGc2VhcmNoCnRvb2xfZXJyb3ICbm8D
-b3BzBWF0dGljBmNsaWVudAN0Y3AEb3RscAACwJaxAgAAAnt9CnRvb2xzL2NhbGwGU2VydmVyBVVuc2V0Ant9Llt7InRpbWUiOjAsIm5hbWUiOiJwcm9ncmVzcyIsImF0
-dHJpYnV0ZXMiOnt9fV0Ve31ob3N0Lm5hbWUiOiJhdHRpYyJ9BXRlc3RzAnt9x6AKKEswAACAwMTpu+zC6RgQAAAAAAAAAAAAAAAAAAAAAgIJBmNsaWVudAVvdGhlcgJv
-awAAAAAAAAAAEnsicHJvbXB0Ijoid29yZHMifQDHIAAAChAAAIDA/931msHpGBAAAAAAAAAAAAAAAAAAAAADAwAGc2VydmVyBnNlYXJjaMCfqwMAAnt9CtoCEr8CErMC
-egBKIBICGAwKGmdlbl9haS51c2FnZS5vdXRwdXRfdG9rZW5zSh0SCAoGc2VydmVyChF0b29sc3Bhbi5wb3NpdGlvbkoeEggKBmNsaWVudAoSdG9vbHNwYW4uaW5pdGlh
-dG9yShoSBgoEb3RscAoQdG9vbHNwYW4uc2Vlbl9ieUofEgwKCnRvb2xzL2NhbGwKD21jcC5tZXRob2QubmFtZUoZEgYKBHNob3AKD21jcC5zZXJ2ZXIubmFtZUocEggK
-BnNlYXJjaAoQZ2VuX2FpLnRvb2wubmFtZUoaEgUKA21zZwoRdG9vbHNwYW4udXNhZ2UuaWRBAIB4jB0I0xg5AIB4jB0I0xgwAioKdG9vbHMvY2FsbCIAEggAAAAAAAAA
-BAoQAAAAAAAAAAAAAAAAAAAABAoHCgV0ZXN0cwoWChQSBwoFYXR0aWMKCWhvc3QubmFtZQ==`
-
-func TestPackedSpansAreStoredAsTheSpansAre(t *testing.T) {
-	t.Parallel()
-	running := storetest.Engine(t)
-	stored := func(database string, write func(storetest.Store) error) []string {
-		s := storetest.Open(t, storetest.DSN(running, database))
-		require.NoError(t, write(s))
-		return storetest.Rows(t, s, "SELECT * REPLACE mapSort(JSONExtract(attributes, 'Map(String, String)')) AS attributes, (SELECT sum(output_tokens) FROM model_calls) FROM spans ORDER BY span_id")
-	}
-	want := stored("direct", func(s storetest.Store) error { return s.WriteTraces(t.Context(), varied()) })
-	require.Len(t, want, 4)
-	current, err := pack.Spans(varied())
-	require.NoError(t, err)
-	first, err := base64.StdEncoding.DecodeString(firstFormat)
-	require.NoError(t, err)
-	for database, packed := range map[string][]byte{"current": current, "first": first} {
-		assert.Equal(t, want, stored(database, func(s storetest.Store) error { return s.WritePacked(t.Context(), [][]byte{packed}) }), database)
-	}
-}
-
-func TestRemovedContentIsGoneWhetherItWasStoredOrWaiting(t *testing.T) {
-	t.Parallel()
-	running, traces := storetest.Engine(t), varied()
-	traces.ResourceSpans().At(0).ScopeSpans().At(0).Spans().At(3).Attributes().PutStr(mcpspan.Project, `C:\work/orchard/`)
-	packed, err := pack.Spans(traces)
-	require.NoError(t, err)
-	for _, database := range []string{"stored", "waiting"} {
-		s := storetest.Open(t, storetest.DSN(running, database))
-		steps := []func() error{func() error { return s.WritePacked(t.Context(), [][]byte{packed}) }, func() error { return erase.Remove(t.Context(), s.DB, erase.ContentBefore(time.Now())) }}
-		if database == "waiting" {
-			slices.Reverse(steps)
+// stored returns each row's columns by name. JSON is parsed, since the order of attributes is not fixed.
+func stored(spans []rows.Span) []with {
+	var all []with
+	for i := range spans {
+		row := with{}
+		for place, field := range table.Fields(&spans[i], rows.SpanColumns) {
+			row[rows.SpanColumns[place].Name] = reflect.ValueOf(field).Elem().Interface()
 		}
-		require.NoError(t, errors.Join(steps[0](), steps[1]()))
-		assert.Equal(t, []string{"4|0|ops|orchard|orchard"}, storetest.Rows(t, s, "SELECT count(), countIf(hasAny(mapKeys(SpanAttributes), ['prompt', '"+mcpspan.Arguments+"']) OR notEmpty(Events)), "+
-			"max(SpanAttributes['user.id']), max(SpanAttributes['"+mcpspan.Project+"']), (SELECT project FROM model_calls) FROM otel_traces"), database)
+		row["attributes"] = gjson.Parse(spans[i].Attributes).Value()
+		all = append(all, row)
+	}
+	return all
+}
+
+func sample(tb testing.TB, name string) []byte {
+	text, err := os.ReadFile(filepath.Join("testdata", name+".base64"))
+	require.NoError(tb, err)
+	data, err := base64.StdEncoding.DecodeString(string(text))
+	require.NoError(tb, err)
+	return data
+}
+
+func TestEveryFormatGivesTheRowsOfItsSpans(t *testing.T) {
+	want := stored(rows.AppendSpans(nil, varied()))
+	require.Len(t, want, 4)
+	current, err := Spans(varied())
+	require.NoError(t, err)
+	for name, packed := range map[string][]byte{"current": current, "format1": sample(t, "format1"), "format2": sample(t, "format2")} {
+		got, err := ReadSpans([][]byte{packed})
+		require.NoError(t, err, name)
+		assert.Equal(t, want, stored(got), name)
 	}
 }
 
-func FuzzADamagedPackIsSetAside(f *testing.F) {
-	s := storetest.New(f)
-	packed, _ := pack.Spans(varied())
-	for _, seed := range [][]byte{packed, nil, {2, 0, 0, 0, 0}, packed[:20], packed[:len(packed)/2], packed[:len(packed)-1], append([]byte{1, 255, 255, 255, 255}, packed[5:]...)} {
-		f.Add(seed)
+func TestAnySpansSurviveAnySplitIntoPacks(t *testing.T) {
+	text := rapid.SampledFrom([]string{"", "a", "b", strings.Repeat("\x00\xff", 100)})
+	spans := rapid.Custom(func(t *rapid.T) span {
+		return span{
+			ID:       rapid.Uint64Min(1).Draw(t, "id"),
+			At:       time.Unix(0, rapid.Int64Min(0).Draw(t, "start")),
+			Millis:   float64(rapid.IntRange(-1, 3).Draw(t, "millis")),
+			Position: rapid.SampledFrom([]mcpspan.Position{mcpspan.AtClient, mcpspan.AtServer, mcpspan.Relay}).Draw(t, "position"),
+			With: with{
+				mcpspan.User: text.Draw(t, "user"), mcpspan.Result: text.Draw(t, "result"), mcpspan.ServerVersion: text.Draw(t, "version"),
+				mcpspan.IncludesWait: rapid.Bool().Draw(t, "wait"),
+			},
+		}
+	})
+	testkit.Check(t, func(t *rapid.T) {
+		var want []rows.Span
+		var packs [][]byte
+		for _, batch := range rapid.SliceOf(rapid.SliceOf(spans)).Draw(t, "batches") {
+			traces := spantest.Traces(batch...)
+			want = rows.AppendSpans(want, traces)
+			packed, err := Spans(traces)
+			require.NoError(t, err)
+			packs = append(packs, packed)
+		}
+		var got []rows.Span
+		for some := range Chunks(packs, rapid.IntRange(1, 20).Draw(t, "rows each")) {
+			read, err := ReadSpans(some)
+			require.NoError(t, err)
+			got = append(got, read...)
+		}
+		assert.Equal(t, stored(want), stored(got))
+	})
+}
+
+// handMade returns a pack of one row. Each column is its name, its kind and its value, as the format spells them.
+func handMade(columns ...string) []byte {
+	packed := []byte{format, 1, 0, 0, 0}
+	for i, column := range columns {
+		packed = append(packed, byte(i+1))
+		packed = append(packed, column...)
 	}
-	f.Fuzz(func(t *testing.T, packed []byte) {
-		err := s.WritePacked(t.Context(), [][]byte{packed})
+	return append(packed, endOfRow)
+}
+
+func TestColumnsAreFoundByTheirNames(t *testing.T) {
+	const role, trace = "\x04roles\x04call", "\x08trace_ids\x100123456789abcdef"
+	got, err := ReadSpans([][]byte{handMade("\x04tools\x03add", "\x04timet\x01", role, "\x07span_idn\x07", trace)})
+	require.NoError(t, err)
+	assert.Equal(t, []any{"add", uint64(7), ""}, []any{got[0].Tool, got[0].SpanID, got[0].Server})
+
+	for want, packed := range map[string][]byte{
+		`no column "colour"`: handMade(role, trace, "\x06colours\x03red"),
+		`no column "tool"`:   handMade(role, trace, "\x04tooln\x01"),
+		"cut or damaged":     handMade(role),
+		"format, 9":          {9, 0, 0, 0, 0},
+	} {
+		_, err := ReadSpans([][]byte{packed})
+		require.ErrorContains(t, err, want)
+		assert.True(t, consumererror.IsPermanent(err), want)
+	}
+}
+
+func TestAColumnOfAnUnknownTypeIsNotSkipped(t *testing.T) {
+	ratio := table.Field("ratio", "Float64", func(*rows.Span) *float64 { return new(float64) })
+	assert.PanicsWithValue(t, "pack: the column ratio has the type *float64, which has no kind", func() {
+		describe([]table.Column[rows.Span]{ratio})
+	})
+}
+
+func TestOnlyLogsOfFormat1AreMarked(t *testing.T) {
+	logs := plog.NewLogs()
+	logs.ResourceLogs().AppendEmpty().ScopeLogs().AppendEmpty().LogRecords().AppendEmpty().Attributes().PutStr(mcpspan.SeenBy, mcpspan.ByCAST)
+	current, err := Logs(logs)
+	require.NoError(t, err)
+	first := append(slices.Clone(current[:len(current)-1]), format1LogsTag)
+
+	read, err := ReadLogs([][]byte{current, first})
+	require.NoError(t, err)
+	var clients []string
+	for _, record := range attr.Records(read) {
+		clients = append(clients, attr.Text(record.Attributes(), mcpspan.AgentClient))
+	}
+	assert.Equal(t, []string{"", "claude-code"}, clients)
+}
+
+func FuzzADamagedRecordIsAPermanentError(f *testing.F) {
+	for _, packed := range [][]byte{sample(f, "format1"), sample(f, "format2")} {
+		for _, size := range []int{0, headerSize, 20, len(packed) / 2, len(packed) - 1, len(packed)} {
+			f.Add(packed[:size])
+		}
+		f.Add(append([]byte{packed[0], 255, 255, 255, 255}, packed[headerSize:]...))
+	}
+	f.Fuzz(func(t *testing.T, record []byte) {
+		spans, err := ReadSpans([][]byte{record})
+		assert.True(t, err == nil || consumererror.IsPermanent(err), "%v", err)
+		for i := range spans {
+			assert.True(t, isStorable(&spans[i]))
+			assert.False(t, spans[i].Start.Before(time.Unix(0, 0)) || spans[i].Start.After(literal.MaxTime), spans[i].Start)
+		}
+		_, err = ReadLogs([][]byte{record})
 		assert.True(t, err == nil || consumererror.IsPermanent(err), "%v", err)
 	})
 }

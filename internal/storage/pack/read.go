@@ -86,7 +86,8 @@ func (r *reader) readPack(pack []byte) error {
 
 // isStorable refuses a row that ClickHouse would refuse for good, which would hold up the spool.
 func isStorable(row *rows.Span) bool {
-	return len(row.TraceID) == len(pcommon.TraceID{}) && (row.Role == match.Call || row.Role == match.Link || row.Role == match.Other)
+	isNew := row.Role == match.Call || row.Role == match.Link || row.Role == match.Other
+	return isNew && len(row.TraceID) == len(pcommon.TraceID{}) && !row.Start.IsZero()
 }
 
 func (r *reader) readRow() error {

@@ -92,7 +92,7 @@ func upgradeNode(ctx context.Context, db *connection.DB, node connection.Node, f
 		return nil
 	}
 	if found.version < latestVersion {
-		if err := runMigrations(ctx, db, node); err != nil {
+		if err := runMigrations(ctx, db, node, migrationFiles); err != nil {
 			return err
 		}
 	}

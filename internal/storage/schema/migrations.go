@@ -38,15 +38,15 @@ var prepareVersionTable = []string{
 	"INSERT INTO " + VersionTable + " (version_id, is_applied) SELECT 0, 1",
 }
 
-// runMigrations runs those that one server still lacks.
-func runMigrations(ctx context.Context, db *connection.DB, node connection.Node) error {
+// runMigrations runs those of the files that one server still lacks.
+func runMigrations(ctx context.Context, db *connection.DB, node connection.Node, files []string) error {
 	pool := db.Target().OpenSQL()
 	defer pool.Close()
 	if err := execAll(ctx, pool, prepareVersionTable); err != nil {
 		return err
 	}
 	var steps []*goose.Migration
-	for i, file := range migrationFiles {
+	for i, file := range files {
 		up := func(ctx context.Context, pool *sql.DB) error {
 			statements, err := migrationStatements(file, node)
 			if err != nil {

@@ -1,0 +1,135 @@
+package schema_test
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolspan/toolspan/internal/base/testkit"
+	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/model/spantest"
+	"github.com/toolspan/toolspan/internal/storage/connection"
+	"github.com/toolspan/toolspan/internal/storage/embedded"
+	"github.com/toolspan/toolspan/internal/storage/schema"
+	"github.com/toolspan/toolspan/internal/storage/storetest"
+)
+
+func exec(t *testing.T, db *connection.DB, statements ...string) {
+	t.Helper()
+	for _, statement := range statements {
+		require.NoError(t, db.Exec(t.Context(), statement))
+	}
+}
+
+func TestOnOneServer(t *testing.T) {
+	t.Parallel()
+	running := storetest.Engine(t)
+	for name, test := range map[string]func(t *testing.T, dsn string){
+		"interrupted":  testAnInterruptedStartIsFinished,
+		"newer":        testANewerStoreIsLeftAlone,
+		"views":        testViewsAreReplacedOnlyIfOutdated,
+		"released":     testTheFirstReleasesStoreIsUpgraded,
+		"side_by_side": testSeveralCollectorsUpgradeAtOnce,
+		"viewer":       testAViewerSeesNoContent,
+	} {
+		t.Run(name, func(t *testing.T) { test(t, storetest.DSN(running, name)) })
+	}
+}
+
+func TestTheFirstReleasesClusterIsUpgraded(t *testing.T) {
+	t.Parallel()
+	cluster := storetest.NewCluster(t, [2]int{testkit.FreePort(), testkit.FreePort()})
+	testTheFirstReleasesStoreIsUpgraded(t, cluster.DSN(0, "toolspan"))
+	other := storetest.Connect(t, cluster.DSN(1, "toolspan"))
+	assert.Equal(t, []string{"2|20"}, storetest.Rows(t, other, "SELECT uniq(_shard_num), (SELECT countIf(server_version != '') FROM calls) FROM spans"))
+}
+
+func testAnInterruptedStartIsFinished(t *testing.T, dsn string) {
+	first := storetest.Open(t, dsn)
+	require.NoError(t, first.WriteTraces(t.Context(), spantest.Traces(spantest.Span{ID: 1})))
+	exec(t, first.DB, "TRUNCATE TABLE schema_versions", "DROP VIEW calls", "DROP TABLE pulses")
+	const query = "SELECT count(), max(server_version), (SELECT count() FROM heartbeats) FROM calls"
+	assert.Equal(t, []string{"1||0"}, storetest.Rows(t, storetest.Open(t, dsn), query))
+}
+
+func testANewerStoreIsLeftAlone(t *testing.T, dsn string) {
+	running := storetest.Open(t, dsn)
+	exec(t, running.DB, "INSERT INTO schema_versions (version_id, is_applied) SELECT 99, 1", "DROP VIEW sessions")
+	err := schema.Migrate(t.Context(), running.DB)
+	require.ErrorIs(t, err, schema.ErrNewer)
+	assert.True(t, schema.Refused(err))
+	require.ErrorIs(t, running.WriteTraces(t.Context(), spantest.Traces(spantest.Span{ID: 2})), schema.ErrNewer)
+	const query = "SELECT count(), (SELECT count() FROM system.tables WHERE database = currentDatabase() AND name = 'sessions') FROM calls"
+	assert.Equal(t, []string{"0|0"}, storetest.Rows(t, running, query))
+}
+
+func testViewsAreReplacedOnlyIfOutdated(t *testing.T, dsn string) {
+	db := storetest.Open(t, dsn).DB
+	stamp := strings.Split(storetest.Rows(t, db, "SELECT version, revision FROM _views_stamp")[0], "|")
+	for _, test := range []struct {
+		version, revision string
+		replaced          bool
+	}{
+		{replaced: false},
+		{revision: " + 1", replaced: false},
+		{revision: " - 1", replaced: true},
+		{version: " - 1", replaced: true},
+	} {
+		exec(t, db, "CREATE OR REPLACE VIEW events AS SELECT 'someone else made this'",
+			fmt.Sprintf("CREATE OR REPLACE VIEW _views_stamp AS SELECT toInt64(%s) AS version, toInt64(%s) AS revision", stamp[0]+test.version, stamp[1]+test.revision))
+		require.NoError(t, schema.Migrate(t.Context(), db))
+		assert.Equal(t, test.replaced, len(storetest.Rows(t, db, "SELECT * FROM events")) == 0, "%+v", test)
+	}
+}
+
+func testTheFirstReleasesStoreIsUpgraded(t *testing.T, dsn string) {
+	db := storetest.Connect(t, dsn)
+	require.NoError(t, schema.MigrateTo(t.Context(), db, 2))
+	exec(t, db,
+		`INSERT INTO spans (time, span_id, role, timed, observers, attributes)
+			SELECT now(), number, 'call', true, if(number < 4, 'claude_code', 'wrap'), '{"mcp.server.version":"1.0"}' FROM numbers(10)`,
+		`INSERT INTO logs (time, id, session, observer) SELECT now(), number, observer, ['cast', 'activity', 'wrap'][number + 1] AS observer FROM numbers(3)`)
+
+	upgraded := storetest.Open(t, dsn)
+	var later []spantest.Span
+	for id := range uint64(10) {
+		later = append(later, spantest.Span{ID: 100 + id, With: map[string]any{mcpspan.ServerVersion: "2.0", mcpspan.IncludesWait: id < 3}})
+	}
+	require.NoError(t, upgraded.WriteTraces(t.Context(), spantest.Traces(later...)))
+	assert.Equal(t, []string{"1.0|10|6", "2.0|10|7"},
+		storetest.Rows(t, upgraded, "SELECT server_version, count(), countIf(measured) FROM calls GROUP BY 1 ORDER BY 1"))
+	assert.Equal(t, []string{"activity|", "cast|claude-code"}, storetest.Rows(t, upgraded, "SELECT session, client FROM sessions ORDER BY 1"))
+}
+
+func testSeveralCollectorsUpgradeAtOnce(t *testing.T, dsn string) {
+	db := storetest.Connect(t, dsn)
+	require.NoError(t, schema.MigrateTo(t.Context(), db, 2))
+	var collectors sync.WaitGroup
+	for range 4 {
+		own := storetest.Connect(t, dsn)
+		collectors.Go(func() { assert.NoError(t, schema.UpgradeUnlocked(t.Context(), own)) })
+	}
+	collectors.Wait()
+	assert.Equal(t, []string{"0"}, storetest.Rows(t, db, "SELECT count(server_version) FROM calls"))
+}
+
+func testAViewerSeesNoContent(t *testing.T, dsn string) {
+	store := storetest.Open(t, dsn)
+	call := spantest.Span{ID: 1, With: map[string]any{mcpspan.Arguments: "private", "own": "private", mcpspan.ServerVersion: "2.0"}}
+	require.NoError(t, store.WriteTraces(t.Context(), spantest.Traces(call)))
+	require.NoError(t, schema.PrepareViewer(t.Context(), store.DB))
+	viewer := storetest.Connect(t, dsn+embedded.ViewerSuffix)
+	assert.Equal(t, []string{"search|2.0|"}, storetest.Rows(t, viewer, "SELECT tool, server_version, arguments FROM calls"))
+	spans := storetest.Rows(t, viewer, "SELECT * FROM otel_traces")
+	require.Len(t, spans, 1)
+	assert.NotContains(t, spans[0], "private")
+}
+
+func TestOldServersAreRefusedClearly(t *testing.T) {
+	require.ErrorContains(t, schema.CheckClickHouse("24.8.14.39"), "needs "+schema.OldestClickHouse+" or newer")
+	require.NoError(t, schema.CheckClickHouse("26.10.1.1"))
+}
