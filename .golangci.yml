@@ -20,7 +20,7 @@ linters:
             - {pkg: github.com/toolspan/toolspan/exporter, desc: only app and collector know the components}
             - {pkg: github.com/toolspan/toolspan/extension, desc: only app and collector know the components}
         below-ui:
-          files: ["**/internal/{query,storage,source,deliver,process,model,base}/**", "!$test"]
+          files: ["**/internal/{query,storage,source,deliver,process,model,base}/**", "!$test", "!**/storetest/**"]
           deny:
             - {pkg: github.com/toolspan/toolspan/internal/ui, desc: imports point down the layers}
         below-query:

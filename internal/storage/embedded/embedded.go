@@ -15,7 +15,7 @@ const (
 const (
 	// Database holds the store. It is the default on an external server too.
 	Database = "toolspan"
-	// ViewerSuffix, after a store's database, names the one that has the same views with their content left out.
+	// ViewerSuffix follows a store's database in the name of the one that has the same views without their content.
 	ViewerSuffix = "_viewer"
 )
 

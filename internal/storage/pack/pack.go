@@ -51,9 +51,10 @@ var kinds, indexByName = describe(columns)
 func describe(columns []table.Column[rows.Span]) ([]kind, map[string]int) {
 	kinds := make([]kind, len(columns))
 	indexes := make(map[string]int, len(columns))
-	for i, field := range table.Fields(new(rows.Span), columns) {
-		indexes[columns[i].Name] = i
-		switch field.(type) {
+	fields := table.Fields(new(rows.Span), columns)
+	for i, column := range columns {
+		indexes[column.Name] = i
+		switch field := fields[i].(type) {
 		case *string:
 			kinds[i] = kindText
 		case *uint64, *uint32:
@@ -64,7 +65,7 @@ func describe(columns []table.Column[rows.Span]) ([]kind, map[string]int) {
 			kinds[i] = kindTime
 		default:
 			// The columns are fixed when the program is built, so no test passes until the new type has a kind.
-			panic(fmt.Sprintf("pack: the column %s has the type %T, which has no kind", columns[i].Name, field))
+			panic(fmt.Sprintf("pack: the column %s has the type %T, which has no kind", column.Name, field))
 		}
 	}
 	return kinds, indexes

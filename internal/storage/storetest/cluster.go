@@ -36,7 +36,8 @@ func NewCluster(tb testing.TB, ports [2]int) *Cluster {
 	}
 	for i, port := range ports {
 		dir := tb.TempDir()
-		require.NoError(tb, datadir.SaveJSON(filepath.Join(dir, "access.json"), engine.Access{Port: port, WriterPassword: password, ReaderPassword: password, ViewerPassword: password}))
+		access := engine.Access{Port: port, WriterPassword: password, ReaderPassword: password, ViewerPassword: password}
+		require.NoError(tb, datadir.SaveJSON(filepath.Join(dir, "access.json"), access))
 		require.NoError(tb, os.Mkdir(filepath.Join(dir, "conf.d"), 0o700))
 		config := "<clickhouse><remote_servers><pair>" + shards.String() + "</pair></remote_servers></clickhouse>"
 		require.NoError(tb, os.WriteFile(filepath.Join(dir, "conf.d", "cluster.xml"), []byte(config), 0o600))
