@@ -23,12 +23,14 @@ func (w *world) post(s *server, path string, body any, headers ...string) (int, 
 
 func TestActivityEventsAndUploads(t *testing.T) {
 	w := parallel(t)
-	s, secret := w.serve(), testkit.Token(6)
+	s := w.serve()
+	secret := testkit.Token(6)
 	for _, path := range []string{"/health", "/healthz"} {
 		_, body := request(t.Context(), http.MethodGet, "http://"+s.activity+path, nil)
 		assert.JSONEq(t, `{"status":"ok"}`, body)
 	}
-	plot, link := testkit.PNG(200), "https://files.example.com/a.csv?token="+testkit.Random(1, 32, testkit.Alnum)
+	plot := testkit.PNG(200)
+	link := "https://files.example.com/a.csv?token=" + testkit.Random(1, 32, testkit.Alnum)
 	event := object{
 		"type": "code_executed", "server": "lab", "id": "e1", "session_id": nil, "description": "Ran it", "code": "key = '" + secret + "'", "novel": object{"x": 1},
 		"displays":  []any{object{"mime_type": "image/png", "data": plot}, object{"mime_type": "text/html", "data": "<p>" + secret + strings.Repeat("<br>", 10_000)}},

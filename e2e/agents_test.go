@@ -100,7 +100,8 @@ func TestTranscriptsAreFollowedAndOutliveTheirFiles(t *testing.T) {
 }
 
 func TestLinesThatCannotBeReadAreNamedAndCounted(t *testing.T) {
-	w, s := parallel(t), &transcript{session: "s", at: time.Now()}
+	w := parallel(t)
+	s := &transcript{session: "s", at: time.Now()}
 	respond := func(id string) string { return s.respond(id, "claude-haiku-4-5", 7, "end_turn", words(".")) }
 	text := respond("1") + "\n" + strings.Replace(respond("2"), `"output_tokens":7`, `"output_tokens":"7"`, 1) + strings.Replace(respond("3"), "}\n", ",}\n", 1) +
 		strings.Replace(respond("4"), `"timestamp":"`, `"timestamp":"on `, 1) + respond("5")[:40]

@@ -17,7 +17,8 @@ func TestAttachDetachAndUninstall(t *testing.T) {
 	w := parallel(t)
 	secret := testkit.Token(3)
 	original := `{"mcpServers": {"echo": {"command": "cat", "env": {"A": "b"}}, "keyed": {"command": "srv", "args": ["--token", "` + secret + `"]}, "web": {"url": "https://example.com/mcp"}}}`
-	cursor, shared := w.write("dotfiles/mcp.json", original), w.write("project/.mcp.json", original)
+	cursor := w.write("dotfiles/mcp.json", original)
+	shared := w.write("project/.mcp.json", original)
 	link := filepath.Join(w.home, ".cursor", "mcp.json")
 	require.NoError(t, os.MkdirAll(filepath.Dir(link), 0o700))
 	require.NoError(t, os.Symlink(cursor, link))
@@ -49,7 +50,8 @@ func TestAttachDetachAndUninstall(t *testing.T) {
 	for _, arg := range entry.Get("args").Array() {
 		cmd.Args = append(cmd.Args, arg.Str)
 	}
-	cmd.Env, cmd.Stdin = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}, strings.NewReader("hello\n")
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
+	cmd.Stdin = strings.NewReader("hello\n")
 	assert.Equal(t, result{stdout: "hello\n"}, w.finish(cmd))
 	assert.DirExists(t, filepath.Join(w.data, "inbox"))
 

@@ -34,7 +34,8 @@ func (w *world) fill(path string, size int, next func(n int) string) (n int) {
 
 // imported returns the time of an import into a running serve, and the importer's peak memory in MB.
 func (w *world) imported(path string) (time.Duration, float64) {
-	cmd, began := w.program(toolspan, "import", path), time.Now()
+	cmd := w.program(toolspan, "import", path)
+	began := time.Now()
 	done := w.finish(cmd)
 	require.Zero(w, done.code, done.stderr)
 	usage := cmd.ProcessState.SysUsage().(*syscall.Rusage)
@@ -45,7 +46,9 @@ func (w *world) imported(path string) (time.Duration, float64) {
 func BenchmarkDesktopLog(b *testing.B) {
 	for _, size := range []int{1000, 10_000} {
 		b.Run(fmt.Sprint(size, "B-results"), func(b *testing.B) {
-			w, random, start := newWorld(b), rand.New(rand.NewPCG(1, 1)), time.Now().AddDate(0, 0, -30)
+			w := newWorld(b)
+			random := rand.New(rand.NewPCG(1, 1))
+			start := time.Now().AddDate(0, 0, -30)
 			path := filepath.Join(w.home, "logs", "mcp-server-pantry.log")
 			calls := w.fill(path, 1e9, func(n int) string {
 				at := start.Add(time.Duration(n) * 2 * time.Second).UTC()
@@ -65,14 +68,16 @@ func BenchmarkDesktopLog(b *testing.B) {
 
 // turn is a response that calls a tool, and the tool's result, which Claude Code writes twice.
 func (s *transcript) turn(random *rand.Rand, n, size int) string {
-	id, output := fmt.Sprint(s.session, "_", n), prose(random, size)
+	id := fmt.Sprint(s.session, "_", n)
+	output := prose(random, size)
 	return s.respond(id, "claude-sonnet-4-5", 5, "", words(prose(random, 200))) +
 		s.respond(id, "claude-sonnet-4-5", 100+n%50, "tool_use", toolUse("toolu_"+id, "Bash", object{"command": prose(random, 60)})) +
 		s.line("user", object{"content": []any{object{"type": "tool_result", "tool_use_id": "toolu_" + id, "content": output}}}, object{"toolUseResult": object{"stdout": output}})
 }
 
 func BenchmarkTranscripts(b *testing.B) {
-	w, random := newWorld(b), rand.New(rand.NewPCG(1, 1))
+	w := newWorld(b)
+	random := rand.New(rand.NewPCG(1, 1))
 	root := filepath.Join(w.home, "claude")
 	for n := range 500 {
 		s := &transcript{session: fmt.Sprint("s", n), at: time.Now().Add(-time.Duration(n+1) * 3 * time.Hour)}
@@ -96,7 +101,9 @@ func BenchmarkTranscripts(b *testing.B) {
 }
 
 func BenchmarkHugeTranscript(b *testing.B) {
-	w, random, s := newWorld(b), rand.New(rand.NewPCG(1, 1)), &transcript{session: "s", at: time.Now().AddDate(0, 0, -1)}
+	w := newWorld(b)
+	random := rand.New(rand.NewPCG(1, 1))
+	s := &transcript{session: "s", at: time.Now().AddDate(0, 0, -1)}
 	path := filepath.Join(w.home, "s.jsonl")
 	turns := w.fill(path, 7e8, func(n int) string { return s.turn(random, n, 2000+8_500_000*(n%200/199)) })
 	w.serve()
@@ -106,7 +113,8 @@ func BenchmarkHugeTranscript(b *testing.B) {
 }
 
 func BenchmarkIdleAndStart(b *testing.B) {
-	w, random := newWorld(b), rand.New(rand.NewPCG(1, 1))
+	w := newWorld(b)
+	random := rand.New(rand.NewPCG(1, 1))
 	for n := range 5000 {
 		s := &transcript{session: fmt.Sprint("s", n), at: time.Now().Add(-time.Duration(n+1) * 20 * time.Minute)}
 		path := w.write(fmt.Sprintf(".claude/projects/p%d/%s.jsonl", n%100, s.session), s.turn(random, 0, 500))

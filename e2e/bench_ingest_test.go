@@ -41,7 +41,8 @@ type rig struct {
 func newRig(b *testing.B, dir string) *rig {
 	patience = 30 * time.Minute
 	r := &rig{world: newWorld(b), dsn: storetest.DSN(storetest.EngineIn(b, dir), "toolspan")}
-	r.world, r.store = r.with("TOOLSPAN_CLICKHOUSE="+r.dsn), storetest.Open(b, r.dsn)
+	r.world = r.with("TOOLSPAN_CLICKHOUSE=" + r.dsn)
+	r.store = storetest.Open(b, r.dsn)
 	children, _ := (&psprocess.Process{Pid: int32(os.Getpid())}).Children()
 	for _, child := range children {
 		if line, _ := child.Cmdline(); strings.Contains(line, dir) {
@@ -81,9 +82,12 @@ func (r *rig) ingest(s *server, database string, t traffic) cost {
 	}
 	table, view, rows := "toolspan.spans", "toolspan.calls", t.calls
 	if database == "peer" {
-		table, view, rows = "peer.otel_traces", "peer.otel_traces", t.spans()
+		table = "peer.otel_traces"
+		view = "peer.otel_traces"
+		rows = t.spans()
 	}
-	collector, clickhouse := cpuSeconds(s.Process.Pid), cpuSeconds(r.engine)
+	collector := cpuSeconds(s.Process.Pid)
+	clickhouse := cpuSeconds(r.engine)
 	began := r.sendAll(s.grpc, t)
 	for database != "peer" && spool.BacklogUnder(r.data) > 0 {
 		require.NotContains(r, s.said(), "failed")
@@ -124,7 +128,8 @@ func (r *rig) compare(b *testing.B, t traffic) {
 var alone = flag.Bool("alone", false, "leave out the stock pipeline, as when profiling")
 
 func BenchmarkIngest(b *testing.B) {
-	many, large := usualTraffic(*spans/4, 0), usualTraffic(*spans/200, 100_000)
+	many := usualTraffic(*spans/4, 0)
+	large := usualTraffic(*spans/200, 100_000)
 	many.perRequest, many.senders, large.perRequest = 1, 200, 10
 	twice := usualTraffic(*spans/2, 0)
 	twice.twice = true
@@ -138,7 +143,8 @@ func BenchmarkIngest(b *testing.B) {
 
 // BenchmarkRedaction compares what each processor adds to a collector that only receives.
 func BenchmarkRedaction(b *testing.B) {
-	w, t := newWorld(b), usualTraffic(*spans/4, 650)
+	w := newWorld(b)
+	t := usualTraffic(*spans/4, 650)
 	spent := func(s *server) float64 {
 		defer s.stop()
 		before := cpuSeconds(s.Process.Pid)

@@ -115,7 +115,8 @@ func BenchmarkDashboards(b *testing.B) {
 				continue
 			}
 			done[sql] = true
-			ours, against := timed(sql), ""
+			ours := timed(sql)
+			against := ""
 			if stock := peerQueries[title] + peerQueries[name]; stock != "" && !*alone {
 				peer := timed(stock)
 				against = fmt.Sprintf("against %7v: %.1fx", peer, float64(peer)/float64(ours))
@@ -139,7 +140,8 @@ func BenchmarkDashboards(b *testing.B) {
 
 // BenchmarkPages times every page and report, on the usual traffic and on some that nothing was tuned to.
 func BenchmarkPages(b *testing.B) {
-	week, wide := usualTraffic(*history, 650), usualTraffic(*history/5, 0)
+	week := usualTraffic(*history, 650)
+	wide := usualTraffic(*history/5, 0)
 	week.lasting, wide.lasting, wide.tools = 7*24*time.Hour, 365*24*time.Hour, 417
 	for name, t := range map[string]traffic{"week": week, "year-of-5000-tools": wide} {
 		b.Run(name, func(b *testing.B) {
@@ -160,7 +162,8 @@ func BenchmarkPages(b *testing.B) {
 			for _, command := range []string{"tools", "cost", "top", "drift list", "store stats", "doctor"} {
 				fmt.Printf("toolspan %-41s %v\n", command, median(func() { r.run(strings.Fields(command)...) }))
 			}
-			tab, id := r.open(s.process).sees("#connection", "live"), uint64(os.Getpid())<<8
+			tab := r.open(s.process).sees("#connection", "live")
+			id := uint64(os.Getpid()) << 8
 			fmt.Printf("%-50s %v\n", "from a call to the screen", median(func() {
 				id++
 				r.send(s.http, spantest.Traces(spantest.Span{ID: id, At: time.Now(), Tool: fmt.Sprint("t", id)}))
@@ -177,7 +180,8 @@ func BenchmarkMatching(b *testing.B) {
 			t := usualTraffic(calls, 0)
 			t.lasting = time.Duration(calls) * 60 * time.Millisecond
 			r := rigWith(b, t, false)
-			s, id := r.serve(), uint64(os.Getpid())<<8
+			s := r.serve()
+			id := uint64(os.Getpid()) << 8
 			merged := func(at time.Time, deliver func(ptrace.Traces)) time.Duration {
 				return median(func() {
 					id += 2

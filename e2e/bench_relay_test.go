@@ -153,7 +153,9 @@ func BenchmarkWrap(b *testing.B) {
 func BenchmarkProxy(b *testing.B) {
 	self, _ := os.Executable()
 	eachLoad(b, func(b *testing.B, w *world, size, callers int) {
-		upstream, bare, ours := freeAddress(), freeAddress(), freeAddress()
+		upstream := freeAddress()
+		bare := freeAddress()
+		ours := freeAddress()
 		w.listening(upstream, w.program(self, "as-http", fmt.Sprint(size), upstream))
 		w.listening(bare, w.program(self, "as-proxy", "0", bare, upstream))
 		p := w.listening(ours, w.program(toolspan, "proxy", "--upstream", "http://"+upstream+"/mcp", "--listen", ours))

@@ -70,7 +70,9 @@ func (t traffic) request(n int) ptrace.Traces {
 	}
 	traces := t.served(n / 2)
 	for resource, span := range attr.Spans(traces) {
-		server, outer, trace := attr.Text(resource, "service.name"), span.SpanID(), span.TraceID()
+		server := attr.Text(resource, "service.name")
+		outer := span.SpanID()
+		trace := span.TraceID()
 		outer[0]++
 		linked := server[len(server)-1]%2 == 0
 		if n%2 == 0 {
@@ -94,17 +96,21 @@ func (t traffic) request(n int) ptrace.Traces {
 
 // served returns one request's calls as their servers saw them.
 func (t traffic) served(n int) ptrace.Traces {
-	random, traces := rand.New(rand.NewPCG(uint64(n), 1)), ptrace.NewTraces()
+	random := rand.New(rand.NewPCG(uint64(n), 1))
+	traces := ptrace.NewTraces()
 	servers := map[int]ptrace.SpanSlice{}
 	for call := n * t.perRequest; call < (n+1)*t.perRequest; call++ {
-		server, tool, user := random.IntN(12), random.IntN(t.tools), random.IntN(200)
+		server := random.IntN(12)
+		tool := random.IntN(t.tools)
+		user := random.IntN(200)
 		if _, begun := servers[server]; !begun {
 			resource := traces.ResourceSpans().AppendEmpty()
 			resource.Resource().Attributes().PutStr("service.name", fmt.Sprint("server-", server))
 			resource.Resource().Attributes().PutStr("host.name", fmt.Sprint("host-", server))
 			servers[server] = resource.ScopeSpans().AppendEmpty().Spans()
 		}
-		span, start := servers[server].AppendEmpty(), t.until.Add(-time.Duration(float64(t.lasting)*float64(t.calls-call)/float64(t.calls)))
+		span := servers[server].AppendEmpty()
+		start := t.until.Add(-time.Duration(float64(t.lasting) * float64(t.calls-call) / float64(t.calls)))
 		id := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, random.Uint64()), random.Uint64()), random.Uint64())
 		span.SetTraceID(pcommon.TraceID(id))
 		span.SetSpanID(pcommon.SpanID(id[16:]))
@@ -166,7 +172,8 @@ func (t traffic) requests() func(n int) []byte {
 func (w *world) sendAll(address string, t traffic) time.Time {
 	var next atomic.Int64
 	var senders sync.WaitGroup
-	request, began := t.requests(), time.Now()
+	request := t.requests()
+	began := time.Now()
 	for range t.senders {
 		conn, err := grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()))
 		require.NoError(w, err)

@@ -121,7 +121,8 @@ func (b *browser) walk(check func()) string {
 	}
 	for _, path := range everyPage {
 		b.visit(path)
-		if look(); b.text("a.row") != "" {
+		look()
+		if b.text("a.row") != "" {
 			b.follow("a.row")
 			look()
 		}

@@ -21,7 +21,8 @@ func newCluster(t *testing.T) *storetest.Cluster {
 
 func TestTheCasesHoldOnTwoShards(t *testing.T) {
 	t.Parallel()
-	cluster, databases := newCluster(t), 0
+	cluster := newCluster(t)
+	databases := 0
 	eachCase(t, func(t *testing.T, check func(*world)) {
 		databases++
 		check(newWorld(t).with("TOOLSPAN_CLICKHOUSE=" + cluster.DSN(databases%2, fmt.Sprint("case", databases))))
@@ -31,8 +32,10 @@ func TestTheCasesHoldOnTwoShards(t *testing.T) {
 func TestTwoCollectorsCountOnceWhileAShardIsDown(t *testing.T) {
 	first := parallel(t)
 	cluster := newCluster(t)
-	first, second := first.with("TOOLSPAN_CLICKHOUSE="+cluster.DSN(0, "toolspan")), newWorld(t).with("TOOLSPAN_CLICKHOUSE="+cluster.DSN(1, "toolspan"))
-	a, b := first.serve(), second.serve()
+	first = first.with("TOOLSPAN_CLICKHOUSE=" + cluster.DSN(0, "toolspan"))
+	second := newWorld(t).with("TOOLSPAN_CLICKHOUSE=" + cluster.DSN(1, "toolspan"))
+	a := first.serve()
+	b := second.serve()
 	l := first.load(a, b)
 	time.Sleep(2 * time.Second)
 	cluster.Stop(1)

@@ -26,7 +26,8 @@ func (w *world) listAndCall(flags []string, tools ...object) {
 func TestDriftIsReportedGradedAndAccepted(t *testing.T) {
 	w := parallel(t)
 	long := strings.Repeat("Adds two numbers. ", 2000)
-	add, idle := toolDefinition("add", long), toolDefinition("idle", "Does nothing.")
+	add := toolDefinition("add", long)
+	idle := toolDefinition("idle", "Does nothing.")
 	w.listAndCall(nil, add, idle)
 	assert.Equal(t, result{}, w.run("drift", "check"))
 	assert.Equal(t, []string{"shell|tool|idle"}, w.rows("SELECT server, kind, name FROM definitions WHERE name = '"+gjson.Get(w.must("drift", "definitions", "--unused", "--format", "json"), "0.name").Str+"'"))

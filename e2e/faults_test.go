@@ -129,7 +129,8 @@ func (w *world) load(servers ...*server) *load {
 		}
 	})
 	repeat(&l.shim, 300*time.Millisecond, func(int) { w.wrapShell(rpcCall(1, "wrapped", nil), "read -r _; echo '"+rpcResult(1, "x")+"'") })
-	live, start := w.desktopLog("mcp-server-pantry.log"), spantest.Noon.Add(-24*time.Hour)
+	live := w.desktopLog("mcp-server-pantry.log")
+	start := spantest.Noon.Add(-24 * time.Hour)
 	line := func(at int, text string) string {
 		return start.Add(time.Duration(at)*time.Second).Format("2006-01-02T15:04:05.000Z") + " [pantry] [info] Message from " + text
 	}
@@ -140,7 +141,8 @@ func (w *world) load(servers ...*server) *load {
 		}
 		w.appendTo(live, line(2*n+1, "server: "+rpcResult(n, "x")))
 	})
-	session, path := &transcript{session: "s", at: start}, w.write(".claude/projects/p/s.jsonl", "")
+	session := &transcript{session: "s", at: start}
+	path := w.write(".claude/projects/p/s.jsonl", "")
 	repeat(&l.responses, 50*time.Millisecond, func(n int) {
 		w.appendTo(path, session.respond(fmt.Sprint(n), "claude-sonnet-5", 1, "", words("a")))
 		time.Sleep(10 * time.Millisecond)
@@ -174,7 +176,8 @@ func (w *world) awaitExactly(l *load) {
 
 func TestAcknowledgedMeansKeptThroughKills(t *testing.T) {
 	w := parallel(t)
-	s, random := w.serve(), rand.New(rand.NewPCG(*faultSeed, 0))
+	s := w.serve()
+	random := rand.New(rand.NewPCG(*faultSeed, 0))
 	l := w.load(s)
 	for range *kills {
 		time.Sleep(time.Duration(200+random.IntN(1200)) * time.Millisecond)
@@ -198,7 +201,8 @@ func TestAcknowledgedMeansKeptThroughCutConnections(t *testing.T) {
 	relay := w.wire(engine.Addr())
 	relay.down.Store(true) // at the start too
 	s := w.serve("--clickhouse", fmt.Sprintf("clickhouse://writer:%s@%s/toolspan", engine.Access().WriterPassword, relay.address))
-	l, random := w.load(s), rand.New(rand.NewPCG(*faultSeed, 1))
+	l := w.load(s)
+	random := rand.New(rand.NewPCG(*faultSeed, 1))
 	time.Sleep(time.Second)
 	relay.down.Store(false)
 	for cut := range int64(*kills) {

@@ -95,7 +95,8 @@ func (g *grafana) query(sql string) (lines []string, frame *data.Frame) {
 		var cells []string
 		for i, pointer := range pointers {
 			value := reflect.ValueOf(pointer).Elem().Interface()
-			if cells = append(cells, tabular.Text(value)); frame.Fields[i].Type() == data.FieldTypeString {
+			cells = append(cells, tabular.Text(value))
+			if frame.Fields[i].Type() == data.FieldTypeString {
 				value = cells[i]
 			}
 			frame.Fields[i].Append(value)
@@ -125,7 +126,8 @@ func (g *grafana) everything() map[string]string {
 	files, _ := filepath.Glob(g.dir + "/dashboards/toolspan/*.json")
 	require.Len(g, files, 8)
 	for _, file := range files {
-		board, name := gjson.Parse(g.read(file)), strings.TrimSuffix(filepath.Base(file), ".json")
+		board := gjson.Parse(g.read(file))
+		name := strings.TrimSuffix(filepath.Base(file), ".json")
 		for _, panel := range board.Get("panels").Array() {
 			assert.NotEmpty(g, panel.Get("description").Str)
 			run(name+"/"+panel.Get("title").Str, panel.Get("targets.0"))

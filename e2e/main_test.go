@@ -28,10 +28,12 @@ func TestMain(m *testing.M) {
 }
 
 func run(m *testing.M) (code int, err error) {
-	if library, err = engine.Library(context.Background(), os.Stderr); err != nil {
+	library, err = engine.Library(context.Background(), os.Stderr)
+	if err != nil {
 		return 0, err
 	}
-	if binaries, err = os.MkdirTemp("", "toolspan-e2e"); err != nil {
+	binaries, err = os.MkdirTemp("", "toolspan-e2e")
+	if err != nil {
 		return 0, err
 	}
 	defer os.RemoveAll(binaries)

@@ -30,7 +30,9 @@ func knownCalls(start time.Time) (spans []spantest.Span) {
 			mcpspan.User: "sales", mcpspan.Client: "cursor", mcpspan.SessionID: "morning", mcpspan.Arguments: fmt.Sprintf(`{"query":"pear%d"}`, n),
 		}}
 		if n%10 == 0 {
-			span.Outcome, span.Message, span.With[mcpspan.User] = mcpspan.ToolError, fmt.Sprintf("shelf %d is empty", n), "ops"
+			span.Outcome = mcpspan.ToolError
+			span.Message = fmt.Sprintf("shelf %d is empty", n)
+			span.With[mcpspan.User] = "ops"
 		}
 		if n == 100 {
 			span.Outcome, span.Message, span.With[mcpspan.HTTPStatus] = mcpspan.Error, "Too Many Requests", 429
@@ -120,7 +122,8 @@ func TestRecordedTextStaysText(t *testing.T) {
 	outside := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { reached.Add(1) }))
 	t.Cleanup(outside.Close)
 	hostile := `=1+1"'\></script><img class=planted src=` + outside.URL + ` onerror="top.ran=1">` + "\x1b]0;x\a{{.}}"
-	s, with := w.serve(), object{}
+	s := w.serve()
+	with := object{}
 	for _, key := range []string{mcpspan.User, mcpspan.Client, mcpspan.ClientVersion, mcpspan.SessionID, mcpspan.Arguments, mcpspan.Result, mcpspan.ErrorType, mcpspan.Host} {
 		with[key] = hostile
 	}
@@ -208,7 +211,8 @@ func TestThePageIsGuarded(t *testing.T) {
 
 func TestAnAgentIsEditedOnlyWhenAllowed(t *testing.T) {
 	w := parallel(t)
-	agent, outside := w.write(".claude/agents/judge.md", "---\nname: judge\ndescription: Judges.\n---\nOld words.\n"), w.write("outside.md", "Not an agent.")
+	agent := w.write(".claude/agents/judge.md", "---\nname: judge\ndescription: Judges.\n---\nOld words.\n")
+	outside := w.write("outside.md", "Not an agent.")
 	require.NoError(t, os.Symlink(outside, filepath.Join(w.home, ".claude/agents/link.md")))
 	w.write(".claude/settings.json", `{"hooks":{"Stop":[{"hooks":[{"type":"command","command":"`+outside+`"}]}]}}`)
 	const home = "/analytics?tab=system&part=claude"

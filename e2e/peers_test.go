@@ -68,7 +68,8 @@ func TestTheClientAndToolsAgree(t *testing.T) {
 		failures := 0
 		for _, s := range saw {
 			if s.Name == row.Get("tool").Str {
-				if waits = append(waits, s.MS); s.Failed {
+				waits = append(waits, s.MS)
+				if s.Failed {
 					failures++
 				}
 			}
@@ -221,7 +222,8 @@ func (w *world) awaitTwoUsers(address string) {
 
 func TestTypeScriptMiddleware(t *testing.T) {
 	w := parallel(t)
-	s, address := w.serve(), freeAddress()
+	s := w.serve()
+	address := freeAddress()
 	const example = "../sdk/examples/typescript"
 	cmd := w.with("OTEL_EXPORTER_OTLP_ENDPOINT=http://"+s.http, "OTEL_BSP_SCHEDULE_DELAY=50").program("node", "--import=tsx", "server.ts", portOf(address))
 	cmd.Dir = npm(w, example, ".")

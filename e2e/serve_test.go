@@ -120,7 +120,8 @@ func (w *world) appendTo(path string, lines ...string) {
 
 func TestDesktopLogsAreFollowedThroughRestartRotationAndTruncation(t *testing.T) {
 	w := parallel(t)
-	live, secret := w.desktopLog("mcp-server-pantry.log"), testkit.Token(2)
+	live := w.desktopLog("mcp-server-pantry.log")
+	secret := testkit.Token(2)
 	ask := func(second, id int) string {
 		return desktopLine(second, "Message from client: "+rpcCall(id, fmt.Sprint("tool", id), object{"note": secret}))
 	}

@@ -74,7 +74,8 @@ func TestPeopleSignIn(t *testing.T) {
 
 func TestAProxyVouchesForPeopleAndAnIssuerForSenders(t *testing.T) {
 	w := parallel(t)
-	issuer, secret := w.issuer(), testkit.Random(1, 24, testkit.Alnum)
+	issuer := w.issuer()
+	secret := testkit.Random(1, 24, testkit.Alnum)
 	s := w.serve("--shared", "--config", w.write("team.yaml", jsonOf(object{"extensions": object{
 		"web":        object{"sign_in": object{"proxy": object{"user_header": "X-User", "groups_header": "X-Groups", "secret": secret}, "admins": []string{"group:platform"}, "viewers": []string{"sales"}}},
 		"senderauth": object{"oidc": object{"issuer": issuer.Issuer(), "audience": "toolspan", "service_role": "gateway"}},

@@ -53,7 +53,8 @@ func (c certificate) flags() []string {
 
 func (c certificate) status(w *world, method, url, token, body string) int {
 	r, _ := http.NewRequestWithContext(w.Context(), method, url, strings.NewReader(body))
-	if r.Header.Set("Content-Type", "application/json"); token != "" {
+	r.Header.Set("Content-Type", "application/json")
+	if token != "" {
 		r.Header.Set("Authorization", "Bearer "+token)
 	}
 	response, err := c.client.Do(r)
@@ -75,7 +76,8 @@ func TestSendersAuthenticate(t *testing.T) {
 	w.knownSpend(time.Now())
 	s := w.serve(c.flags()...)
 	assert.Empty(t, s.link(), "a server's log holds no token")
-	personal, service := w.token("sales"), w.token("gateway", "--service")
+	personal := w.token("sales")
+	service := w.token("gateway", "--service")
 	post := func(token string, id uint64) int {
 		span := spantest.Traces(spantest.Span{ID: id, With: object{mcpspan.User: "ops", mcpspan.Sender: "forged"}})
 		return c.status(w, http.MethodPost, "https://"+s.http+"/v1/traces", token, w.read(w.writeTraces("span.json", span)))

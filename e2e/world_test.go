@@ -134,7 +134,8 @@ func (w *world) await(query string, want ...string) {
 	w.Helper()
 	var done result
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(150 * time.Millisecond) {
-		if done = w.run("sql", query, "--format", "json"); done.code == 0 && assert.ObjectsAreEqual(want, barred(done.stdout)) {
+		done = w.run("sql", query, "--format", "json")
+		if done.code == 0 && assert.ObjectsAreEqual(want, barred(done.stdout)) {
 			return
 		}
 	}
@@ -183,7 +184,8 @@ func (p *process) stop() { p.signal(syscall.SIGTERM) }
 
 func (w *world) background(cmd *exec.Cmd) *process {
 	p := &process{Cmd: cmd, exited: make(chan struct{})}
-	if cmd.Stderr = p; cmd.Stdout == nil {
+	cmd.Stderr = p
+	if cmd.Stdout == nil {
 		cmd.Stdout = p
 	}
 	require.NoError(w, cmd.Start())

@@ -187,12 +187,14 @@ func TestWrapCountsWhatItDrops(t *testing.T) {
 }
 
 func TestWrapSendsElsewhereWithoutContentAndOutlastsARefusal(t *testing.T) {
-	w, team := parallel(t), newWorld(t)
+	w := parallel(t)
+	team := newWorld(t)
 	s := team.serve()
 	var accepting atomic.Bool
 	gate := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) {
 		status := http.StatusUnauthorized
-		if body, _ := io.ReadAll(r.Body); accepting.Load() && r.Header.Get("Authorization") == "Bearer letmein" {
+		body, _ := io.ReadAll(r.Body)
+		if accepting.Load() && r.Header.Get("Authorization") == "Bearer letmein" {
 			status, _ = request(r.Context(), r.Method, "http://"+s.http+r.URL.Path, body, "Content-Type", r.Header.Get("Content-Type"), "Content-Encoding", r.Header.Get("Content-Encoding"))
 		}
 		reply.WriteHeader(status)
