@@ -15,83 +15,118 @@ import (
 )
 
 const (
-	// givenUp is past Desktop's own timeout of four minutes. An id that is reused after it shows that the app was killed.
-	givenUp = 5 * time.Minute
+	// givenUpAfter is past Desktop's own timeout of four minutes. An id that is reused after it shows that the app was killed.
+	givenUpAfter = 5 * time.Minute
 	// lateClose is how long after a planned shutdown the old process may still log its exit.
 	lateClose = 5 * time.Second
+	// usualKeySize is enough room for what nearly every id is made from.
+	usualKeySize = 128
 )
 
-// connection is one server as one log tells of it. Its exported fields are saved with the bookmarks.
+// connectionKey tells connections apart. mcp.log and a server's own file each tell the whole story, so each has its own.
+type connectionKey struct {
+	dir, server string
+	echo        bool
+}
+
+// connection is one server as one log tells of it. Its exported fields are saved with the bookmarks,
+// so their names are a stored format.
 type connection struct {
 	Dir, Server string
 	Echo        bool
-	Peers       pairing.Peers
-	Open        []*pairing.Call `json:",omitempty"`
-	// Last is the time of the latest line, and Twins counts the lines at that time by their hash.
+	// Peers and Open are the tracker's, as of the last save.
+	Peers pairing.Peers
+	Open  []*pairing.Call `json:",omitempty"`
+	// Last is the time of the latest line that was given an id, and Twins counts the lines at that time by their hash.
 	Last  time.Time
 	Twins map[uint64]uint64 `json:",omitempty"`
 	// ShutDown is when a planned shutdown was logged, until the old process has logged its exit.
-	ShutDown       time.Time `json:",omitzero"`
-	SkipClientGone bool      `json:",omitempty"`
+	ShutDown time.Time `json:",omitzero"`
+	// SkipClientGone says that the next closing of the client's transport is that old process's too.
+	SkipClientGone bool `json:",omitempty"`
 
 	tracker *pairing.Tracker
 }
 
-// identify returns 24 bytes that depend only on a line's content, and on how many equal lines share its time.
-func (c *connection) identify(at time.Time, parts ...string) (id [24]byte) {
-	if !at.Equal(c.Last) || c.Twins == nil {
-		c.Last, c.Twins = at, map[uint64]uint64{}
-	}
-	key := binary.AppendVarint(append(make([]byte, 0, 128), c.Server...), at.UnixNano())
-	for _, part := range parts {
-		key = append(append(key, 0), part...)
-	}
-	if c.Echo {
-		key = append(key, 1)
-	}
-	line := xxh3.Hash(key)
-	wide := xxh3.Hash128Seed(key, c.Twins[line]).Bytes()
-	copy(id[:], wide[:])
-	binary.BigEndian.PutUint64(id[16:], xxh3.Hash(wide[:]))
-	c.Twins[line]++
-	return id
+func (c *connection) key() connectionKey {
+	return connectionKey{dir: c.Dir, server: c.Server, echo: c.Echo}
 }
 
-func (c *connection) traffic(from pairing.Side, message jsonrpc.Message, at time.Time) {
+// identify returns ids that depend only on a line's content, and on how many equal lines before it share its time.
+// They must never change, or a log that is read again would count twice.
+func (c *connection) identify(at time.Time, parts ...string) (traceID [16]byte, spanID [8]byte) {
+	if !at.Equal(c.Last) || c.Twins == nil {
+		c.Last = at
+		c.Twins = map[uint64]uint64{}
+	}
+	content := append(make([]byte, 0, usualKeySize), c.Server...)
+	content = binary.AppendVarint(content, at.UnixNano())
+	for _, part := range parts {
+		content = append(content, 0)
+		content = append(content, part...)
+	}
+	if c.Echo {
+		content = append(content, 1)
+	}
+	hash := xxh3.Hash(content)
+	traceID = xxh3.Hash128Seed(content, c.Twins[hash]).Bytes()
+	c.Twins[hash]++
+	binary.BigEndian.PutUint64(spanID[:], xxh3.Hash(traceID[:]))
+	return traceID, spanID
+}
+
+// observe gives the tracker one message.
+func (c *connection) observe(from pairing.Side, message jsonrpc.Message, at time.Time) {
 	if message.Kind != jsonrpc.Request {
 		c.tracker.Observe(from, message, at)
 		return
 	}
-	for old := c.tracker.Oldest(from, message.ID); old != nil && at.Sub(old.Start) > givenUp; old = c.tracker.Oldest(from, message.ID) {
-		c.tracker.End(old, mcpspan.Disconnected, "Claude Desktop restarted", time.Time{})
-	}
-	id := c.identify(at, string(from), message.Method, message.ID.Text)
+	c.endGivenUp(from, message.ID, at)
+	traceID, spanID := c.identify(at, string(from), message.Method, message.ID.Text)
 	if message.Method == "initialize" {
-		c.tracker.Peers = pairing.Peers{Session: hex.EncodeToString(id[:16])}
+		// A stdio connection has no session id, so its handshake's trace id serves as one.
+		c.tracker.Peers = pairing.Peers{Session: hex.EncodeToString(traceID[:])}
 	}
-	c.tracker.Request(from, message, at, [16]byte(id[:16]), [8]byte(id[16:]))
+	c.tracker.Request(from, message, at, traceID, spanID)
 }
 
-// closed ends the open calls if a line says that the connection has closed.
-func (c *connection) closed(message string, at time.Time) {
+// endGivenUp ends the calls that still hold an id long after Desktop would have timed them out.
+func (c *connection) endGivenUp(from pairing.Side, id jsonrpc.ID, now time.Time) {
+	for {
+		old := c.tracker.Oldest(from, id)
+		if old == nil || now.Sub(old.Start) <= givenUpAfter {
+			return
+		}
+		c.tracker.End(old, mcpspan.Disconnected, "Claude Desktop restarted", time.Time{})
+	}
+}
+
+// observeClosing ends the open calls if a message says that their connection has closed.
+//
+// When Desktop restarts a server it logs a planned shutdown, and the old process logs both transports' closing some time later.
+// By then the open calls are the new process's, so those two messages end nothing.
+func (c *connection) observeClosing(message string, at time.Time) {
 	switch {
-	case strings.HasPrefix(message, serverGone+" ("):
+	case strings.HasPrefix(message, serverGone+" ("): // the reason for a planned shutdown follows
 		c.ShutDown = at
+		c.disconnect(at)
 	case message == serverGone && at.Sub(c.ShutDown) <= lateClose:
-		// By now the open calls are the new process's.
-		c.ShutDown, c.SkipClientGone = time.Time{}, true
-		return
+		c.ShutDown = time.Time{}
+		c.SkipClientGone = true
 	case strings.HasPrefix(message, clientGone) && c.SkipClientGone:
 		c.SkipClientGone = false
-		return
-	case !strings.HasPrefix(message, serverGone) && !strings.HasPrefix(message, clientGone):
-		return
+	case strings.HasPrefix(message, serverGone), strings.HasPrefix(message, clientGone):
+		c.disconnect(at)
 	}
+}
+
+func (c *connection) disconnect(at time.Time) {
 	c.SkipClientGone = false
 	c.tracker.Disconnect("The connection closed", at)
 }
 
-func (c *connection) snapshot() *connection {
-	c.Peers, c.Open = c.tracker.Peers, slices.Collect(c.tracker.Open)
-	return c
+// prepareToSave copies the tracker's state into the fields that are saved.
+func (c *connection) prepareToSave() {
+	c.Peers = c.tracker.Peers
+	c.Open = slices.Collect(c.tracker.Open)
 }

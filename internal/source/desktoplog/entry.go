@@ -1,25 +1,30 @@
 package desktoplog
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/toolspan/toolspan/internal/model/pairing"
 	"github.com/toolspan/toolspan/internal/process/redact"
 )
 
-// entry is a line that Desktop itself may have written. In a server's own file the server comes
-// before the level; in mcp.log, which echoes all those files, after it.
+// entry is a line that Desktop itself may have written. It has one of these forms:
+//
+//	TIME [SERVER] [LEVEL] MESSAGE   in a server's own file, where some builds leave out the level
+//	TIME [LEVEL] [SERVER] MESSAGE   in mcp.log, which echoes all those files
+//	TIME [LEVEL] MESSAGE            in mcp.log of December 2024
 type entry struct {
 	time          time.Time
 	server, level string
 	message       string
-	echo          bool
+	// echo means that the line has a form of mcp.log.
+	echo bool
 	// certain means that no server's stderr would look like this.
 	certain bool
 }
 
+// These begin the messages that have a meaning for the parser.
 const (
 	fromClient = "Message from client: "
 	fromServer = "Message from server: "
@@ -28,137 +33,149 @@ const (
 	connected  = "Connected to MCP server "
 	serverGone = "Server transport closed"
 	clientGone = "Client transport closed"
+)
 
+const (
+	// emptySuffix ends most messages of the later builds.
 	emptySuffix = " { metadata: undefined }"
+	// maxStamp is how far into a line the end of its time is looked for.
+	maxStamp = 40
+	// bracketEnd follows a server's name and a level.
+	bracketEnd = "] "
 )
 
 var (
-	levels   = []string{"info", "error", "warn", "debug"}
+	levels = []string{"info", "error", "warn", "debug"}
+	// openings begin the messages that are known to be Desktop's.
 	openings = []string{
-		fromClient, fromServer, starting, serverGone, clientGone, "Using MCP server command: ", "Using built-in Node.js for MCP server",
-		"Era probe verdict: ", "Server started and connected successfully", "Shutting down server...", "Server disconnected. ", "Couldn't start ",
+		fromClient, fromServer, starting, serverGone, clientGone,
+		"Using MCP server command: ", "Using built-in Node.js for MCP server", "Era probe verdict: ",
+		"Server started and connected successfully", "Shutting down server...", "Server disconnected. ", "Couldn't start ",
 	}
 )
 
-func known(message string) bool {
+func hasKnownOpening(message string) bool {
 	return slices.ContainsFunc(openings, func(opening string) bool { return strings.HasPrefix(message, opening) })
 }
 
-func parseEntry(line string) (e entry, ok bool) {
-	stamp, _, found := strings.Cut(line[:min(len(line), 40)], " [")
-	if !found || len(stamp) < len(time.DateTime) || stamp[4] != '-' {
-		return e, false
+// parseEntry reads a line that begins with an entry's prefix.
+func parseEntry(line string) (entry, bool) {
+	at, rest, ok := cutTime(line)
+	if !ok {
+		return entry{}, false
+	}
+	level, rest := cutLevel(rest)
+	echo := level != ""
+	rest, bracketed := strings.CutPrefix(rest, "[")
+	if !bracketed {
+		return parseEarly(at, level, rest)
+	}
+	server, message := cutName(rest)
+	if server == "" {
+		return entry{}, false
+	}
+	if !echo {
+		level, message = cutLevel(message)
+	}
+	message, suffixed := strings.CutSuffix(strings.TrimRight(message, " \t"), emptySuffix)
+	// Two levels and the suffix come together only in the own file of a server that is named like a level.
+	if echo && suffixed && slices.Contains(levels, server) {
+		server, level = level, server
+		echo = false
+	}
+	return entry{time: at, server: server, level: level, message: message, echo: echo, certain: suffixed || hasKnownOpening(message)}, true
+}
+
+// cutTime reads the time that begins a line. The rest begins with the bracket after it.
+func cutTime(line string) (at time.Time, rest string, ok bool) {
+	stamp, _, found := strings.Cut(line[:min(len(line), maxStamp)], " [")
+	if !found || len(stamp) < len(time.DateTime) || stamp[len("2006")] != '-' {
+		return time.Time{}, "", false
 	}
 	var err error
-	if stamp[10] == 'T' {
-		e.time, err = time.Parse(time.RFC3339, stamp)
-	} else { // one build is said to use the prefix of main.log
-		e.time, err = time.ParseInLocation(time.DateTime, stamp, time.Local)
-	}
-	if err != nil {
-		return e, false
-	}
-	rest := line[len(stamp)+len(" ["):]
-	var after string
-	first, _, closed := strings.Cut(rest[:min(len(rest), redact.MaxName)], "] ")
-	if closed && slices.Contains(levels, first) {
-		e.level, e.echo, after = first, true, rest[len(first)+len("] "):]
-		if named, bracketed := strings.CutPrefix(after, "["); bracketed {
-			e.server, e.message, ok = splitName(named)
-		} else {
-			return e.early(after)
-		}
+	if stamp[len(time.DateOnly)] == 'T' {
+		at, err = time.Parse(time.RFC3339, stamp)
 	} else {
-		e.server, e.message, ok = splitName(rest)
-		e.takeLevel()
+		// One build is said to write local times, as Desktop's main.log does.
+		at, err = time.ParseInLocation(time.DateTime, stamp, time.Local)
 	}
-	var suffixed bool
-	e.message, suffixed = strings.CutSuffix(strings.TrimRight(e.message, " \t"), emptySuffix)
-	// Only a server that is named after a level gets here with a suffix.
-	if e.echo && slices.Contains(levels, e.server) && suffixed {
-		e.server, e.level, e.echo = e.level, e.server, false
-	}
-	e.certain = suffixed || known(e.message)
-	return e, ok
+	return at, line[len(stamp)+len(" "):], err == nil
 }
 
-// splitName splits "name] message". The name can hold brackets, so what follows them decides.
-func splitName(text string) (name, message string, ok bool) {
-	head := text[:min(len(text), redact.MaxName)]
-	for at := 0; ; at += len("] ") {
-		next := strings.Index(head[at:], "] ")
-		if next < 0 {
-			return name, message, ok
-		}
-		at += next
-		candidate := entry{message: text[at+len("] "):]}
-		if candidate.takeLevel(); candidate.level != "" || known(candidate.message) {
-			return text[:at], text[at+len("] "):], at > 0
-		}
-		if !ok && strings.Count(head[:at], "[") == strings.Count(head[:at], "]") {
-			name, message, ok = text[:at], text[at+len("] "):], at > 0
-		}
-	}
-}
-
-func (e *entry) takeLevel() {
-	if !strings.HasPrefix(e.message, "[") {
-		return
+// cutLevel splits "[level] rest". If the text does not begin with a level, all of it is the rest.
+func cutLevel(text string) (level, rest string) {
+	inside, bracketed := strings.CutPrefix(text, "[")
+	if !bracketed {
+		return "", text
 	}
 	for _, level := range levels {
-		if rest, found := strings.CutPrefix(e.message[1:], level); found && strings.HasPrefix(rest, "] ") {
-			e.level, e.message = level, rest[len("] "):]
-			return
+		if after, found := strings.CutPrefix(inside, level); found && strings.HasPrefix(after, bracketEnd) {
+			return level, after[len(bracketEnd):]
 		}
 	}
+	return "", text
 }
 
-// early reads the lines of December 2024, which name the server in the message.
-func (e entry) early(message string) (entry, bool) {
-	e.message, e.certain = message, true
-	for opening, closing := range map[string]string{connecting: "...", connected: "!"} {
-		if name, found := strings.CutPrefix(message, opening); found {
-			e.server = strings.TrimSuffix(name, closing)
-			return e, true
-		}
-	}
-	return e, false
-}
-
-// findEntry returns where an entry begins inside a line. Stderr with no final newline runs into Desktop's next line.
-func findEntry(line string) (at int, e entry, ok bool) {
-	const stampSize = len("2006-01-02T15:04:05.000Z")
-	for from := 0; ; from++ {
-		next := strings.Index(line[from:], "Z [")
+// cutName splits "name] rest", and returns an empty name if there is none. A name can hold brackets itself,
+// so it ends where a level or a known message follows or, failing that, where its brackets first balance.
+func cutName(text string) (name, rest string) {
+	head := text[:min(len(text), redact.MaxName)]
+	for end := 0; ; end += len(bracketEnd) {
+		next := strings.Index(head[end:], bracketEnd)
 		if next < 0 {
-			return 0, e, false
+			return name, rest
 		}
-		from += next
-		if at = from + 1 - stampSize; at > 0 {
-			if e, ok = parseEntry(line[at:]); ok && e.certain {
-				return at, e, true
-			}
+		end += next
+		before, after := text[:end], text[end+len(bracketEnd):]
+		if level, _ := cutLevel(after); level != "" || hasKnownOpening(after) {
+			return before, after
+		}
+		if name == "" && strings.Count(before, "[") == strings.Count(before, "]") {
+			name, rest = before, after
 		}
 	}
 }
 
-// firstEntry returns the first line of a file's head that is certainly Desktop's.
-func firstEntry(head []byte) (entry, bool) {
-	for line := range strings.Lines(strings.TrimPrefix(string(head), "\uFEFF")) {
-		line = strings.TrimSpace(line)
-		if e, ok := parseEntry(line); ok && e.certain {
-			return e, true
-		}
-		if _, e, ok := findEntry(line); ok {
-			return e, true
-		}
+// parseEarly reads a message of December 2024, which names the server in its text.
+func parseEarly(at time.Time, level, message string) (entry, bool) {
+	early := entry{time: at, level: level, message: message, echo: true, certain: true}
+	if name, found := strings.CutPrefix(message, connecting); found {
+		early.server = strings.TrimSuffix(name, "...")
+		return early, true
+	}
+	if name, found := strings.CutPrefix(message, connected); found {
+		early.server = strings.TrimSuffix(name, "!")
+		return early, true
 	}
 	return entry{}, false
 }
 
-// Recognise reports whether a file is one of Desktop's MCP logs. The name counts only
-// for a server's file, which may begin with any amount of that server's stderr.
-func Recognise(path string, head []byte) bool {
-	_, found := firstEntry(head)
-	return found || serverName.MatchString(filepath.Base(path))
+// findEntry looks for an entry that begins inside a line. Stderr that has no final newline runs into Desktop's next line.
+func findEntry(line string) (start int, found entry, ok bool) {
+	const beforeZone = len("2006-01-02T15:04:05.000")
+	for zone := 0; ; zone++ {
+		next := strings.Index(line[zone:], "Z [")
+		if next < 0 {
+			return 0, entry{}, false
+		}
+		zone += next
+		start := zone - beforeZone
+		if start <= 0 {
+			continue
+		}
+		if inner, ok := parseEntry(line[start:]); ok && inner.certain {
+			return start, inner, true
+		}
+	}
+}
+
+// traffic returns the sender and the payload, if the entry tells of a JSON-RPC message.
+func (e *entry) traffic() (from pairing.Side, payload string, ok bool) {
+	if payload, found := strings.CutPrefix(e.message, fromClient); found {
+		return pairing.Client, payload, true
+	}
+	if payload, found := strings.CutPrefix(e.message, fromServer); found {
+		return pairing.Server, payload, true
+	}
+	return "", "", false
 }

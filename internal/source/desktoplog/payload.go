@@ -11,6 +11,16 @@ import (
 	"github.com/toolspan/toolspan/internal/model/jsonrpc"
 )
 
+const (
+	// maxCutPayload is more than any build leaves of a payload that it cuts.
+	maxCutPayload = 16 << 10
+	// maxOffCentre is how much the lengths of the two ends of such a payload can differ.
+	maxOffCentre = 2
+	// sizeBits bounds the size that a mark may claim, so that sums of sizes cannot overflow.
+	sizeBits = 48
+)
+
+// cutMark stands where the middle of a payload was left out, by Desktop or by package tail.
 var cutMark = regexp.MustCompile(`\.\.\.\[(\d+) (?:chars|bytes) truncated\]\.\.\.`)
 
 // readPayload reads what follows "Message from ...: " in any era: whole JSON, cut JSON or a summary.
@@ -24,36 +34,47 @@ func readPayload(payload string) []jsonrpc.Message {
 	return jsonrpc.ParseAny(payload)
 }
 
-// readCut takes a mark for Desktop's own only where that would stand, in the middle of a short payload.
-// One elsewhere is part of a tool's output.
+// readCut reads a payload whose middle has been left out. In valid JSON, a mark counts only at the centre,
+// where Desktop would put it. One elsewhere is part of a tool's output.
 func readCut(payload string) (jsonrpc.Message, bool) {
-	// A search is fastest for what begins with a rare byte.
-	if len(payload) > 16<<10 || !strings.Contains(payload, "]...") {
+	// This search spares most payloads the pattern. It is fast because it begins with a rare byte.
+	if len(payload) > maxCutPayload || !strings.Contains(payload, "]...") {
 		return jsonrpc.Message{}, false
 	}
-	var best []int
-	offCentre := len(payload)
-	for _, at := range cutMark.FindAllStringSubmatchIndex(payload, -1) {
-		if off := max(units(payload[:at[0]])-units(payload[at[1]:]), units(payload[at[1]:])-units(payload[:at[0]])); off < offCentre {
-			best, offCentre = at, off
-		}
-	}
-	if best == nil || offCentre > 2 && gjson.Valid(payload) {
+	match, offCentre := centralMark(payload)
+	if match == nil || offCentre > maxOffCentre && gjson.Valid(payload) {
 		return jsonrpc.Message{}, false
 	}
-	head, mark, tail := payload[:best[0]], payload[best[0]:best[1]], payload[best[1]:]
+	head, mark, tail := payload[:match[0]], payload[match[0]:match[1]], payload[match[1]:]
 	message, ok := jsonrpc.ParseCut(head, mark, tail)
-	missing, _ := strconv.ParseInt(payload[best[2]:best[3]], 10, 48)
+	if !ok {
+		return jsonrpc.Message{}, false
+	}
+	missing, _ := strconv.ParseInt(payload[match[2]:match[3]], 10, sizeBits) // too large a number gives the largest
 	message.Size = int64(len(head)+len(tail)) + missing
-	return message, ok
+	return message, true
 }
 
-// units counts text as JavaScript does.
-func units(text string) (n int) {
-	for _, r := range text {
-		n += utf16.RuneLen(r)
+// centralMark returns the submatch indexes of the mark nearest to the centre, or nil,
+// and by how much the text on one side of it is longer than that on the other.
+func centralMark(payload string) (match []int, offCentre int) {
+	offCentre = len(payload)
+	for _, candidate := range cutMark.FindAllStringSubmatchIndex(payload, -1) {
+		difference := utf16Length(payload[:candidate[0]]) - utf16Length(payload[candidate[1]:])
+		if off := max(difference, -difference); off < offCentre {
+			match, offCentre = candidate, off
+		}
 	}
-	return n
+	return match, offCentre
+}
+
+// utf16Length measures text as JavaScript does.
+func utf16Length(text string) int {
+	length := 0
+	for _, r := range text {
+		length += utf16.RuneLen(r)
+	}
+	return length
 }
 
 // readSummary reads the likes of `method="tools/call" id=5 params` and `id=9 error(code=-32603)`.
@@ -61,20 +82,17 @@ func readSummary(summary string) []jsonrpc.Message {
 	message := jsonrpc.Message{Opaque: true}
 	if rest, found := strings.CutPrefix(summary, "method="); found {
 		method := gjson.Parse(rest)
-		if message.Method = method.Str; method.Str == "" || !gjson.Valid(method.Raw) {
+		if method.Str == "" || !gjson.Valid(method.Raw) {
 			return nil
 		}
+		message.Method = method.Str
 		summary = strings.TrimPrefix(rest[len(method.Raw):], " ")
 	}
 	if rest, found := strings.CutPrefix(summary, "id="); found {
-		text, _, _ := strings.Cut(rest, " ")
-		if id := gjson.Parse(rest); id.Type == gjson.String {
-			text, message.ID = id.Raw, jsonrpc.ID{Text: id.Str, Quoted: true}
-		} else {
-			message.ID.Text = text
-		}
-		message.HasID = text != "" && text != "null"
-		summary = strings.TrimPrefix(rest[len(text):], " ")
+		id, spelling := readSummaryID(rest)
+		message.ID = id
+		message.HasID = spelling != "" && spelling != "null"
+		summary = strings.TrimPrefix(rest[len(spelling):], " ")
 	}
 	switch {
 	case message.Method != "" && message.HasID:
@@ -84,7 +102,8 @@ func readSummary(summary string) []jsonrpc.Message {
 	case strings.HasPrefix(summary, "result"):
 		message.Kind = jsonrpc.Response
 	case strings.HasPrefix(summary, "error"):
-		message.Kind, message.Failed = jsonrpc.Response, true
+		message.Kind = jsonrpc.Response
+		message.Failed = true
 		if code, _, closed := strings.Cut(strings.TrimPrefix(summary, "error(code="), ")"); closed {
 			message.Code = code
 		}
@@ -92,4 +111,13 @@ func readSummary(summary string) []jsonrpc.Message {
 		return nil
 	}
 	return []jsonrpc.Message{message}
+}
+
+// readSummaryID reads the JSON string or the word that begins a text.
+func readSummaryID(text string) (id jsonrpc.ID, spelling string) {
+	if value := gjson.Parse(text); value.Type == gjson.String {
+		return jsonrpc.ID{Text: value.Str, Quoted: true}, value.Raw
+	}
+	word, _, _ := strings.Cut(text, " ")
+	return jsonrpc.ID{Text: word}, word
 }

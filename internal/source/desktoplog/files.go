@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"strings"
 )
 
 // OrDefault returns dirs or, if there are none, this system's Directories.
@@ -43,7 +44,7 @@ func Directories(goos string, getenv func(string) string) []string {
 	return slices.Compact(dirs)
 }
 
-// A rotated file has a digit before ".log".
+// These match the names of mcp.log and of a server's own file. A rotated file has a digit before ".log".
 var (
 	combinedName = regexp.MustCompile(`^mcp\d*\.log$`)
 	serverName   = regexp.MustCompile(`^mcp-server-(.+)\.log$`)
@@ -61,4 +62,35 @@ func Files(dirs []string) []string {
 		}
 	}
 	return paths
+}
+
+// Recognise reports whether a file is one of Desktop's MCP logs. The name counts only
+// for a server's file, which may begin with any amount of that server's stderr.
+func Recognise(path string, head []byte) bool {
+	_, found := firstEntry(head)
+	return found || serverName.MatchString(filepath.Base(path))
+}
+
+// Order returns a key that puts a rotated file before its successor: the time of its first entry.
+// Names cannot do that, since a server's name may end in a digit.
+func Order(head []byte) string {
+	first, found := firstEntry(head)
+	if !found {
+		return "~" // this sorts after every time
+	}
+	return first.time.UTC().Format("20060102150405.000")
+}
+
+// firstEntry returns the first line of a file's head that is certainly Desktop's.
+func firstEntry(head []byte) (entry, bool) {
+	for line := range strings.Lines(strings.TrimPrefix(string(head), "\uFEFF")) {
+		line = strings.TrimSpace(line)
+		if parsed, ok := parseEntry(line); ok && parsed.certain {
+			return parsed, true
+		}
+		if _, inner, ok := findEntry(line); ok {
+			return inner, true
+		}
+	}
+	return entry{}, false
 }
