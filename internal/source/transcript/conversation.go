@@ -2,237 +2,126 @@ package transcript
 
 import (
 	"cmp"
-	"fmt"
-	"slices"
+	"strconv"
 	"strings"
-	"time"
 
-	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/collector/pdata/plog"
-	"go.opentelemetry.io/collector/pdata/ptrace"
-	"go.opentelemetry.io/otel/attribute"
 
-	"github.com/toolspan/toolspan/internal/model/attr"
-	"github.com/toolspan/toolspan/internal/model/contentid"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
-	"github.com/toolspan/toolspan/internal/model/pairing"
 	"github.com/toolspan/toolspan/internal/source/emit"
 )
 
-const (
-	interrupted = "[Request interrupted by user"
-	rejected    = "The user doesn't want to"
-	maxOpen     = 256
-)
+// syntheticModel is the model of the messages that Claude Code writes in the model's place. They cost nothing.
+const syntheticModel = "<synthetic>"
 
-// words returns the text of a message, without its tools' results.
-func (l *line) words() string {
-	words := l.text
-	for _, b := range l.message.blocks {
-		if b.kind == "text" && words != "" {
-			words += "\n"
-		}
-		if b.kind == "text" {
-			words += b.text
-		}
+// readMessage takes a record of the user or of the model.
+func (p *Parser) readMessage(path string, file *File, line *record) {
+	p.unsent[file] = true
+	p.updateFile(file, line)
+	thread := p.threadOf(path, file, line)
+	if line.kind == kindUser {
+		p.readUser(file, thread, line)
+	} else {
+		p.readModel(file, thread, line)
 	}
-	return words
+	thread.extend(line)
 }
 
-func (l *line) startsTurn() bool {
-	return l.kind == "user" && !l.meta && !strings.HasPrefix(l.words(), interrupted) &&
-		!slices.ContainsFunc(l.message.blocks, func(b block) bool { return b.kind == "tool_result" })
-}
-
-func (p *Parser) fromUser(file *File, t *thread, l *line) {
-	t.Status = ""
-	for i := range l.message.blocks {
-		if b := &l.message.blocks[i]; b.kind == "tool_result" {
-			p.toolResult(file, l, b)
-		}
+// updateFile notes what a record says about its whole transcript.
+func (p *Parser) updateFile(file *File, line *record) {
+	// The comparisons spare nearly every line the redaction.
+	if line.sessionID != "" && line.sessionID != file.Session {
+		file.Session = p.redactor.Session(line.sessionID)
 	}
-	switch words := l.words(); {
-	case strings.HasPrefix(words, interrupted):
-		t.Status = mcpspan.RunCancelled
-	case strings.HasPrefix(strings.TrimSpace(words), "<task-notification>"):
-		p.notified(file, l)
-	case words != "" && l.startsTurn():
-		p.event(file, t, l, emit.Event{Type: mcpspan.EventPrompt, Text: p.content("", "", words)})
+	if line.version != file.Version {
+		file.Version = p.name(line.version)
+	}
+	// The directory changes as the agent works, and the first is where it was started.
+	if file.Project == "" {
+		file.Project = p.redactor.Message(line.cwd)
+		if !p.redactor.KeepsContent("", "") {
+			file.Project = mcpspan.ProjectName(file.Project)
+		}
 	}
 }
 
-func (p *Parser) fromModel(file *File, t *thread, l *line) {
-	m := &l.message
-	if m.model == "<synthetic>" {
-		if l.fault {
-			t.Status = mcpspan.RunFailed
-			p.event(file, t, l, emit.Event{Type: mcpspan.EventAgentError, Severity: plog.SeverityNumberError, Text: p.redactor.Message(l.words())})
+func (p *Parser) readUser(file *File, thread *thread, line *record) {
+	thread.Status = ""
+	for i := range line.message.blocks {
+		if part := &line.message.blocks[i]; part.kind == blockToolResult {
+			p.readToolResult(file, line, part)
 		}
+	}
+	switch words := line.words(); {
+	case strings.HasPrefix(words, interruptedText):
+		thread.Status = mcpspan.RunCancelled
+	case strings.HasPrefix(strings.TrimSpace(words), notificationTag):
+		p.readNotifications(file, line)
+	case words != "" && line.startsTurn():
+		p.emitEvent(file, thread, line, emit.Event{Type: mcpspan.EventPrompt, Text: p.content("", "", words)})
+	}
+}
+
+func (p *Parser) readModel(file *File, thread *thread, line *record) {
+	if line.message.model == syntheticModel {
+		p.readSynthetic(file, thread, line)
 		return
 	}
-	if t.Status = ""; m.stop == "end_turn" || m.stop == "stop_sequence" {
-		t.Status = mcpspan.RunCompleted
+	switch line.message.stopReason {
+	case "end_turn", "stop_sequence":
+		thread.Status = mcpspan.RunCompleted
+	default:
+		thread.Status = ""
 	}
-	p.respond(file, t, l)
-	for i := range m.blocks {
-		switch b := &m.blocks[i]; {
-		case b.kind == "text" && b.text != "":
-			p.event(file, t, l, emit.Event{ID: fmt.Sprint(i), Type: mcpspan.EventReply, Text: p.content("", "", b.text)})
-		case b.kind == "tool_use" && b.id != "":
-			p.toolUse(file, t, l, b)
+	p.updateResponse(file, thread, line)
+	for i := range line.message.blocks {
+		switch part := &line.message.blocks[i]; {
+		case part.kind == blockText && part.text != "":
+			p.emitEvent(file, thread, line, emit.Event{ID: strconv.Itoa(i), Type: mcpspan.EventReply, Text: p.content("", "", part.text)})
+		case part.kind == blockToolUse && part.id != "":
+			p.readToolUse(file, thread, line, part)
 		}
 	}
 }
 
-// response is one model call. Each of its blocks is a line, and only the last is sure to have the final count.
-type response struct {
-	ID, Request string
-	Start, End  time.Time
-	Usage       usage
-	Advisors    []usage `json:",omitempty"`
-
-	unsent bool
-}
-
-func (p *Parser) respond(file *File, t *thread, l *line) {
-	m := &l.message
-	id := cmp.Or(m.id, l.request, l.uuid)
-	// One gateway gives every response the same id.
-	if !strings.HasPrefix(id, "msg_") && l.request == "" {
-		id = fmt.Sprint(l.session, " ", id, " ", m.usage.Input, m.usage.Write, m.usage.Read)
-	}
-	if id = p.redactor.Session(id); t.Response == nil || t.Response.ID != id {
-		p.flushResponse(file, t)
-		t.Response = &response{ID: id, Request: p.name(l.request), Start: l.at}
-		if t.Asked.Before(l.at) {
-			t.Response.Start = t.Asked
-		}
-	}
-	r := t.Response
-	if m.usage.Output >= r.Usage.Output {
-		r.Usage = m.usage
-		r.Usage.Model, r.Usage.Speed, r.Usage.Geography = p.name(m.model), p.name(m.usage.Speed), p.name(m.usage.Geography)
-	}
-	if len(m.advisors) >= len(r.Advisors) {
-		r.Advisors = m.advisors
-		for i := range r.Advisors {
-			r.Advisors[i].Model = p.name(r.Advisors[i].Model)
-		}
-	}
-	r.End, r.unsent = later(r.End, l.at), true
-}
-
-func (p *Parser) flushResponse(file *File, t *thread) {
-	r := t.Response
-	if r == nil || !r.unsent {
+// readSynthetic takes a message that no model wrote. It matters only if it reports a request that failed for good.
+func (p *Parser) readSynthetic(file *File, thread *thread, line *record) {
+	if !line.apiError {
 		return
 	}
-	r.unsent = false
-	for i, u := range append([]usage{r.Usage}, r.Advisors...) {
-		id, request := r.ID, r.Request
-		if i > 0 {
-			id, request = fmt.Sprint(id, " advisor ", i), ""
-		}
-		span := p.span(file, t, mcpspan.Chat, u.Model, emit.IDs{Trace: t.Trace, Span: contentid.Span(id), Parent: t.Span}, r.Start, r.End)
-		span.SetKind(ptrace.SpanKindClient)
-		attributes := span.Attributes()
-		for _, pair := range [...][2]string{
-			{mcpspan.UsageID, id}, {mcpspan.APIRequest, request}, {mcpspan.Model, u.Model}, {mcpspan.Agent, t.Agent}, {mcpspan.Speed, u.Speed}, {mcpspan.Geography, u.Geography},
-		} {
-			attr.Put(attributes, pair[0], pair[1])
-		}
-		attributes.PutInt(mcpspan.InputTokens, u.Input+u.Write+u.Read)
-		attributes.PutInt(mcpspan.OutputTokens, u.Output)
-		attributes.PutInt(mcpspan.CacheWriteTokens, u.Write)
-		attributes.PutInt(mcpspan.CacheReadTokens, u.Read)
-		attributes.PutInt(mcpspan.LongWriteTokens, u.Long)
-		if u.Searches > 0 {
-			attributes.PutInt(mcpspan.WebSearches, u.Searches)
-		}
-	}
-}
-
-func (p *Parser) toolUse(file *File, t *thread, l *line, b *block) {
-	id := p.redactor.Session(b.id)
-	if slices.ContainsFunc(file.Open, func(call *pairing.Call) bool { return call.ToolCallID == id }) {
-		return
-	}
-	call := &pairing.Call{
-		Peers:   pairing.Peers{Session: file.Session, Client: mcpspan.BuiltIn, ClientVersion: file.Version},
-		TraceID: t.Trace, SpanID: contentid.Span(id), ParentID: t.Span, Initiator: pairing.Client, ToolCallID: id, Run: t.Run,
-		Start: l.at, Outcome: mcpspan.Pending, RequestBytes: int64(len(b.input)),
-		// A fork gives its last line a new time, so a call that it copied is emitted only with its result.
-		Announced: l.copied,
-	}
-	call.Method, call.Server, call.Tool = mcpspan.ClaudeTool(p.name(b.name))
-	call.Arguments = p.content(call.Server, call.Tool, string(b.input))
-	if b.name == "Agent" || b.name == "Task" || b.name == "Workflow" {
-		input := gjson.ParseBytes(b.input)
-		s := spawn{call.TraceID, call.SpanID, p.name(input.Get("subagent_type").Str), t.Run}
-		p.spawns.Add(id, s)
-		p.spawns.Add(promptKey(l.session, input.Get("prompt").Str), s)
-	}
-	if file.Open = append(file.Open, call); len(file.Open) > maxOpen {
-		p.forget(file, file.Open[0].Start.Add(1))
-	}
-}
-
-func (f *File) take(id string) *pairing.Call {
-	at := slices.IndexFunc(f.Open, func(call *pairing.Call) bool { return call.ToolCallID == id })
-	if at < 0 {
-		return nil
-	}
-	call := f.Open[at]
-	f.Open = slices.Delete(f.Open, at, at+1)
-	return call
-}
-
-func (p *Parser) announce(call *pairing.Call) {
-	if !call.Announced {
-		call.Announced = true
-		p.outbox.AddCall(call.Server, call)
-	}
-}
-
-// forget leaves the calls from before a time as pending.
-func (p *Parser) forget(file *File, before time.Time) {
-	file.Open = slices.DeleteFunc(file.Open, func(call *pairing.Call) bool {
-		if call.Start.Before(before) {
-			p.announce(call)
-		}
-		return call.Start.Before(before)
+	thread.Status = mcpspan.RunFailed
+	p.emitEvent(file, thread, line, emit.Event{
+		Type:     mcpspan.EventAgentError,
+		Severity: plog.SeverityNumberError,
+		Text:     p.redactor.Message(line.words()),
 	})
 }
 
-func (p *Parser) toolResult(file *File, l *line, b *block) {
-	call := file.take(p.redactor.Session(b.id))
-	if call == nil {
+// readSystem takes a note of Claude Code's own. It matters only if it reports a request that was tried again.
+func (p *Parser) readSystem(file *File, line *record) {
+	thread := file.Threads[line.agentID]
+	if thread == nil || line.subtype != "api_error" {
 		return
 	}
-	if l.copied { // its time may be the fork's
-		call.Extra = []attribute.KeyValue{attribute.Bool(mcpspan.Copied, true)}
-	} else {
-		call.End = later(call.Start, l.at)
+	p.emitEvent(file, thread, line, emit.Event{
+		Type:     mcpspan.EventAgentError,
+		Severity: plog.SeverityNumberWarn,
+		Text:     "A request to the model failed and was retried",
+	})
+}
+
+// emitEvent places an event in its thread and emits it. An ID that it already has tells it from others of the same line.
+func (p *Parser) emitEvent(file *File, thread *thread, line *record, event emit.Event) {
+	// A fork repeats these under another session, and the original has them already.
+	if line.copied {
+		return
 	}
-	result := b.text + string(b.content)
-	call.Outcome, call.Result, call.ResponseBytes = mcpspan.OK, p.content(call.Server, call.Tool, result), int64(len(result))
-	status := l.outcome.status
-	if b.failed {
-		reason := cmp.Or(b.text, mcpspan.ErrorText(result))
-		switch call.ErrorMessage, status = p.redactor.Message(reason), "failed"; {
-		case l.denial == "interrupted" || strings.HasPrefix(reason, interrupted):
-			call.Outcome, status = mcpspan.Cancelled, "cancelled"
-		case l.denial != "" || strings.HasPrefix(reason, rejected):
-			call.Outcome, status = mcpspan.Denied, "cancelled"
-		default:
-			call.Outcome = mcpspan.ToolError
-		}
-	}
-	p.outbox.AddCall(call.Server, call)
-	if s, started := p.spawns.Get(call.ToolCallID); started {
-		if id := cmp.Or(l.outcome.agent, l.outcome.run); id != "" {
-			p.spawns.Add(p.name(id), s)
-		}
-		p.runEnded(file, l, l.outcome.agent, status)
-	}
+	event.ID = cmp.Or(line.uuid, line.at.String()) + event.ID
+	event.Time = line.at
+	event.Server = mcpspan.BuiltIn
+	event.Session = file.Session
+	event.TraceID = thread.Trace
+	event.SpanID = thread.Span
+	event.Extra = map[string]any{mcpspan.RunID: thread.Run, mcpspan.Agent: thread.Agent}
+	p.outbox.AddEvent(event)
 }

@@ -12,7 +12,16 @@ import (
 	"github.com/toolspan/toolspan/internal/base/datadir"
 )
 
-const metaSuffix = ".meta.json"
+const (
+	transcriptSuffix = ".jsonl"
+	// metaSuffix ends the name of the file beside a sub-agent's transcript that says what started the agent.
+	metaSuffix = ".meta.json"
+
+	agentModeDir     = "local-agent-mode-sessions"
+	toolResultsDir   = "tool-results"
+	projectMemoryDir = "memory"
+	agentMemoryDir   = "agent-memory-local"
+)
 
 // ConfigRoot returns Claude Code's own folder.
 func ConfigRoot(getenv func(string) string) string {
@@ -21,16 +30,17 @@ func ConfigRoot(getenv func(string) string) string {
 }
 
 // directories returns the folders under which Claude Code, and Desktop's local agent mode, write transcripts and memory.
-func directories(goos string, getenv func(string) string) (dirs []string) {
+func directories(goos string, getenv func(string) string) []string {
 	// Some releases kept their folder in Linux's place for settings, on every system.
 	roots := []string{ConfigRoot(getenv), filepath.Join(datadir.UserSettings("linux", getenv), "claude")}
 	if named := getenv("CLAUDE_CONFIG_DIR"); named != "" {
 		roots = strings.Split(named, ",")
 	}
+	var dirs []string
 	for _, root := range roots {
-		dirs = append(dirs, filepath.Join(root, "projects"), filepath.Join(root, "agent-memory-local"))
+		dirs = append(dirs, filepath.Join(root, "projects"), filepath.Join(root, agentMemoryDir))
 	}
-	dirs = append(dirs, filepath.Join(datadir.UserSettings(goos, getenv), "Claude", "local-agent-mode-sessions"))
+	dirs = append(dirs, filepath.Join(datadir.UserSettings(goos, getenv), "Claude", agentModeDir))
 	return slices.DeleteFunc(dirs, func(dir string) bool { return !filepath.IsAbs(dir) })
 }
 
@@ -42,29 +52,52 @@ func OrDefault(dirs []string) []string {
 	return dirs
 }
 
-func under(path, folder string) bool { return strings.Contains(filepath.ToSlash(path), "/"+folder+"/") }
+// inFolder reports whether a path leads through a folder of some name.
+func inFolder(path, name string) bool { return strings.Contains(filepath.ToSlash(path), "/"+name+"/") }
 
-// Searched reports whether a folder can hold transcripts or memory. An agent's working files are none of toolspan's business.
+// parentName returns the name of the folder that holds a path.
+func parentName(path string) string { return filepath.Base(filepath.Dir(path)) }
+
+// Searched reports whether a folder can hold transcripts or memory.
 func Searched(dir string) bool {
-	inAgentMode := strings.HasPrefix(filepath.Base(filepath.Dir(dir)), "local_") && under(dir, "local-agent-mode-sessions")
-	return filepath.Base(dir) != "tool-results" && (!inAgentMode || filepath.Base(dir) == ".claude")
+	name := filepath.Base(dir)
+	// A session of Desktop's agent mode has the agent's working files beside .claude, and those are not toolspan's to read.
+	if strings.HasPrefix(parentName(dir), "local_") && inFolder(dir, agentModeDir) {
+		return name == ".claude"
+	}
+	return name != toolResultsDir
 }
 
-// Companion reports whether a file lies among transcripts and is none. Desktop's audit.jsonl repeats one, with partial counts.
+// Companion reports whether a file lies among transcripts and is not one.
 func Companion(path string) bool {
 	name := filepath.Base(path)
-	return name == "journal.jsonl" || name == "audit.jsonl" || strings.HasSuffix(name, metaSuffix) || filepath.Base(filepath.Dir(path)) == "tool-results" || IsMemory(path)
+	// Desktop's audit.jsonl looks like a transcript, but repeats one with partial counts.
+	return name == "journal.jsonl" || name == "audit.jsonl" || strings.HasSuffix(name, metaSuffix) ||
+		parentName(path) == toolResultsDir || IsMemory(path)
 }
 
 // Named reports whether a file's name is that of a transcript.
-func Named(path string) bool { return strings.HasSuffix(path, ".jsonl") && !Companion(path) }
+func Named(path string) bool { return strings.HasSuffix(path, transcriptSuffix) && !Companion(path) }
 
 // IsMemory reports whether a file is one of Claude Code's memories.
 func IsMemory(path string) bool {
-	return strings.HasSuffix(path, ".md") && (filepath.Base(filepath.Dir(path)) == "memory" || under(path, "agent-memory-local"))
+	return strings.HasSuffix(path, ".md") && (parentName(path) == projectMemoryDir || inFolder(path, agentMemoryDir))
 }
 
-var ownRecord = regexp.MustCompile(`(?m)^\x{FEFF}?[ \t]*\{.*?"(?:(?:parentUuid|leafUuid|isSidechain)"\s*:|type"\s*:\s*"(?:file-history-snapshot|queue-operation|permission-mode|user|assistant)")`)
+// ownRecord matches a line of JSON that has a member, or a type, that is typical of transcripts.
+var ownRecord = regexp.MustCompile(`(?m)^\x{FEFF}?[ \t]*\{.*?"(?:` +
+	`(?:parentUuid|leafUuid|isSidechain)"\s*:|` +
+	`type"\s*:\s*"(?:file-history-snapshot|queue-operation|permission-mode|user|assistant)")`)
 
 // Recognise reports whether a file's head is a transcript's.
 func Recognise(path string, head []byte) bool { return !Companion(path) && ownRecord.Match(head) }
+
+var timestampMember = regexp.MustCompile(`"timestamp":\s*"(\d[^"]*)"`)
+
+// Order returns a key that puts a session before the agents that it started: the first time in the file.
+func Order(head []byte) string {
+	if first := timestampMember.FindSubmatch(head); first != nil {
+		return string(first[1])
+	}
+	return ""
+}

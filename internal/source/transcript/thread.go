@@ -3,16 +3,11 @@ package transcript
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"maps"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/toolspan/toolspan/internal/model/attr"
@@ -21,162 +16,149 @@ import (
 	"github.com/toolspan/toolspan/internal/source/emit"
 )
 
-// maxThreads bounds the sub-agents that one file has under way.
-const maxThreads = 64
+const (
+	// mainThread is the key in File.Threads of the conversation with the user.
+	mainThread = ""
+	// maxThreads bounds the sub-agents that one file has under way.
+	maxThreads = 64
+	// maxRecent is how many of its last lines' ids a thread remembers.
+	maxRecent = 16
+	// abandonAfter is how old an open call must be for a new turn to stop waiting for its result.
+	abandonAfter = 24 * time.Hour
+	// usualAttributes is enough room for what a model call or an agent says about itself.
+	usualAttributes = 18
+)
 
 // thread is the main conversation's current turn, or a sub-agent's run. Either is one span.
+// The names of its exported fields are a stored format.
 type thread struct {
 	emit.IDs
 	// Run is empty for the main thread, and for the side questions and compactions that are written as agents.
-	Run, ParentRun, Agent, Status string `json:",omitempty"`
-	Start, End                    time.Time
+	Run       string `json:",omitempty"`
+	ParentRun string `json:",omitempty"`
+	// Agent is the sub-agent's type.
+	Agent string `json:",omitempty"`
+	// Status is empty while it is running.
+	Status     string `json:",omitempty"`
+	Start, End time.Time
 	// Asked is when the model was last given something, which is the best guess at when its response began.
-	Asked    time.Time
+	Asked time.Time
+	// Response is the latest, to which more lines may yet belong.
 	Response *response `json:",omitempty"`
 	// Recent are the last lines' ids, by which the sub-agents of early releases are told apart.
 	Recent []string `json:",omitempty"`
-	Copied bool     `json:",omitempty"`
+	// Copied marks a thread that repeats lines of another.
+	Copied bool `json:",omitempty"`
 
+	// unsent is set if it has changed since it was last emitted.
 	unsent bool
 }
 
-// spawn is the call that started a sub-agent.
-type spawn struct {
-	Trace [16]byte
-	Span  [8]byte
-	Agent string `json:",omitempty"`
-	// By is the run that made the call, if a sub-agent did.
-	By string `json:",omitempty"`
-}
-
-func (t *thread) see(l *line) {
-	if t.End, t.unsent = later(t.End, l.at), true; l.kind == "user" {
-		t.Asked = l.at
+// extend notes that a line belongs to the thread.
+func (t *thread) extend(line *record) {
+	t.End = later(t.End, line.at)
+	t.unsent = true
+	if line.kind == kindUser {
+		t.Asked = line.at
 	}
-	if l.sidechain && l.agent == "" {
-		t.Recent = append(t.Recent[max(len(t.Recent)-15, 0):], l.uuid)
+	if line.sidechain && line.agentID == "" {
+		surplus := max(len(t.Recent)+1-maxRecent, 0)
+		t.Recent = append(t.Recent[surplus:], line.uuid)
 	}
 }
 
-// thread returns the thread that a line belongs to, and starts one where the line does.
-func (p *Parser) thread(path string, file *File, l *line) *thread {
-	key := p.name(l.agent)
-	if key == "" && l.sidechain {
-		key = file.inlineKey(l)
+// threadOf returns the thread that a line belongs to. It starts one for a new turn and for a new sub-agent.
+func (p *Parser) threadOf(path string, file *File, line *record) *thread {
+	key := p.name(line.agentID)
+	if key == "" && line.sidechain {
+		key = file.inlineAgent(line)
 	}
-	t := file.Threads[key]
-	if t != nil && (key != "" || !l.startsTurn()) {
-		return t
-	}
-	if t != nil {
-		p.flush(file, t)
-		p.forget(file, l.at.Add(-24*time.Hour))
+	if current := file.Threads[key]; current != nil {
+		if key != mainThread || !line.startsTurn() {
+			return current
+		}
+		p.emitThread(file, current)
+		p.abandonBefore(file, line.at.Add(-abandonAfter))
 	}
 	if len(file.Threads) >= maxThreads {
-		oldest := slices.MinFunc(slices.Collect(maps.Keys(file.Threads)), func(a, b string) int { return file.Threads[a].End.Compare(file.Threads[b].End) })
-		p.flush(file, file.Threads[oldest])
-		delete(file.Threads, oldest)
+		p.dropOldestThread(file)
 	}
-	// A fork keeps its original's times and prompt ids, and nothing else of these lines.
-	identity := cmp.Or(key, l.prompt+l.at.String())
-	t = &thread{IDs: emit.IDs{Trace: contentid.Trace(identity), Span: contentid.Span(identity)}, Start: l.at, Asked: l.at, Copied: l.copied}
-	if key != "" {
-		p.adopt(t, path, key, l)
+	// A fork keeps its original's times and prompt ids, so a turn that it copies gets the same ids.
+	identity := cmp.Or(key, line.promptID+line.at.String())
+	started := &thread{
+		IDs:    emit.IDs{Trace: contentid.Trace(identity), Span: contentid.Span(identity)},
+		Start:  line.at,
+		Asked:  line.at,
+		Copied: line.copied,
+	}
+	if key != mainThread {
+		p.startAgent(started, key, path, line)
 	}
 	if file.Threads == nil {
 		file.Threads = map[string]*thread{}
 	}
-	file.Threads[key] = t
-	return t
+	file.Threads[key] = started
+	return started
 }
 
-func (f *File) inlineKey(l *line) (key string) {
-	for name, t := range f.Threads {
-		if l.parent != "" && slices.Contains(t.Recent, l.parent) {
-			return name
-		}
-		if l.parent != "" && len(t.Recent) > 0 && (key == "" || t.End.After(f.Threads[key].End)) {
-			key = name // its parent was a line of a kind that is not read
-		}
-	}
-	return cmp.Or(key, fmt.Sprintf("inline-%x", contentid.Span(l.uuid)))
+func (p *Parser) dropOldestThread(file *File) {
+	keys := slices.Collect(maps.Keys(file.Threads))
+	oldest := slices.MinFunc(keys, func(a, b string) int { return file.Threads[a].End.Compare(file.Threads[b].End) })
+	p.emitThread(file, file.Threads[oldest])
+	delete(file.Threads, oldest)
 }
 
-// adopt puts a sub-agent under the call that started it, by the best link there is.
-func (p *Parser) adopt(t *thread, path, id string, l *line) {
-	if t.Run = id; strings.HasPrefix(id, "aside_question-") || strings.HasPrefix(id, "acompact-") {
-		t.Run, t.Copied = "", true
-	}
-	var meta gjson.Result
-	if sidecar, err := os.Open(strings.TrimSuffix(path, ".jsonl") + metaSuffix); err == nil {
-		data, _ := io.ReadAll(io.LimitReader(sidecar, 1<<20))
-		meta, _ = gjson.ParseBytes(data[max(strings.IndexByte(string(data), '{'), 0):]), sidecar.Close()
-	}
-	t.Agent = p.name(meta.Get("agentType").Str)
-	for _, key := range []string{meta.Get("toolUseId").Str, id, promptKey(l.session, l.words()), filepath.Base(filepath.Dir(path))} {
-		if s, found := p.spawns.Get(key); found {
-			t.Trace, t.Parent, t.ParentRun, t.Agent = s.Trace, s.Span, s.By, cmp.Or(t.Agent, s.Agent)
-			return
+// inlineAgent returns the key of a sub-agent of an early release, which has no id and writes into its parent's file.
+// The line's parent says which agent it is. If that parent is of a kind that is not read, the latest agent is the best guess.
+func (f *File) inlineAgent(line *record) string {
+	var latest string
+	for key, thread := range f.Threads {
+		if line.parentUUID == "" || len(thread.Recent) == 0 {
+			continue
+		}
+		if slices.Contains(thread.Recent, line.parentUUID) {
+			return key
+		}
+		if latest == "" || thread.End.After(f.Threads[latest].End) {
+			latest = key
 		}
 	}
+	return cmp.Or(latest, fmt.Sprintf("inline-%x", contentid.Span(line.uuid)))
 }
 
-func promptKey(session, prompt string) string {
-	return fmt.Sprintf("%x", contentid.Span(session+prompt))
-}
-
-// flush emits the thread's span and its last response, if they have changed.
-func (p *Parser) flush(file *File, t *thread) {
-	if p.flushResponse(file, t); !t.unsent {
+// emitThread emits the thread's latest response and its own span, each if it has changed.
+func (p *Parser) emitThread(file *File, thread *thread) {
+	p.emitResponse(file, thread)
+	if !thread.unsent {
 		return
 	}
-	t.unsent = false
-	agent := t.Agent
-	if t.Run == "" {
+	thread.unsent = false
+	agent := thread.Agent
+	if thread.Run == "" {
 		agent = mcpspan.BuiltIn
 	}
-	span := p.span(file, t, mcpspan.InvokeAgent, agent, t.IDs, t.Start, t.End)
-	attr.Put(span.Attributes(), mcpspan.Agent, agent)
-	attr.Put(span.Attributes(), mcpspan.RunParent, t.ParentRun)
-	attr.Put(span.Attributes(), mcpspan.RunStatus, cmp.Or(t.Status, mcpspan.RunRunning))
-	if t.Status == mcpspan.RunFailed {
+	span := p.outbox.AddSpan(mcpspan.SpanName(mcpspan.InvokeAgent, agent), thread.IDs, thread.Start, thread.End)
+	if thread.Status == mcpspan.RunFailed {
 		span.Status().SetCode(ptrace.StatusCodeError)
 	}
+	attributes := span.Attributes()
+	p.describeThread(attributes, mcpspan.InvokeAgent, file, thread)
+	attr.Put(attributes, mcpspan.Agent, agent)
+	attr.Put(attributes, mcpspan.RunParent, thread.ParentRun)
+	attr.Put(attributes, mcpspan.RunStatus, cmp.Or(thread.Status, mcpspan.RunRunning))
 }
 
-func (p *Parser) span(file *File, t *thread, operation, target string, ids emit.IDs, start, end time.Time) ptrace.Span {
-	span := p.outbox.AddSpan(mcpspan.SpanName(operation, target), ids, start, end)
-	span.Attributes().EnsureCapacity(18)
-	for _, pair := range [...][2]string{
-		{mcpspan.Operation, operation}, {mcpspan.Provider, "anthropic"}, {mcpspan.Conversation, file.Session}, {mcpspan.User, p.user},
-		{mcpspan.Project, file.Project}, {mcpspan.RunID, t.Run}, {mcpspan.SeenBy, mcpspan.ByClaudeCode},
-	} {
-		attr.Put(span.Attributes(), pair[0], pair[1])
-	}
-	if t.Copied {
-		span.Attributes().PutBool(mcpspan.Copied, true)
-	}
-	return span
-}
-
-var notification = regexp.MustCompile(`(?s)<task-notification>.*?<task-id>([\w-]+)</task-id>.*?<status>(\w+)</status>`)
-
-// notified reads the news that a background agent has ended.
-func (p *Parser) notified(file *File, l *line) {
-	for _, match := range notification.FindAllStringSubmatch(l.words(), 100) {
-		p.runEnded(file, l, match[1], match[2])
-	}
-}
-
-func (p *Parser) runEnded(file *File, l *line, id, status string) {
-	known := map[string]string{
-		"completed": mcpspan.RunCompleted, "failed": mcpspan.RunFailed, "error": mcpspan.RunFailed,
-		"killed": mcpspan.RunCancelled, "stopped": mcpspan.RunCancelled, "cancelled": mcpspan.RunCancelled,
-	}[status]
-	if id != "" && known != "" && !l.copied {
-		p.outbox.AddEvent(emit.Event{
-			Type: mcpspan.EventRun, Time: l.at, Server: mcpspan.BuiltIn, Session: file.Session,
-			Extra: map[string]any{mcpspan.RunID: p.name(id), mcpspan.RunStatus: known},
-		})
+// describeThread puts the attributes that a thread's span and its model calls have in common.
+func (p *Parser) describeThread(attributes pcommon.Map, operation string, file *File, thread *thread) {
+	attributes.EnsureCapacity(usualAttributes)
+	attr.Put(attributes, mcpspan.Operation, operation)
+	attr.Put(attributes, mcpspan.Provider, "anthropic")
+	attr.Put(attributes, mcpspan.Conversation, file.Session)
+	attr.Put(attributes, mcpspan.User, p.user)
+	attr.Put(attributes, mcpspan.Project, file.Project)
+	attr.Put(attributes, mcpspan.RunID, thread.Run)
+	attr.Put(attributes, mcpspan.SeenBy, mcpspan.ByClaudeCode)
+	if thread.Copied {
+		attributes.PutBool(mcpspan.Copied, true)
 	}
 }
