@@ -1,9 +1,20 @@
 package wrap
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"os/exec"
 	"syscall"
+)
+
+// These are the exit codes that shells use.
+const (
+	cannotRun = 126
+	notFound  = 127
+	// bySignal is added to the number of the signal that ended a process.
+	bySignal = 128
 )
 
 // Exit is how a server ended.
@@ -15,11 +26,20 @@ type Exit struct {
 
 func exitOf(state *os.ProcessState) Exit {
 	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		return Exit{Code: 128 + int(status.Signal()), signal: status.Signal()}
+		return Exit{Code: bySignal + int(status.Signal()), signal: status.Signal()}
 	}
 	return Exit{Code: state.ExitCode()}
 }
 
+// exitOfFailedStart returns what a shell would report for a command that did not start.
+func exitOfFailedStart(err error) Exit {
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		return Exit{Code: notFound}
+	}
+	return Exit{Code: cannotRun}
+}
+
+// String completes the sentence "The server ...".
 func (e Exit) String() string {
 	if e.signal != 0 {
 		return fmt.Sprintf("was ended by signal %d (%s)", e.signal, e.signal)
@@ -29,5 +49,5 @@ func (e Exit) String() string {
 
 // expected reports whether clients stop servers this way.
 func (e Exit) expected() bool {
-	return e.Code == 0 || e.Code == 128+int(syscall.SIGTERM) || e.Code == 128+int(syscall.SIGINT)
+	return e.Code == 0 || e.Code == bySignal+int(syscall.SIGTERM) || e.Code == bySignal+int(syscall.SIGINT)
 }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
+// newCommand runs a batch file through cmd.exe, with quoting of its own.
 func newCommand(command []string) *exec.Cmd {
 	cmd := exec.Command(command[0], command[1:]...) //nolint:noctx,gosec // the user's own command, which only its client ends
 	cmd.SysProcAttr = &syscall.SysProcAttr{HideWindow: true}
@@ -23,18 +24,30 @@ func newCommand(command []string) *exec.Cmd {
 	return cmd
 }
 
-// start starts the server inside a job, all of whose processes end when the shim does.
+// start starts the server so that it ends when this process does. Nothing needs to be released afterwards.
 func start(cmd *exec.Cmd) (release func(), err error) {
-	// The console sends Ctrl-C to the server too.
+	// The console sends Ctrl-C to the server too, so this process only has to survive it.
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
-	if job, err := windows.CreateJobObject(nil, nil); err == nil {
-		var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
-		limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | windows.JOB_OBJECT_LIMIT_BREAKAWAY_OK
-		// Where policy forbids a job, the server must run all the same.
-		_, _ = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits))) //nolint:gosec // the call's own form
-		_ = windows.AssignProcessToJobObject(job, windows.CurrentProcess())
+	joinJob()
+	if err := cmd.Start(); err != nil {
+		return nil, err
 	}
-	return func() {}, cmd.Start()
+	return func() {}, nil
+}
+
+// joinJob puts this process into a job that its children inherit, and whose processes all end when this one does.
+// It ignores errors, since the server must run even where policy forbids a job.
+func joinJob() {
+	job, err := windows.CreateJobObject(nil, nil)
+	if err != nil {
+		return
+	}
+	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | windows.JOB_OBJECT_LIMIT_BREAKAWAY_OK
+	//nolint:gosec // the call takes the address and the size of a struct
+	_, _ = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation,
+		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
+	_ = windows.AssignProcessToJobObject(job, windows.CurrentProcess())
 }
 
 // Mirror ends this process as the server ended.

@@ -7,26 +7,32 @@ import (
 	"github.com/toolspan/toolspan/internal/model/jsonrpc"
 )
 
-// splitter cuts a stream into lines, and keeps a bounded part of each.
+var newline = []byte("\n")
+
+// splitter cuts a stream into lines, and keeps a bounded part of each. It is not safe for concurrent use.
 type splitter struct {
+	// take receives each line that is not empty, with the times of its first and last bytes. It may keep the line.
+	take func(line jsonrpc.Abridged, began, ended time.Time)
+
 	line  jsonrpc.Abridger
 	began time.Time
-	// take receives each line that is not empty, with the times of its first and last bytes.
-	take func(line jsonrpc.Abridged, began, ended time.Time)
 }
 
+// feed takes the stream's next bytes. It does not keep the chunk.
 func (s *splitter) feed(chunk []byte) {
-	for now := time.Now(); len(chunk) > 0; {
+	now := time.Now()
+	for len(chunk) > 0 {
 		if s.line.Len() == 0 {
 			s.began = now
 		}
-		part, rest, ended := bytes.Cut(chunk, []byte("\n"))
-		_, _ = s.line.Write(part)
-		if chunk = rest; ended && s.line.Len() > 0 {
+		part, rest, ended := bytes.Cut(chunk, newline)
+		_, _ = s.line.Write(part) // it never fails
+		if ended && s.line.Len() > 0 {
 			s.take(s.line.Take(), s.began, now)
 		}
+		chunk = rest
 	}
 }
 
 // end takes a last line that has no ending.
-func (s *splitter) end() { s.feed([]byte("\n")) }
+func (s *splitter) end() { s.feed(newline) }

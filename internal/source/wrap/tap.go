@@ -3,10 +3,8 @@ package wrap
 import (
 	"cmp"
 	"encoding/hex"
-	"errors"
-	"path"
+	"fmt"
 	"runtime"
-	"slices"
 	"strings"
 	"time"
 
@@ -29,147 +27,161 @@ const (
 	linesPerSecond = 200
 )
 
-var errChatty = errors.New("the server printed more than 200 lines a second")
+var errChatty = fmt.Errorf("the server printed more than %d lines a second", linesPerSecond)
 
-// tap turns the streams' lines into calls and events. Its state belongs to the recorder's goroutine.
+// tap turns the streams' lines into calls and events. The pumps only queue jobs, so its state belongs to the recorder's goroutine.
 type tap struct {
-	Options
+	options  Options
 	recorder *recorder.Recorder
 	tracker  pairing.Tracker
 	started  time.Time
+	// printing limits the lines of stderr and of stray output.
 	printing *rate.Limiter
-	held     []emit.Event
-	answered bool
+	// held are the events that have not been given the server's name and emitted yet.
+	held []emit.Event
+	// nameSettled is set once the server has had its chance to say its name: it has answered a call, or has ended.
+	nameSettled bool
 }
 
-func newTap(opts Options) *tap {
-	t := &tap{Options: opts, started: time.Now(), printing: rate.NewLimiter(linesPerSecond, linesAtOnce)}
-	t.tracker = pairing.Tracker{Name: opts.Name, Redactor: opts.Redactor, Tasks: new(pairing.Tasks), Emit: func(call *pairing.Call) {
-		t.answered = t.answered || call.Outcome == mcpspan.OK
-		t.recorder.AddCall(t.Server(), call)
-	}}
-	t.recorder = recorder.Start(emit.ThisMachine(pairing.Observer{
-		SeenBy: mcpspan.ByWrap, Position: mcpspan.AtProxy, Transport: mcpspan.Pipe, User: emit.LocalUser(opts.Redactor), Platform: runtime.GOOS,
-	}), opts.SpoolDir, t)
-	t.recorder.Do(0, func() {
-		text := "Started"
-		if t.keepsContent() {
-			text += ": " + t.Redactor.Message(strings.Join(opts.Command, " "))
-		}
-		t.event(emit.Event{Type: mcpspan.EventStart, Time: t.started, Text: text})
+func newTap(options Options) *tap {
+	t := &tap{options: options, started: time.Now(), printing: rate.NewLimiter(linesPerSecond, linesAtOnce)}
+	t.tracker = pairing.Tracker{Name: options.Name, Redactor: options.Redactor, Tasks: new(pairing.Tasks), Emit: t.emitCall}
+	source := emit.ThisMachine(pairing.Observer{
+		SeenBy:    mcpspan.ByWrap,
+		Position:  mcpspan.AtProxy,
+		Transport: mcpspan.Pipe,
+		User:      emit.LocalUser(options.Redactor),
+		Platform:  runtime.GOOS,
 	})
+	t.recorder = recorder.Start(source, options.SpoolDir, t)
+	t.recorder.Do(0, t.recordStart)
 	return t
 }
 
-func (t *tap) keepsContent() bool { return t.Redactor.KeepsContent(t.Server(), "") }
-
+// messages returns the splitter for what one side sends.
 func (t *tap) messages(from pairing.Side) *splitter {
 	var stray redact.Lines
 	return &splitter{take: func(line jsonrpc.Abridged, began, ended time.Time) {
 		t.recorder.Do(len(line.Text), func() {
 			messages := line.Messages()
 			if len(messages) == 0 && from == pairing.Server {
-				t.printed(emit.Event{Type: mcpspan.EventStdout, Time: began, Severity: plog.SeverityNumberWarn}, &stray, line.Text)
+				t.recordPrinted(emit.Event{Type: mcpspan.EventStdout, Time: began, Severity: plog.SeverityNumberWarn}, &stray, line.Text)
 			}
 			for _, message := range messages {
-				if message.Kind != jsonrpc.Request {
-					t.tracker.Observe(from, message, ended)
-					continue
-				}
-				traceID, spanID := recorder.NewIDs()
-				if message.Method == "initialize" {
-					t.tracker.Peers.Session = hex.EncodeToString(traceID[:])
-				}
-				t.tracker.Request(from, message, began, traceID, spanID)
+				t.observe(from, message, began, ended)
 			}
 		})
 	}}
 }
 
+// stderr returns the splitter for the server's standard error.
 func (t *tap) stderr() *splitter {
 	var stream redact.Lines
 	var last time.Time
 	return &splitter{take: func(line jsonrpc.Abridged, began, _ time.Time) {
 		t.recorder.Do(len(line.Text), func() {
-			// Lines that came in one read keep their order.
-			if last = last.Add(1); began.After(last) {
-				last = began.Round(0)
+			// Lines that came in one read have one time, so a nanosecond between them keeps their order.
+			last = last.Add(time.Nanosecond)
+			if began.After(last) {
+				last = began.Round(0) // from here on, compare by the wall clock, which is what is stored
 			}
-			t.printed(emit.Event{Type: mcpspan.EventStderr, Time: last}, &stream, line.Text)
+			t.recordPrinted(emit.Event{Type: mcpspan.EventStderr, Time: last}, &stream, line.Text)
 		})
 	}}
 }
 
-func (t *tap) printed(event emit.Event, stream *redact.Lines, line []byte) {
+// close records the server's exit, or the error that kept it from starting, and waits for the recorder.
+func (t *tap) close(exit Exit, startErr error) {
+	now := time.Now()
+	t.recorder.Do(0, func() { t.recordExit(exit, startErr, now) })
+	t.recorder.Close()
+}
+
+// observe gives the tracker a message. A call lasts from the first byte of its request to the last byte of its reply.
+func (t *tap) observe(from pairing.Side, message jsonrpc.Message, began, ended time.Time) {
+	if message.Kind != jsonrpc.Request {
+		t.tracker.Observe(from, message, ended)
+		return
+	}
+	traceID, spanID := recorder.NewIDs()
+	if message.Method == "initialize" {
+		// A stdio connection has no session id, so its handshake's trace id serves as one.
+		t.tracker.Peers.Session = hex.EncodeToString(traceID[:])
+	}
+	t.tracker.Request(from, message, began, traceID, spanID)
+}
+
+func (t *tap) emitCall(call *pairing.Call) {
+	if call.Outcome == mcpspan.OK {
+		t.nameSettled = true
+	}
+	t.recorder.AddCall(t.Server(), call)
+}
+
+func (t *tap) recordStart() {
+	text := "Started"
+	if t.keepsContent() {
+		text += ": " + t.options.Redactor.Message(strings.Join(t.options.Command, " "))
+	}
+	t.held = append(t.held, emit.Event{Type: mcpspan.EventStart, Time: t.started, Text: text})
+}
+
+// recordPrinted records a line that is no message as the text of an event.
+func (t *tap) recordPrinted(event emit.Event, stream *redact.Lines, line []byte) {
 	text := strings.TrimRight(string(line), "\r")
 	if strings.TrimSpace(text) == "" || !t.keepsContent() {
 		return
 	}
-	// Lines that are not recorded are still read, since one of them may open a private key.
-	if event.Text = stream.Next(t.Redactor, text); t.printing.AllowN(event.Time, 1) {
-		t.event(event)
-	} else {
+	// A line is redacted even if it is then dropped, since it may open a private key that the next lines continue.
+	event.Text = stream.Next(t.options.Redactor, text)
+	if !t.printing.AllowN(event.Time, 1) {
 		t.recorder.Drop(1, errChatty)
+		return
 	}
+	t.held = append(t.held, event)
 }
 
-func (t *tap) event(event emit.Event) { t.held = append(t.held, event) }
+func (t *tap) recordExit(exit Exit, startErr error, at time.Time) {
+	event := emit.Event{
+		Type:  mcpspan.EventExit,
+		Time:  at,
+		Text:  "The server " + exit.String(),
+		Extra: map[string]any{mcpspan.ExitCode: exit.Code},
+	}
+	if startErr != nil {
+		event.Text = t.options.Redactor.Message("The server did not start: " + startErr.Error())
+	}
+	if !exit.expected() {
+		event.Severity = plog.SeverityNumberError
+	}
+	t.tracker.Disconnect(event.Text, at)
+	t.held = append(t.held, event)
+	t.nameSettled = true
+}
 
-// Server implements recorder.Owner.
+func (t *tap) keepsContent() bool { return t.options.Redactor.KeepsContent(t.Server(), "") }
+
+// Server implements recorder.Owner. It prefers the user's name for the server, then the server's own, and then a guess.
 func (t *tap) Server() string {
-	if name := cmp.Or(t.Name, t.tracker.Peers.Server); name != "" {
+	if name := cmp.Or(t.options.Name, t.tracker.Peers.Server); name != "" {
 		return name
 	}
-	return t.Redactor.Name(nameOf(t.Command))
+	return t.options.Redactor.Name(nameOf(t.options.Command))
 }
 
-// Tick implements recorder.Owner.
-func (t *tap) Tick(now time.Time) bool {
-	if t.Name == "" && !t.answered && now.Sub(t.started) < nameWait {
+// Tick implements recorder.Owner. Once the server's name is known, it emits the held events and announces slow calls.
+func (t *tap) Tick(now time.Time) (again bool) {
+	if t.options.Name == "" && !t.nameSettled && now.Sub(t.started) < nameWait {
 		return true
 	}
 	for _, event := range t.held {
-		event.Server, event.Session = t.Server(), t.tracker.Peers.Session
+		event.Server = t.Server()
+		event.Session = t.tracker.Peers.Session
 		t.recorder.AddEvent(event)
 	}
 	t.held = nil
 	return t.tracker.Announce(now.Add(-recorder.AnnounceAfter))
 }
 
-// Gap implements recorder.Owner.
+// Gap implements recorder.Owner. A reply may have been among the dropped lines, so no open call is waited for.
 func (t *tap) Gap() { t.tracker.Abandon() }
-
-func (t *tap) close(exit Exit, notStarted error) {
-	now := time.Now()
-	t.recorder.Do(0, func() {
-		event := emit.Event{Type: mcpspan.EventExit, Time: now, Text: "The server " + exit.String(), Extra: map[string]any{mcpspan.ExitCode: exit.Code}}
-		if notStarted != nil {
-			event.Text = t.Redactor.Message("The server did not start: " + notStarted.Error())
-		}
-		if !exit.expected() {
-			event.Severity = plog.SeverityNumberError
-		}
-		t.tracker.Disconnect(event.Text, now)
-		t.event(event)
-		t.answered = true
-	})
-	t.recorder.Close()
-}
-
-var runners = []string{"npx", "uvx", "uv", "bunx", "bun", "pnpm", "pipx", "node", "deno", "python", "python3", "py", "cmd", "run", "dlx"}
-
-// nameOf guesses a server's name from its command: the first word that is no runner, flag or setting.
-func nameOf(command []string) string {
-	for _, word := range command {
-		name := path.Base(strings.ReplaceAll(word, `\`, "/"))
-		name, _, _ = strings.Cut(strings.TrimPrefix(name, "@"), "@")
-		name = strings.TrimSuffix(name, path.Ext(name))
-		if strings.HasPrefix(word, "--") && !slices.Contains([]string{"--yes", "--quiet", "--from", "--package"}, word) {
-			break // its value could be anything, a secret too
-		}
-		if name != "" && word != "/c" && !strings.HasPrefix(word, "-") && !strings.Contains(word, "=") && !slices.Contains(runners, name) {
-			return name
-		}
-	}
-	return path.Base(command[0])
-}
