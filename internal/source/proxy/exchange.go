@@ -14,58 +14,179 @@ import (
 	"github.com/toolspan/toolspan/internal/model/jsonrpc"
 )
 
-const sessionHeader = "Mcp-Session-Id"
+const (
+	sessionHeader   = "Mcp-Session-Id"
+	eventStreamType = "text/event-stream"
+)
 
 // exchange is one HTTP request and its reply, as the goroutines that carry them see it.
 // It hands what it reads to the ledger, where entry is its counterpart.
 type exchange struct {
-	proxy   *Proxy
-	entry   *entry
-	route   *Route
-	path    string
-	address string
+	proxy *Proxy
+	// entry belongs to the ledger. The exchange may read only those of its fields that never change.
+	entry *entry
+	// upstreamPath is the escaped path that the upstream is asked for.
+	upstreamPath string
 
+	// dispatched is when the request went to the upstream, and answered is when the reply's headers came.
 	dispatched, answered time.Time
 	// waited is the time spent waiting for the upstream.
 	waited time.Duration
 	status int
+	// reason is set if the proxy answered in the upstream's place.
 	reason string
 
+	// request and reply are nil for a body that is not read.
 	request, reply *tap
-	complete       bool // the reply reached its end
 }
 
-func (p *Proxy) begin(r *http.Request, route *Route, path string) *exchange {
+// begin starts an exchange, which the caller must finish. It replaces the request's body with one that is tapped.
+func (p *Proxy) begin(r *http.Request, route *Route, upstreamPath string) *exchange {
 	p.reading.Add(1)
-	e := &exchange{proxy: p, route: route, path: path}
-	e.address, _, _ = net.SplitHostPort(r.RemoteAddr)
-	e.entry = &entry{route: route, began: time.Now(), method: r.Method, url: r.URL, header: r.Header, address: e.address}
-	if r.Method != http.MethodPost {
-		return e
+	clientAddress, _, _ := net.SplitHostPort(r.RemoteAddr) // a client on a Unix socket has none
+	e := &exchange{
+		proxy:        p,
+		upstreamPath: upstreamPath,
+		entry:        &entry{route: route, began: time.Now(), method: r.Method, url: r.URL, header: r.Header, clientAddress: clientAddress},
 	}
+	if r.Method == http.MethodPost {
+		e.tapRequest(r)
+	}
+	return e
+}
+
+// tapRequest reads the head of the body at once, so that a call is known even if the upstream never reads it.
+// The rest, if there is any, is tapped as the upstream reads it.
+func (e *exchange) tapRequest(r *http.Request) {
+	ledger := e.proxy.ledger
 	var whole jsonrpc.Abridger
 	e.request = newTap(r.Header.Get("Content-Encoding"), &whole, func() {
 		body := whole.Take()
-		p.ledger.Do(len(body.Text), func() { p.ledger.request(e.entry, body) })
+		ledger.Do(len(body.Text), func() { ledger.readRequest(e.entry, body) })
 	})
-	// With its head in hand, a call is known even if the upstream never reads it.
 	size := r.ContentLength
 	if size < 0 || size > bufferSize {
 		size = bufferSize
 	}
 	head := make([]byte, size)
 	n, err := io.ReadFull(r.Body, head)
-	e.request.write(head[:n])
+	head = head[:n]
+	e.request.write(head)
 	if int64(n) == r.ContentLength {
 		e.request.end()
 		r.Body = io.NopCloser(bytes.NewReader(head))
-		return e
+		return
 	}
 	if err != nil {
 		e.request.end()
 	}
-	r.Body = readCloser{io.MultiReader(bytes.NewReader(head[:n]), tapped{r.Body, e.request}), r.Body}
-	return e
+	rest := tappedReader{from: r.Body, tap: e.request}
+	r.Body = readCloser{Reader: io.MultiReader(bytes.NewReader(head), rest), Closer: r.Body}
+}
+
+// opensStream reports whether the request is a GET for server-sent events.
+func (e *exchange) opensStream() bool {
+	return e.entry.method == http.MethodGet && strings.Contains(e.entry.header.Get("Accept"), eventStreamType)
+}
+
+// refuse answers in the upstream's place.
+func (e *exchange) refuse(w http.ResponseWriter, status int, reason string) {
+	e.status = status
+	e.reason = reason
+	http.Error(w, reason, status)
+}
+
+// respond takes the upstream's reply when its headers have come, and taps its body if that can hold messages.
+func (e *exchange) respond(response *http.Response) {
+	e.answered = time.Now()
+	e.waited = e.answered.Sub(e.dispatched)
+	e.status = response.StatusCode
+	e.rewriteRedirect(response)
+	holdsMessages := e.entry.method == http.MethodPost || e.opensStream()
+	if !holdsMessages || e.status == http.StatusSwitchingProtocols {
+		return
+	}
+	if e.request != nil {
+		e.request.settle()
+	}
+	ledger := e.proxy.ledger
+	status := response.StatusCode
+	session := response.Header.Get(sessionHeader)
+	ledger.Do(0, func() { ledger.readHeaders(e.entry, status, session) })
+	e.tapReply(response)
+	e.rewriteEndpoint(response)
+}
+
+// rewriteRedirect keeps a client on the proxy when the upstream sends it to another of its paths, as from /mcp to /mcp/.
+func (e *exchange) rewriteRedirect(response *http.Response) {
+	if response.StatusCode != http.StatusTemporaryRedirect && response.StatusCode != http.StatusPermanentRedirect {
+		return
+	}
+	if location, own := e.entry.route.outward(response.Request.URL, response.Header.Get("Location")); own {
+		response.Header.Set("Location", location)
+	}
+}
+
+// tapReply replaces the reply's body with one that queues its one message, or each of its events, for the ledger.
+func (e *exchange) tapReply(response *http.Response) {
+	ledger := e.proxy.ledger
+	body := &replyBody{ReadCloser: response.Body, exchange: e}
+	deliver := func(message jsonrpc.Abridged, eventID string) {
+		timing := body.timing()
+		ledger.Do(len(message.Text), func() { ledger.readReply(e.entry, message, eventID, timing) })
+	}
+	encoding := response.Header.Get("Content-Encoding")
+	if mediaType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); mediaType == eventStreamType {
+		e.reply = newTap(encoding, &eventStream{deliver: deliver}, func() {})
+	} else {
+		var whole jsonrpc.Abridger
+		e.reply = newTap(encoding, &whole, func() { deliver(whole.Take(), "") })
+	}
+	response.Body = body
+}
+
+// rewriteEndpoint keeps a client of the older HTTP+SSE transport on the proxy. Such a stream begins with the address to post to.
+// A body that is compressed, or whose length has been given, cannot be changed.
+func (e *exchange) rewriteEndpoint(response *http.Response) {
+	changeable := response.Header.Get("Content-Encoding") == "" && response.ContentLength < 0
+	if !e.opensStream() || response.StatusCode != http.StatusOK || !changeable {
+		return
+	}
+	ledger := e.proxy.ledger
+	rewriter := newEndpointRewriter(response.Body, func(endpoint string) string {
+		outward, _ := e.entry.route.outward(response.Request.URL, endpoint)
+		ledger.Do(0, func() { ledger.readEndpoint(e.entry, outward) })
+		return outward
+	})
+	response.Body = readCloser{Reader: rewriter, Closer: response.Body}
+}
+
+// finish tells the ledger how the exchange ended, once all that it carried has been read.
+func (e *exchange) finish(clientLeft bool) {
+	end := ending{timing: e.timingAt(time.Now()), status: e.status, reason: e.reason, clientLeft: clientLeft}
+	if e.request.compressed() || e.reply.compressed() {
+		go e.conclude(end) // the client must not wait for decompression
+	} else {
+		e.conclude(end)
+	}
+}
+
+func (e *exchange) conclude(end ending) {
+	defer e.proxy.reading.Done()
+	for _, body := range []*tap{e.request, e.reply} {
+		if body == nil {
+			continue
+		}
+		body.end()
+		if whole := body.wait(); !whole {
+			end.unread = true
+		}
+	}
+	e.proxy.ledger.Do(0, func() { e.proxy.ledger.finish(e.entry, end) })
+}
+
+func (e *exchange) timingAt(at time.Time) timing {
+	return timing{at: at, dispatched: e.dispatched, answered: e.answered, waited: e.waited}
 }
 
 type readCloser struct {
@@ -73,120 +194,50 @@ type readCloser struct {
 	io.Closer
 }
 
-type tapped struct {
+// tappedReader shows a tap all that is read through it.
+type tappedReader struct {
 	from io.Reader
 	tap  *tap
 }
 
-func (t tapped) Read(p []byte) (int, error) {
+func (t tappedReader) Read(p []byte) (int, error) {
 	n, err := t.from.Read(p)
-	if t.tap.write(p[:n]); err != nil {
+	t.tap.write(p[:n])
+	if err != nil {
 		t.tap.end()
 	}
 	return n, err
-}
-
-func (e *exchange) opensStream() bool {
-	return e.entry.method == http.MethodGet && strings.Contains(e.entry.header.Get("Accept"), "text/event-stream")
-}
-
-// refuse answers in the upstream's place.
-func (e *exchange) refuse(w http.ResponseWriter, status int, reason string) {
-	e.status, e.reason = status, reason
-	http.Error(w, reason, status)
-}
-
-// respond starts to read the upstream's reply.
-func (e *exchange) respond(response *http.Response) error {
-	e.answered, e.status = time.Now(), response.StatusCode
-	e.waited = e.answered.Sub(e.dispatched)
-	ledger, entry, status, session := e.proxy.ledger, e.entry, e.status, response.Header.Get(sessionHeader)
-	if status == http.StatusTemporaryRedirect || status == http.StatusPermanentRedirect { // as from /mcp to /mcp/
-		if location, own := e.route.outward(response.Request.URL, response.Header.Get("Location")); own {
-			response.Header.Set("Location", location)
-		}
-	}
-	if entry.method != http.MethodPost && !e.opensStream() || status == http.StatusSwitchingProtocols {
-		return nil
-	}
-	if e.request != nil {
-		e.request.settle()
-	}
-	ledger.Do(0, func() { ledger.respond(entry, status, session) })
-	body := &replyBody{ReadCloser: response.Body, exchange: e}
-	deliver := func(message jsonrpc.Abridged, eventID string) {
-		timing := body.timing()
-		ledger.Do(len(message.Text), func() { ledger.reply(entry, message, eventID, timing) })
-	}
-	encoding := response.Header.Get("Content-Encoding")
-	if kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); kind != "text/event-stream" {
-		var whole jsonrpc.Abridger
-		e.reply = newTap(encoding, &whole, func() { deliver(whole.Take(), "") })
-	} else {
-		e.reply = newTap(encoding, &eventStream{deliver: deliver}, func() {})
-	}
-	response.Body = body
-	if e.opensStream() && status == http.StatusOK && encoding == "" && response.ContentLength < 0 {
-		response.Body = readCloser{newEndpointRewriter(body, func(endpoint string) string {
-			outward, _ := e.route.outward(response.Request.URL, endpoint)
-			ledger.Do(0, func() { ledger.endpoint(entry, outward) })
-			return outward
-		}), body}
-	}
-	return nil
 }
 
 // replyBody taps the upstream's reply, and times the waits for it.
 type replyBody struct {
 	io.ReadCloser
 	exchange *exchange
-	mu       sync.Mutex // a decompressor asks for the timing from its own goroutine
-	last     time.Time
+	// mu guards lastRead and the exchange's waited, since a decompressor asks for the timing from its own goroutine.
+	mu       sync.Mutex
+	lastRead time.Time
 }
 
 func (b *replyBody) Read(p []byte) (int, error) {
-	e, before := b.exchange, time.Now()
+	before := time.Now()
 	n, err := b.ReadCloser.Read(p)
 	b.mu.Lock()
-	b.last = time.Now()
-	e.waited += b.last.Sub(before)
+	b.lastRead = time.Now()
+	b.exchange.waited += b.lastRead.Sub(before)
 	b.mu.Unlock()
-	if e.reply.write(p[:n]); errors.Is(err, io.EOF) {
-		e.complete = true
-		e.reply.end()
+	b.exchange.reply.write(p[:n])
+	if errors.Is(err, io.EOF) {
+		b.exchange.reply.end()
 	}
 	return n, err
 }
 
+// timing returns the exchange's timing as of the last read.
 func (b *replyBody) timing() timing {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.exchange.timing(b.last)
-}
-
-func (e *exchange) timing(at time.Time) timing {
-	if at.IsZero() {
-		at = time.Now()
+	if b.lastRead.IsZero() {
+		return b.exchange.timingAt(time.Now())
 	}
-	return timing{at: at, dispatched: e.dispatched, answered: e.answered, waited: e.waited}
-}
-
-// finish tells the ledger how the exchange ended, once all that it carried has been read.
-func (e *exchange) finish(clientLeft bool) {
-	ending := ending{timing: e.timing(time.Time{}), status: e.status, reason: e.reason, complete: e.complete, clientLeft: clientLeft}
-	conclude := func() {
-		defer e.proxy.reading.Done()
-		for _, t := range []*tap{e.request, e.reply} {
-			if t != nil {
-				t.end()
-				ending.unread = !t.wait() || ending.unread
-			}
-		}
-		e.proxy.ledger.Do(0, func() { e.proxy.ledger.finish(e.entry, ending) })
-	}
-	if e.request.compressed() || e.reply.compressed() {
-		go conclude()
-	} else {
-		conclude()
-	}
+	return b.exchange.timingAt(b.lastRead)
 }

@@ -12,155 +12,152 @@ import (
 	"github.com/toolspan/toolspan/internal/source/recorder"
 )
 
-const (
-	// maxSessions is how many sessions are remembered. Calls in an older one lack the client's name.
-	maxSessions = 50_000
-	// A call whose stream broke off is given this long to be resumed or, if it cannot be, cancelled.
-	resumeWithin = 2 * time.Minute
-	cancelWithin = 2 * time.Second
-)
+// maxSessions is how many sessions are remembered. Calls in an older one lack the client's name.
+const maxSessions = 50_000
 
-// ledger pairs the messages of all exchanges into calls. Its state belongs to the recorder's goroutine.
+// ledger pairs the messages of all exchanges into calls. Its state belongs to the recorder's goroutine,
+// so other goroutines may call only Do and close.
 type ledger struct {
 	*recorder.Recorder
-	options  Options
-	servers  map[*Route]*server
-	sessions *simplelru.LRU[sessionKey, *connection]
-	busy     map[*connection]bool
-	// now is the exchange, and the moment in it, that is being read.
-	now struct {
-		entry *entry
-		timing
-	}
+	options   Options
+	upstreams map[*Route]*upstream
+	sessions  *simplelru.LRU[sessionKey, *connection]
+	// busy holds the connections that may have open calls.
+	busy map[*connection]bool
+	// reading is the place in a reply that the current job reads. It is zero for a job that reads no reply.
+	reading moment
 }
 
-// server is what is known of an upstream across its connections.
-type server struct {
+// moment is a moment in one exchange.
+type moment struct {
+	entry  *entry
+	timing timing
+}
+
+// upstream is what is known of a server across its connections.
+type upstream struct {
 	name, version string
 	tasks         pairing.Tasks
 }
 
-type sessionKey struct {
-	route *Route
-	id    string
-}
-
-// connection is a session or, where there is none, one exchange.
-type connection struct {
-	tracker pairing.Tracker
-	route   *Route
-	key     sessionKey
-	user    string
-	// origins are the exchanges that carried the open calls.
-	origins map[*pairing.Call]*entry
-	// resumed counts the open streams on which a lost reply may yet come.
-	resumed  int
-	giveUp   time.Time
-	replayed map[string]bool
-}
-
 func newLedger(options Options) *ledger {
-	l := &ledger{options: options, servers: map[*Route]*server{}, busy: map[*connection]bool{}}
+	l := &ledger{options: options, upstreams: map[*Route]*upstream{}, busy: map[*connection]bool{}}
 	for i := range options.Routes {
-		l.servers[&options.Routes[i]] = &server{}
+		l.upstreams[&options.Routes[i]] = &upstream{}
 	}
-	l.sessions, _ = simplelru.NewLRU[sessionKey, *connection](maxSessions, nil) // the size is positive
+	l.sessions, _ = simplelru.NewLRU[sessionKey, *connection](maxSessions, nil) // it fails only for a size that is not positive
 	observer := pairing.Observer{SeenBy: mcpspan.ByProxy, Position: mcpspan.AtProxy, Transport: mcpspan.TCP}
 	l.Recorder = recorder.Start(emit.ThisMachine(observer), options.SpoolDir, l)
 	return l
 }
 
-// connect returns the exchange's connection.
+// connect gives an exchange its connection and its user, unless it has them, and returns the connection.
 func (l *ledger) connect(e *entry) *connection {
 	if e.connection != nil {
 		return e.connection
 	}
-	key := sessionKey{e.route, e.header.Get(sessionHeader)}
-	c, found := l.sessions.Get(sessionKey{e.route, cmp.Or(key.id, e.url.RequestURI())})
+	session := e.header.Get(sessionHeader)
+	conn, found := l.sessions.Get(sessionKey{route: e.route, id: cmp.Or(session, e.url.RequestURI())})
 	if !found {
-		c = &connection{route: e.route, origins: map[*pairing.Call]*entry{}}
-		c.tracker = pairing.Tracker{Name: e.route.Name, Redactor: l.options.Redactor, Tasks: &l.servers[e.route].tasks}
-		c.tracker.Emit = func(call *pairing.Call) { l.emit(c, call) }
-		if key.id != "" {
-			l.remember(c, key.id, key.id)
+		conn = l.newConnection(e.route)
+		if session != "" {
+			l.startSession(conn, session, session)
 		}
 	}
 	if protocol := e.header.Get("Mcp-Protocol-Version"); protocol != "" {
-		c.tracker.Peers.Protocol = l.options.Redactor.Name(protocol)
+		conn.tracker.Peers.Protocol = l.options.Redactor.Name(protocol)
 	}
 	// The address that an HTTP+SSE server hands out lacks the query that named the user.
-	e.user = cmp.Or(l.options.User.read(l.options.Redactor, e.header, e.url.RawQuery), c.user)
-	c.user, e.connection = cmp.Or(c.user, e.user), c
-	return c
+	e.user = cmp.Or(l.options.User.read(l.options.Redactor, e.header, e.url.RawQuery), conn.user)
+	conn.user = cmp.Or(conn.user, e.user)
+	e.connection = conn
+	return conn
 }
 
-// remember files a connection under the key that later requests will carry.
-func (l *ledger) remember(c *connection, key, session string) {
-	c.key = sessionKey{c.route, key}
-	c.tracker.Peers.Session = l.options.Redactor.Session(session)
-	for call := range c.tracker.Open {
-		call.Session = c.tracker.Peers.Session
+func (l *ledger) newConnection(route *Route) *connection {
+	conn := &connection{route: route, origins: map[*pairing.Call]*entry{}}
+	conn.tracker = pairing.Tracker{
+		Name:     route.Name,
+		Redactor: l.options.Redactor,
+		Tasks:    &l.upstreams[route].tasks,
+		Emit:     func(call *pairing.Call) { l.emit(conn, call) },
 	}
-	l.sessions.Add(c.key, c)
+	return conn
 }
 
-func (l *ledger) emit(c *connection, call *pairing.Call) {
-	known := l.servers[c.route]
+// startSession files a connection under the key that later requests will carry, and puts its open calls into the session.
+func (l *ledger) startSession(conn *connection, key, session string) {
+	conn.key = sessionKey{route: conn.route, id: key}
+	conn.tracker.Peers.Session = l.options.Redactor.Session(session)
+	for call := range conn.tracker.Open {
+		call.Session = conn.tracker.Peers.Session
+	}
+	l.sessions.Add(conn.key, conn)
+}
+
+// emit adds what the proxy knows to a call, and records it.
+func (l *ledger) emit(conn *connection, call *pairing.Call) {
+	// A server says its name on few connections, so the last that it said holds for the others.
+	known := l.upstreams[conn.route]
 	if call.Server != "" {
 		known.name, known.version = call.Server, call.ServerVersion
 	}
 	call.Server, call.ServerVersion = known.name, known.version
-	// A task's call is emitted again after its exchange is forgotten, and keeps what it had.
-	if origin := c.origins[call]; origin != nil {
-		call.Extra = origin.describe(l.options.Redactor, call, l.now.entry == origin, l.now.timing)
+	// A task's call is emitted again after its exchange is forgotten, and then keeps the attributes that it had.
+	if origin := conn.origins[call]; origin != nil {
+		call.Extra = origin.describe(l.options.Redactor, call)
+		// The stages are known only for a client's call that ends on its own exchange, with a reply from the upstream.
+		if l.reading.entry == origin && call.Initiator == pairing.Client && !l.reading.timing.answered.IsZero() {
+			call.Extra = l.reading.timing.appendStages(call.Extra, origin.began)
+		}
 	}
 	if call.Outcome != mcpspan.Pending {
-		delete(c.origins, call)
+		delete(conn.origins, call)
 	}
-	l.AddCall(l.name(c.route), call)
+	l.AddCall(l.serverName(conn.route), call)
 }
 
-func (l *ledger) name(route *Route) string {
-	return cmp.Or(route.Name, l.servers[route].name, route.Upstream.Host)
+// serverName prefers the user's name for a server, then the server's own, and then its host.
+func (l *ledger) serverName(route *Route) string {
+	return cmp.Or(route.Name, l.upstreams[route].name, route.Upstream.Host)
 }
 
-// Server implements recorder.Owner.
-func (l *ledger) Server() string { return l.name(&l.options.Routes[0]) }
+// Server implements recorder.Owner. Drops are not counted by route, so they are filed under the first.
+func (l *ledger) Server() string { return l.serverName(&l.options.Routes[0]) }
 
-// Tick implements recorder.Owner.
+// Tick implements recorder.Owner. It gives up on broken streams, announces slow calls, and lets go of idle connections.
 func (l *ledger) Tick(now time.Time) (again bool) {
-	l.now.entry = nil
-	for c := range l.busy {
-		if !c.giveUp.IsZero() && c.resumed == 0 && now.After(c.giveUp) {
-			c.giveUp = time.Time{}
-			for call, origin := range c.origins {
-				if !origin.broke.IsZero() {
-					c.tracker.End(call, mcpspan.Disconnected, "The stream ended before the reply", origin.broke)
-				}
-			}
+	l.reading = moment{}
+	for conn := range l.busy {
+		if conn.countingDown() && now.After(conn.giveUpAt) {
+			conn.giveUp()
 		}
-		again = c.tracker.Announce(now.Add(-recorder.AnnounceAfter)) || again || !c.giveUp.IsZero() && c.resumed == 0
-		if c.tracker.Idle() {
-			clear(c.origins)
-			delete(l.busy, c)
+		unannounced := conn.tracker.Announce(now.Add(-recorder.AnnounceAfter))
+		if unannounced || conn.countingDown() {
+			again = true
+		}
+		if conn.tracker.Idle() {
+			clear(conn.origins)
+			delete(l.busy, conn)
 		}
 	}
 	return again
 }
 
-// Gap implements recorder.Owner.
+// Gap implements recorder.Owner. A reply may have been among the dropped jobs, so no open call is waited for.
 func (l *ledger) Gap() {
-	l.now.entry = nil
-	for c := range l.busy {
-		c.tracker.Abandon()
+	l.reading = moment{}
+	for conn := range l.busy {
+		conn.tracker.Abandon()
 	}
 }
 
+// close ends the open calls, and waits for the recorder.
 func (l *ledger) close() {
 	l.Do(0, func() {
-		l.now.entry = nil
-		for c := range l.busy {
-			c.tracker.Disconnect("The proxy stopped", time.Now())
+		l.reading = moment{}
+		for conn := range l.busy {
+			conn.tracker.Disconnect("The proxy stopped", time.Now())
 		}
 	})
 	l.Close()

@@ -1,4 +1,8 @@
-// Package proxy stands in front of HTTP MCP servers, passes their traffic through, and records it.
+// Package proxy takes the HTTP requests of MCP clients, passes them to upstream servers and the replies back,
+// and gives a spool the calls that they carry.
+//
+// The work has two halves. An exchange carries one request and its reply, on the HTTP server's goroutines, and only copies
+// what passes. It queues the copies for the ledger, which pairs them into calls on the recorder's goroutine.
 package proxy
 
 import (
@@ -18,8 +22,23 @@ import (
 	"github.com/toolspan/toolspan/internal/process/redact"
 )
 
+const (
+	// maxIdleConnections is how many connections to upstreams are kept for later requests.
+	maxIdleConnections = 1024
+	// bufferSize is how much of a body is copied at a time.
+	bufferSize = 64 << 10
+
+	readHeaderTimeout = time.Minute
+	idleTimeout       = 5 * time.Minute
+	// shutdownGrace is how long open calls have to finish when the proxy stops.
+	shutdownGrace = 2 * time.Second
+
+	forwardedForHeader = "X-Forwarded-For"
+)
+
 // Options configure a Proxy.
 type Options struct {
+	// Routes must not be empty.
 	Routes []Route
 	// AllowHosts are the names, beyond localhost and IP addresses, by which clients may reach the proxy.
 	AllowHosts []string
@@ -40,81 +59,34 @@ type Proxy struct {
 // New returns a proxy that has begun to record.
 func New(options Options) *Proxy {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.DisableCompression, transport.MaxIdleConns, transport.MaxIdleConnsPerHost = true, 1024, 1024
+	transport.DisableCompression = true // the client chooses the encoding, and bodies pass as they are
+	transport.MaxIdleConns = maxIdleConnections
+	transport.MaxIdleConnsPerHost = maxIdleConnections
 	p := &Proxy{options: options, ledger: newLedger(options)}
 	p.reverse = httputil.ReverseProxy{
-		Transport:      transport,
-		BufferPool:     &buffers{},
-		ErrorLog:       log.New(io.Discard, "", 0), // its messages quote URLs, and each failure is recorded
-		Rewrite:        rewrite,
-		ModifyResponse: func(response *http.Response) error { return exchangeOf(response.Request).respond(response) },
-		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
-			if r.Context().Err() == nil {
-				exchangeOf(r).refuse(w, http.StatusBadGateway, "The upstream did not answer: "+options.Redactor.Message(err.Error()))
-			}
+		Transport:  transport,
+		BufferPool: &bufferPool{},
+		ErrorLog:   log.New(io.Discard, "", 0), // its messages quote URLs, and each failure is recorded
+		Rewrite:    rewrite,
+		ModifyResponse: func(response *http.Response) error {
+			exchangeOf(response.Request).respond(response)
+			return nil
 		},
+		ErrorHandler: p.upstreamFailed,
 	}
 	return p
 }
 
-type exchangeKey struct{}
-
-func exchangeOf(r *http.Request) *exchange { return r.Context().Value(exchangeKey{}).(*exchange) }
-
-func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	route, path := find(p.options.Routes, r.URL.EscapedPath())
-	if route == nil {
-		http.Error(w, "No upstream has this path.", http.StatusNotFound)
-		return
-	}
-	e := p.begin(r, route, path)
-	// ReverseProxy panics to abort a reply that broke off.
-	defer func() { e.finish(r.Context().Err() != nil) }()
-	if !p.allows(r.Host) {
-		e.refuse(w, http.StatusForbidden, "The Host header names another site. If that name is this proxy's, give it with --allow-host.")
-		return
-	}
-	e.dispatched = time.Now()
-	p.reverse.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), exchangeKey{}, e)))
-}
-
-// allows stands in for the upstream's check against DNS rebinding, which sees only the Host that the proxy sends.
-func (p *Proxy) allows(host string) bool {
-	if name, _, err := net.SplitHostPort(host); err == nil {
-		host = name
-	}
-	return loopback.Is(host) || net.ParseIP(strings.Trim(host, "[]")) != nil ||
-		slices.ContainsFunc(p.options.AllowHosts, func(allowed string) bool { return strings.EqualFold(allowed, host) })
-}
-
-func rewrite(r *httputil.ProxyRequest) {
-	e := exchangeOf(r.In)
-	r.Out.URL, r.Out.Host = e.route.target(e.path, r.In.URL.RawQuery), ""
-	// What a load balancer in front has said stays said.
-	for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
-		if values, found := r.In.Header[name]; found {
-			r.Out.Header[name] = values
-		}
-	}
-	// An upstream that trusts its own machine must learn that this client is elsewhere.
-	if !loopback.Is(e.address) {
-		r.Out.Header.Set("X-Forwarded-For", strings.Join(append(slices.Clone(r.In.Header["X-Forwarded-For"]), e.address), ", "))
-	}
-	if e.opensStream() { // its first event may have to be rewritten
-		r.Out.Header.Del("Accept-Encoding")
-	}
-}
-
 // Serve answers on a listener until ctx ends, and then gives open calls a moment to finish.
 func (p *Proxy) Serve(ctx context.Context, listener net.Listener) error {
-	server := &http.Server{Handler: p, ReadHeaderTimeout: time.Minute, IdleTimeout: 5 * time.Minute, ErrorLog: p.reverse.ErrorLog}
+	server := &http.Server{Handler: p, ReadHeaderTimeout: readHeaderTimeout, IdleTimeout: idleTimeout, ErrorLog: p.reverse.ErrorLog}
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
 		<-ctx.Done()
-		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 		defer cancel()
-		if server.Shutdown(grace) != nil {
+		if err := server.Shutdown(grace); err != nil {
 			_ = server.Close()
 		}
 	}()
@@ -125,21 +97,84 @@ func (p *Proxy) Serve(ctx context.Context, listener net.Listener) error {
 	return nil
 }
 
-// Close records what is still open as disconnected.
+// Close records what is still open as disconnected, and waits for the recorder. It may be called only once.
 func (p *Proxy) Close() {
 	p.reading.Wait()
 	p.ledger.close()
 }
 
-type buffers struct{ pool sync.Pool }
+// ServeHTTP passes one request to its upstream, and the reply back.
+func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	route, path := findRoute(p.options.Routes, r.URL.EscapedPath())
+	if route == nil {
+		http.Error(w, "No upstream has this path.", http.StatusNotFound)
+		return
+	}
+	exchange := p.begin(r, route, path)
+	// This is deferred because ReverseProxy panics to abort a reply that broke off.
+	defer func() {
+		clientLeft := r.Context().Err() != nil
+		exchange.finish(clientLeft)
+	}()
+	if !p.allows(r.Host) {
+		exchange.refuse(w, http.StatusForbidden, "The Host header names another site. If that name is this proxy's, give it with --allow-host.")
+		return
+	}
+	exchange.dispatched = time.Now()
+	p.reverse.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), exchangeKey{}, exchange)))
+}
 
-const bufferSize = 64 << 10
+// exchangeKey is the key under which a request's context carries its exchange to ReverseProxy's hooks.
+type exchangeKey struct{}
 
-func (b *buffers) Get() []byte {
+func exchangeOf(r *http.Request) *exchange { return r.Context().Value(exchangeKey{}).(*exchange) }
+
+// allows stands in for the upstream's check against DNS rebinding, which sees only the Host that the proxy sends.
+func (p *Proxy) allows(host string) bool {
+	if name, _, err := net.SplitHostPort(host); err == nil {
+		host = name
+	}
+	return loopback.Is(host) || net.ParseIP(strings.Trim(host, "[]")) != nil ||
+		slices.ContainsFunc(p.options.AllowHosts, func(allowed string) bool { return strings.EqualFold(allowed, host) })
+}
+
+// rewrite addresses a request to its upstream.
+func rewrite(r *httputil.ProxyRequest) {
+	exchange := exchangeOf(r.In)
+	r.Out.URL = exchange.entry.route.target(exchange.upstreamPath, r.In.URL.RawQuery)
+	r.Out.Host = ""
+	// ReverseProxy removes these, but the upstream should learn what a load balancer in front has said.
+	for _, name := range []string{"Forwarded", forwardedForHeader, "X-Forwarded-Host", "X-Forwarded-Proto"} {
+		if values, found := r.In.Header[name]; found {
+			r.Out.Header[name] = values
+		}
+	}
+	// An upstream that trusts its own machine must learn that this client is elsewhere.
+	if client := exchange.entry.clientAddress; !loopback.Is(client) {
+		hops := append(slices.Clone(r.In.Header[forwardedForHeader]), client)
+		r.Out.Header.Set(forwardedForHeader, strings.Join(hops, ", "))
+	}
+	// A stream's first event may have to be rewritten, so it must not be compressed.
+	if exchange.opensStream() {
+		r.Out.Header.Del("Accept-Encoding")
+	}
+}
+
+func (p *Proxy) upstreamFailed(w http.ResponseWriter, r *http.Request, err error) {
+	if r.Context().Err() != nil {
+		return // the client has left, and that is the cause
+	}
+	exchangeOf(r).refuse(w, http.StatusBadGateway, "The upstream did not answer: "+p.options.Redactor.Message(err.Error()))
+}
+
+// bufferPool implements httputil.BufferPool.
+type bufferPool struct{ pool sync.Pool }
+
+func (b *bufferPool) Get() []byte {
 	if buffer, ok := b.pool.Get().(*[bufferSize]byte); ok {
 		return buffer[:]
 	}
 	return make([]byte, bufferSize)
 }
 
-func (b *buffers) Put(buffer []byte) { b.pool.Put((*[bufferSize]byte)(buffer)) }
+func (b *bufferPool) Put(buffer []byte) { b.pool.Put((*[bufferSize]byte)(buffer)) }

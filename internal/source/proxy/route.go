@@ -19,25 +19,25 @@ type Route struct {
 	Upstream *url.URL
 }
 
-var named = regexp.MustCompile(`^([\w][\w.-]*)=(.*)$`)
+// namedUpstream matches NAME=URL.
+var namedUpstream = regexp.MustCompile(`^([\w][\w.-]*)=(.*)$`)
 
-// ParseRoutes reads one URL, or any number of NAME=URL. Name is for the first form.
+// ParseRoutes reads one URL, or any number of NAME=URL. The name is the server's in the first form, and may be empty.
 func ParseRoutes(upstreams []string, name string) ([]Route, error) {
 	var routes []Route
-	for _, text := range upstreams {
+	for _, address := range upstreams {
 		route := Route{Name: name}
-		if match := named.FindStringSubmatch(text); match != nil {
-			route, text = Route{Name: match[1], Prefix: "/" + match[1]}, match[2]
+		if match := namedUpstream.FindStringSubmatch(address); match != nil {
+			route = Route{Name: match[1], Prefix: "/" + match[1]}
+			address = match[2]
 		} else if len(upstreams) > 1 {
 			return nil, errors.New("with several upstreams, write each as NAME=URL; it is then served under /NAME")
 		}
-		var err error
-		if route.Upstream, err = url.Parse(text); err != nil || route.Upstream.Host == "" || !slices.Contains([]string{"http", "https"}, route.Upstream.Scheme) {
-			return nil, errors.New("an upstream must look like http://HOST:PORT/mcp")
+		upstream, err := parseUpstream(address)
+		if err != nil {
+			return nil, err
 		}
-		if route.Upstream.User != nil {
-			return nil, errors.New("an upstream's URL cannot hold a login; clients send their own, which passes through")
-		}
+		route.Upstream = upstream
 		if slices.ContainsFunc(routes, func(other Route) bool { return other.Name == route.Name }) {
 			return nil, fmt.Errorf("two upstreams are named %s", route.Name)
 		}
@@ -46,31 +46,53 @@ func ParseRoutes(upstreams []string, name string) ([]Route, error) {
 	return routes, nil
 }
 
-// find returns the route for a path, and the path that its upstream is asked for.
-func find(routes []Route, path string) (*Route, string) {
-	// OAuth's metadata for /NAME/mcp is at /.well-known/SOMETHING/NAME/mcp.
-	var wellKnown string
-	if rest, found := strings.CutPrefix(path, "/.well-known/"); found {
-		document, _, _ := strings.Cut(rest, "/")
-		wellKnown = "/.well-known/" + document
+// parseUpstream never quotes the address in its errors, since that can hold a key.
+func parseUpstream(address string) (*url.URL, error) {
+	upstream, err := url.Parse(address)
+	if err != nil || upstream.Host == "" || upstream.Scheme != "http" && upstream.Scheme != "https" {
+		return nil, errors.New("an upstream must look like http://HOST:PORT/mcp")
 	}
+	if upstream.User != nil {
+		return nil, errors.New("an upstream's URL cannot hold a login; clients send their own, which passes through")
+	}
+	return upstream, nil
+}
+
+// findRoute returns the route for a path, or nil, and the path that its upstream is asked for.
+// The route's prefix alone stands for the upstream's own path, and what follows the prefix is a path on the upstream's host.
+func findRoute(routes []Route, path string) (*Route, string) {
+	wellKnown, path := cutWellKnown(path)
 	for i := range routes {
 		route := &routes[i]
-		rest, found := strings.CutPrefix(path[len(wellKnown):], route.Prefix)
-		switch {
-		case !found || rest != "" && rest[0] != '/':
-		case wellKnown != "" && route.Prefix == "", len(rest) > 1:
-			return route, wellKnown + rest
-		default:
-			return route, cmp.Or(wellKnown+route.Upstream.EscapedPath(), "/")
+		rest, found := strings.CutPrefix(path, route.Prefix)
+		if !found || rest != "" && rest[0] != '/' {
+			continue
 		}
+		// A route without a prefix has the upstream's own paths, so a client has asked for just the metadata that it wants.
+		if len(rest) > len("/") || wellKnown != "" && route.Prefix == "" {
+			return route, wellKnown + rest
+		}
+		return route, cmp.Or(wellKnown+route.Upstream.EscapedPath(), "/")
 	}
 	return nil, ""
 }
 
+// cutWellKnown splits off the start of a path to OAuth's metadata, which for /NAME/mcp is at /.well-known/DOCUMENT/NAME/mcp.
+func cutWellKnown(path string) (wellKnown, rest string) {
+	const folder = "/.well-known/"
+	inside, found := strings.CutPrefix(path, folder)
+	if !found {
+		return "", path
+	}
+	document, _, _ := strings.Cut(inside, "/")
+	end := len(folder) + len(document)
+	return path[:end], path[end:]
+}
+
+// target returns the upstream's address for a request. A query in the upstream's own URL goes before the client's.
 func (r *Route) target(escapedPath, query string) *url.URL {
 	target := url.URL{Scheme: r.Upstream.Scheme, Host: r.Upstream.Host, RawPath: escapedPath, RawQuery: query}
-	target.Path, _ = url.PathUnescape(escapedPath) // the server has parsed it once
+	target.Path, _ = url.PathUnescape(escapedPath) // the HTTP server has parsed it already
 	if own := r.Upstream.RawQuery; own != "" {
 		target.RawQuery = strings.TrimSuffix(own+"&"+query, "&")
 	}
@@ -78,13 +100,14 @@ func (r *Route) target(escapedPath, query string) *url.URL {
 }
 
 // outward returns how clients must spell an address that the upstream gave in reply to a request for base.
-// It reports false for one on another site.
+// An address on another site is returned as it is, with false.
 func (r *Route) outward(base *url.URL, address string) (string, bool) {
 	resolved, err := base.Parse(address)
 	if err != nil || resolved.Host != r.Upstream.Host || resolved.Scheme != r.Upstream.Scheme {
 		return address, false
 	}
-	if own := r.Upstream.RawQuery; own != "" { // clients were never told it, and it may be a key
+	// Clients were never told the upstream's own query, and it may hold a key.
+	if own := r.Upstream.RawQuery; own != "" {
 		resolved.RawQuery = strings.TrimPrefix(strings.TrimPrefix(resolved.RawQuery, own), "&")
 	}
 	return r.Prefix + "/" + strings.TrimLeft(resolved.RequestURI(), "/"), true

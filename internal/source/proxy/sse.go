@@ -1,71 +1,87 @@
 package proxy
 
 import (
-	"bufio"
 	"bytes"
-	"io"
-	"strings"
 
 	"github.com/toolspan/toolspan/internal/model/jsonrpc"
 )
 
-const maxField = 1024
+const (
+	dataField = "data:"
+	// maxOtherLine is how much is kept of a line that is not data.
+	maxOtherLine = 1024
+)
 
 // eventStream reads server-sent events of any size, in bounded memory, however the bytes are split.
 type eventStream struct {
+	// deliver receives each event that has data or an id. It may keep the data.
 	deliver func(data jsonrpc.Abridged, id string)
 
-	data    jsonrpc.Abridger
-	id      string
-	line    []byte // the current line, unless it is data
-	inData  bool
+	// data and id are those of the current event.
+	data jsonrpc.Abridger
+	id   string
+	// line is the current line so far. Of a line of data it is only the field's name, and inData is set.
+	line   []byte
+	inData bool
+	// afterCR says that the last line ended in a carriage return, so that a line feed next is part of that ending.
 	afterCR bool
 }
 
+// Write takes the stream's next bytes, and never fails. A line ends in CR, LF or both.
 func (s *eventStream) Write(p []byte) (int, error) {
-	size := len(p)
-	for nextLF := -1; len(p) > 0; {
-		if s.afterCR && p[0] == '\n' {
-			s.afterCR, p, nextLF = false, p[1:], -1
-			continue
+	// Cutting at the line feeds first, and then at the carriage returns between them, searches each byte once for each.
+	for rest := p; len(rest) > 0; {
+		var beforeLF []byte
+		var foundLF bool
+		beforeLF, rest, foundLF = bytes.Cut(rest, []byte("\n"))
+		s.takeUpToLF(beforeLF)
+		if foundLF {
+			s.takeLF()
 		}
-		if nextLF < 0 {
-			if nextLF = bytes.IndexByte(p, '\n'); nextLF < 0 {
-				nextLF = len(p)
-			}
-		}
-		end := nextLF
-		if cr := bytes.IndexByte(p[:end], '\r'); cr >= 0 {
-			end = cr
-		}
-		s.take(p[:end])
-		if s.afterCR = end < nextLF; end == len(p) {
-			break
-		}
-		s.endLine()
-		p, nextLF = p[end+1:], nextLF-end-1
 	}
-	return size, nil
+	return len(p), nil
 }
 
-func (s *eventStream) take(part []byte) {
-	const field = "data:"
-	if !s.inData && len(s.line) < len(field) {
-		n := min(len(part), len(field)-len(s.line))
-		s.line, part = append(s.line, part[:n]...), part[n:]
-		s.inData = string(s.line) == field
+// takeUpToLF takes bytes among which there is no line feed.
+func (s *eventStream) takeUpToLF(text []byte) {
+	for len(text) > 0 {
+		part, rest, foundCR := bytes.Cut(text, []byte("\r"))
+		s.extendLine(part)
+		if foundCR {
+			s.endLine()
+		}
+		s.afterCR = foundCR
+		text = rest
+	}
+}
+
+func (s *eventStream) takeLF() {
+	if !s.afterCR {
+		s.endLine()
+	}
+	s.afterCR = false
+}
+
+// extendLine takes more of the current line.
+func (s *eventStream) extendLine(part []byte) {
+	if missing := len(dataField) - len(s.line); missing > 0 {
+		n := min(len(part), missing)
+		s.line = append(s.line, part[:n]...)
+		s.inData = string(s.line) == dataField
+		part = part[n:]
 	}
 	if !s.inData {
-		s.line = append(s.line, part[:min(len(part), maxField-len(s.line))]...)
+		s.line = append(s.line, part[:min(len(part), maxOtherLine-len(s.line))]...)
 		return
 	}
-	// Data lines are joined by a line break, which JSON allows only where it means nothing.
 	if s.data.Len() == 0 {
 		part = bytes.TrimLeft(part, " ")
 	}
+	// The line break between two lines of data is left out. JSON allows one only where it means nothing.
 	_, _ = s.data.Write(part)
 }
 
+// endLine takes the end of a line. An empty line ends the event.
 func (s *eventStream) endLine() {
 	if id, found := bytes.CutPrefix(s.line, []byte("id:")); found {
 		s.id = string(bytes.TrimSpace(id))
@@ -74,57 +90,6 @@ func (s *eventStream) endLine() {
 		s.deliver(s.data.Take(), s.id)
 		s.id = ""
 	}
-	s.line, s.inData = s.line[:0], false
-}
-
-// endpointRewriter changes the address in the event that opens an HTTP+SSE stream, and nothing else.
-type endpointRewriter struct {
-	from    *bufio.Reader
-	rewrite func(string) string
-	ready   []byte
-	held    []string // the lines of the first event
-	done    bool
-}
-
-func newEndpointRewriter(from io.Reader, rewrite func(string) string) io.Reader {
-	return &endpointRewriter{from: bufio.NewReader(from), rewrite: rewrite}
-}
-
-func (r *endpointRewriter) Read(p []byte) (int, error) {
-	for !r.done && len(r.ready) == 0 {
-		raw, err := r.from.ReadSlice('\n')
-		line := string(raw)
-		blank := strings.TrimSpace(line) == ""
-		if err == nil && len(r.held) == 0 && (blank || line[0] == ':') {
-			r.ready = []byte(line) // a keep-alive
-			break
-		}
-		r.held = append(r.held, line)
-		if r.done = err != nil || blank || len(r.held) > 8; r.done {
-			r.ready = []byte(r.firstEvent())
-		}
-	}
-	if len(r.ready) == 0 {
-		return r.from.Read(p)
-	}
-	n := copy(p, r.ready)
-	r.ready = r.ready[n:]
-	return n, nil
-}
-
-func (r *endpointRewriter) firstEvent() string {
-	data, endpoint := -1, false
-	for i, line := range r.held {
-		name, value, _ := strings.Cut(line, ":")
-		endpoint = endpoint || name == "event" && strings.TrimSpace(value) == "endpoint"
-		if name == "data" {
-			data = i
-		}
-	}
-	if endpoint && data >= 0 {
-		value := r.held[data][len("data:"):]
-		address := strings.TrimSpace(value)
-		r.held[data] = "data:" + strings.Replace(value, address, r.rewrite(address), 1)
-	}
-	return strings.Join(r.held, "")
+	s.line = s.line[:0]
+	s.inData = false
 }
