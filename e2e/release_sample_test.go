@@ -161,10 +161,11 @@ func (w *world) sampleServing() {
 // sampleBacklog leaves spans and log records in the exporter's spool, and a call in the inbox.
 func (w *world) sampleBacklog() {
 	settings := w.read(filepath.Join(w.data, "serve.json"))
-	session := &transcript{session: "spooled", at: spantest.Noon}
+	session := &transcript{session: "spooled", at: spantest.Noon.Add(time.Hour)}
 	w.write(".claude/projects/p/spooled.jsonl", session.prompt("look it up")+
 		session.respond("spooled", "claude-sonnet-5", 9, "tool_use", toolUse("toolu_s", "mcp__shop__spooled", nil))+session.result("toolu_s", "found"))
-	w.write(".claude/projects/p/prompt-only.jsonl", (&transcript{session: "prompt-only", at: spantest.Noon}).prompt("hello"))
+	promptOnly := &transcript{session: "prompt-only", at: spantest.Noon.Add(2 * time.Hour)}
+	w.write(".claude/projects/p/prompt-only.jsonl", promptOnly.prompt("hello"))
 	w.wrapCalculator("1.2.0", "Adds two numbers.")
 	s := w.serve("--clickhouse", "clickhouse://"+freeAddress())
 	status, _ := request(w.Context(), http.MethodPost, "http://"+s.http+"/v1/logs", []byte(claudeExport("spooled")), "Content-Type", "application/json")
