@@ -1,4 +1,5 @@
-// Package attr reads and walks the Collector's data.
+// Package attr takes the Collector's spans, log records and attribute maps, and gives their values as plain text and counts.
+// It also walks and filters a batch, which spares its callers three nested loops.
 package attr
 
 import (
@@ -10,7 +11,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 )
 
-// Text returns an attribute as text, or nothing if it is absent.
+// Text returns an attribute as text, or "" if it is absent.
 func Text(attributes pcommon.Map, key string) string {
 	if value, ok := attributes.Get(key); ok {
 		return value.AsString()
@@ -18,7 +19,10 @@ func Text(attributes pcommon.Map, key string) string {
 	return ""
 }
 
-// Count returns an attribute as a whole number, or 0 if it is absent, negative or no number.
+// maxExact is the number from which a float64 no longer holds every integer.
+const maxExact = 1 << 53
+
+// Count returns an attribute as a whole number, or 0 if it is absent, negative or not a number.
 func Count(attributes pcommon.Map, key string) uint64 {
 	if value, ok := attributes.Get(key); ok {
 		return AsCount(value)
@@ -31,7 +35,7 @@ func AsCount(value pcommon.Value) uint64 {
 	if value.Type() == pcommon.ValueTypeInt {
 		return uint64(max(value.Int(), 0))
 	}
-	if n, err := strconv.ParseFloat(value.AsString(), 64); err == nil && n > 0 && n < 1<<53 {
+	if n, err := strconv.ParseFloat(value.AsString(), 64); err == nil && n > 0 && n < maxExact {
 		return uint64(n)
 	}
 	return 0

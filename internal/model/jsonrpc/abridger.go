@@ -15,28 +15,32 @@ const (
 	budget = 4 << 20
 	// overBudgetString is enough for an id, a method, a tool's name or an error.
 	overBudgetString = 1 << 10
-	// hardLimit stops even those, in a batch or an object with no end of members.
+	// hardLimit is the size from which nothing at all is kept, which a huge batch or a huge number of members can reach.
 	hardLimit = budget + 1<<20
+	// lastMembers is the size from which params and results are closed, to leave room for an id that follows them.
+	lastMembers = hardLimit - 64<<10
 	// maxKeptDepth is the nesting below which values are emptied.
 	maxKeptDepth = 200
+	// longestEscape is the length of an escape such as \u00e9.
+	longestEscape = 6
 )
 
 // Abridger takes in one message of any size and keeps a bounded one that is still valid JSON.
 // It shortens long strings and, in the largest messages, empties nested values.
-// The zero value is ready for use.
+// The zero value is ready for use. It is not safe for concurrent use.
 type Abridger struct {
 	out  []byte
 	size int64
 	cut  bool
 
-	scanning  bool
+	scanning  bool // The message has outgrown verbatim, so the fields below are in use.
 	batch     bool
 	depth     int
-	skipBelow int // while positive, nothing at this depth or deeper is kept
+	skipBelow int // While this is positive, nothing at this depth or deeper is kept.
 	inString  bool
-	escaped   bool  // the last byte was a backslash inside a string
-	room      int   // for the current string
-	dropped   int64 // of the current string
+	escaped   bool  // The last byte was a backslash inside a string.
+	room      int   // This many more bytes of the current string may be kept.
+	dropped   int64 // This many bytes of the current string were not kept.
 }
 
 // Abridged is a message that has passed through an Abridger.
@@ -44,7 +48,8 @@ type Abridged struct {
 	Text []byte
 	// Size is the length of the original.
 	Size int64
-	Cut  bool
+	// Cut means that Text lacks part of the original.
+	Cut bool
 }
 
 // Messages parses the abridged text.
@@ -78,7 +83,8 @@ func (a *Abridger) Write(p []byte) (int, error) {
 			return len(p), nil
 		}
 		held := a.out
-		a.scanning, a.out = true, make([]byte, 0, maxString+4<<10)
+		a.scanning = true
+		a.out = make([]byte, 0, maxString+4<<10) // This fits the usual case, a message with one long string.
 		a.scan(held)
 	}
 	a.scan(p)
@@ -88,13 +94,14 @@ func (a *Abridger) Write(p []byte) (int, error) {
 // Len returns how many bytes have been written since the last Take.
 func (a *Abridger) Len() int64 { return a.size }
 
-// Take returns the message and readies the Abridger for the next.
+// Take returns the message and readies the Abridger for the next. The caller owns the message's Text.
 func (a *Abridger) Take() Abridged {
 	message := Abridged{Text: a.out, Size: a.size, Cut: a.cut}
 	*a = Abridger{}
 	return message
 }
 
+// structural marks the bytes that change the scan's state outside a string.
 var structural = [256]bool{'"': true, '{': true, '}': true, '[': true, ']': true, ',': true}
 
 func (a *Abridger) scan(p []byte) {
@@ -116,10 +123,13 @@ func (a *Abridger) scan(p []byte) {
 	}
 }
 
+// punctuation takes one structural byte.
 func (a *Abridger) punctuation(p []byte) {
 	switch p[0] {
 	case '"':
-		a.inString, a.room, a.dropped = true, maxString, 0
+		a.inString = true
+		a.room = maxString
+		a.dropped = 0
 		if len(a.out) > budget {
 			a.room = overBudgetString
 		}
@@ -140,15 +150,18 @@ func (a *Abridger) punctuation(p []byte) {
 	a.keep(p)
 }
 
-// skipIfOver drops the rest of the current object or list, if it is one that can be spared.
+// skipIfOver drops the rest of the current object or list, if the message is too large and can do without it.
 func (a *Abridger) skipIfOver() {
-	essential := 2 // the message, and its params, result or error
+	essential := 2 // These levels are the message itself, and its params, result or error.
 	if a.batch {
 		essential++
 	}
-	over := a.depth > maxKeptDepth || len(a.out) > budget && a.depth > essential || len(a.out) > hardLimit-64<<10 && a.depth == essential
+	over := a.depth > maxKeptDepth ||
+		len(a.out) > budget && a.depth > essential ||
+		len(a.out) > lastMembers && a.depth == essential
 	if over && a.skipBelow == 0 {
-		a.skipBelow, a.cut = a.depth, true
+		a.skipBelow = a.depth
+		a.cut = true
 	}
 }
 
@@ -168,7 +181,8 @@ func (a *Abridger) scanString(p []byte) []byte {
 			a.keepString(p)
 			return nil
 		}
-		if end += next; !a.escapes(p, end) {
+		end += next
+		if !a.escapes(p, end) {
 			break
 		}
 		end++
@@ -188,7 +202,11 @@ func (a *Abridger) escapes(p []byte, i int) bool {
 	for start > 0 && p[start-1] == '\\' {
 		start--
 	}
-	return ((i-start)%2 == 1) != (start == 0 && a.escaped)
+	odd := (i-start)%2 == 1
+	if start == 0 && a.escaped { // The run of backslashes began in the previous write.
+		return !odd
+	}
+	return odd
 }
 
 func (a *Abridger) keepString(p []byte) {
@@ -198,16 +216,20 @@ func (a *Abridger) keepString(p []byte) {
 	a.dropped += int64(len(p) - n)
 }
 
-// closeCut backs away from a split escape or character, and says how much is missing.
+// closeCut ends a shortened string with a mark that says how much is missing.
+// It first backs away from an escape or a character that the cut may have split.
 func (a *Abridger) closeCut() {
 	end := len(a.out)
-	if slash := bytes.LastIndexByte(a.out[max(end-6, 0):], '\\'); slash >= 0 {
-		end = len(bytes.TrimRight(a.out[:max(end-6, 0)+slash], `\`))
-	} else if last := a.out[end-1]; last >= utf8.RuneSelf {
-		for end--; end > len(a.out)-utf8.UTFMax && a.out[end-1] >= utf8.RuneSelf && !utf8.RuneStart(a.out[end]); {
+	near := max(end-longestEscape, 0)
+	if slash := bytes.LastIndexByte(a.out[near:], '\\'); slash >= 0 {
+		end = len(bytes.TrimRight(a.out[:near+slash], `\`))
+	} else if a.out[end-1] >= utf8.RuneSelf {
+		end--
+		for end > len(a.out)-utf8.UTFMax && a.out[end-1] >= utf8.RuneSelf && !utf8.RuneStart(a.out[end]) {
 			end--
 		}
 	}
+	missing := a.dropped + int64(len(a.out)-end)
 	a.cut = true
-	a.out = fmt.Appendf(a.out[:end], "...[%d bytes truncated]", a.dropped+int64(len(a.out)-end))
+	a.out = fmt.Appendf(a.out[:end], "...[%d bytes truncated]", missing)
 }

@@ -1,5 +1,5 @@
-// Package jsonrpc reads the JSON-RPC messages that MCP peers exchange, as a bystander:
-// whole, cut in the middle by a logger, or streaming past and too large to hold.
+// Package jsonrpc takes the text that MCP peers exchange, and gives the JSON-RPC messages in it. It reads as a bystander,
+// so the text may be whole (Parse), cut in the middle by a logger (ParseCut), or streaming past and too large to hold (Abridger).
 package jsonrpc
 
 import (
@@ -45,9 +45,10 @@ type Message struct {
 	Opaque bool
 }
 
-// ReadID returns the id that a JSON value stands for, if it can be one.
-func ReadID(value gjson.Result) (ID, bool) {
-	return ID{Text: value.String(), Quoted: value.Type == gjson.String}, value.Type == gjson.String || value.Type == gjson.Number
+// ReadID returns the id that a JSON value stands for. Only a string or a number can be one.
+func ReadID(value gjson.Result) (id ID, ok bool) {
+	quoted := value.Type == gjson.String
+	return ID{Text: value.String(), Quoted: quoted}, quoted || value.Type == gjson.Number
 }
 
 // Parse returns the messages in text, which is one message or a batch. Anything else gives none.
@@ -77,7 +78,8 @@ func Parse(text string) []Message {
 // fields gathers a message's members, from one piece of JSON or from two.
 type fields struct {
 	Message
-	versioned, answered bool
+	versioned bool // It has the member "jsonrpc".
+	answered  bool // It has a result or an error.
 }
 
 func (f *fields) read(object gjson.Result) {
@@ -97,21 +99,26 @@ func (f *fields) read(object gjson.Result) {
 		case "params":
 			f.Params = value.Raw
 		case "result":
-			f.answered, f.Result = true, value.Raw
+			f.answered = true
+			f.Result = value.Raw
+			// The search for the word is much cheaper than the parse, and nearly always settles it.
 			f.IsError = strings.Contains(value.Raw, `"isError"`) && value.Get("isError").Type == gjson.True
 		case "error":
 			if value.Type != gjson.Null {
-				f.answered, f.Failed = true, true
-				f.Code, f.Reason = value.Get("code").String(), value.Get("message").String()
+				f.answered = true
+				f.Failed = true
+				f.Code = value.Get("code").String()
+				f.Reason = value.Get("message").String()
 			}
 		}
 		return true
 	})
 }
 
+// message returns what was gathered. Its Kind is zero if that is no JSON-RPC message.
 func (f *fields) message() Message {
 	switch {
-	case !f.versioned: // a server's stray log line can have a method and an id too
+	case !f.versioned: // A server's stray log line can have a method and an id too.
 	case f.Method != "" && f.HasID:
 		f.Kind = Request
 	case f.Method != "":

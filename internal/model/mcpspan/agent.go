@@ -77,10 +77,10 @@ const (
 
 // ClaudeTool splits the name by which Claude Code calls a tool, such as Bash or mcp__tickets__search.
 func ClaudeTool(name string) (method, server, tool string) {
-	if rest, found := strings.CutPrefix(name, "mcp__"); found {
-		if server, tool, found = strings.Cut(rest, "__"); found {
-			return ToolsCall, server, tool
-		}
+	qualified, isMCP := strings.CutPrefix(name, "mcp__")
+	server, tool, hasServer := strings.Cut(qualified, "__")
+	if isMCP && hasServer {
+		return ToolsCall, server, tool
 	}
 	return ExecuteTool, BuiltIn, name
 }

@@ -1,5 +1,6 @@
-// Package mcpspan is the vocabulary that every source, the processor and the store share:
-// attribute names, outcomes and event types. It imports no Collector package, so the SDK can use it too.
+// Package mcpspan is the vocabulary that every source, the processor and the store share: attribute names, outcomes and
+// event names. Its few functions take a piece of MCP, such as a definition or a tool's result, and give its standard form.
+// It imports no Collector package, so the SDK can use it too.
 package mcpspan
 
 // Attributes from OpenTelemetry's semantic conventions, v1.41.
@@ -138,7 +139,7 @@ const (
 // Position is where an observer stands on a call's path.
 type Position string
 
-// The first three observe calls. A stdio shim is a proxy.
+// A span at the first three positions is an observation of a call. toolspan wrap stands at AtProxy.
 const (
 	AtClient Position = "client"
 	AtProxy  Position = "proxy"

@@ -10,43 +10,49 @@ import (
 // Hashed begins the key of a definition that was replaced by its hashes.
 const Hashed = "sha256:"
 
-// Canonical returns a definition in one spelling for all that mean the same: keys in order, sets sorted,
-// and no member that is null or that follows a resource's content rather than its meaning.
+// Canonical returns a definition in the one spelling that all its equivalents share, or "" if it is not JSON.
+// Keys are in order and sets are sorted. Members that mean the same as their absence are left out,
+// and so are those that change with a resource's content. Stored versions are hashes of this text, so it must never change.
 func Canonical(list List, definition string) string {
 	var value any
 	if json.Unmarshal([]byte(definition), &value) != nil {
 		return ""
 	}
-	if object, ok := value.(map[string]any); ok && list.Kind == "resource" {
+	// Either map is nil where the JSON has another type, and deleting from a nil map does nothing.
+	object, _ := value.(map[string]any)
+	annotations, _ := object["annotations"].(map[string]any)
+	switch list.Kind {
+	case "resource":
 		delete(object, "size")
-		if annotations, ok := object["annotations"].(map[string]any); ok {
-			delete(annotations, "lastModified")
-		}
-	}
-	// The Go SDKs leave out, or spell out, these hints at their defaults.
-	if object, ok := value.(map[string]any); ok && list.Kind == "tool" {
-		if annotations, ok := object["annotations"].(map[string]any); ok {
-			for hint, usual := range map[string]bool{"readOnlyHint": false, "destructiveHint": true, "idempotentHint": false, "openWorldHint": true} {
-				if annotations[hint] == usual {
-					delete(annotations, hint)
-				}
+		delete(annotations, "lastModified")
+	case "tool":
+		for hint, byDefault := range defaultHints {
+			if annotations[hint] == byDefault {
+				delete(annotations, hint)
 			}
 		}
 	}
 	return Encode(tidy("", value))
 }
 
+// defaultHints are the values of a tool's hints when they are absent. Some SDKs spell them out and others do not.
+var defaultHints = map[string]bool{"readOnlyHint": false, "destructiveHint": true, "idempotentHint": false, "openWorldHint": true}
+
 // sets are the lists whose order means nothing.
 var sets = []string{"required", "enum", "type", "anyOf", "oneOf", "allOf", "audience", "arguments", "icons", "sizes"}
 
+// tidy sorts the sets and drops the empty members inside a value, in place. The key is the value's own name in its parent.
 func tidy(key string, value any) any {
 	switch v := value.(type) {
 	case map[string]any:
+		// The members of "properties" are named by the tool's author, and so are not schema keywords.
+		keywords := key != "properties"
 		for name, member := range v {
-			if key != "properties" && (name == "default" || name == "const" || name == "examples") {
-				continue // data, in which null and order do mean something
+			if keywords && (name == "default" || name == "const" || name == "examples") {
+				continue // These hold data, in which null and order do mean something.
 			}
-			if v[name] = tidy(name, member); key != "properties" && !says(name, v[name]) {
+			v[name] = tidy(name, member)
+			if keywords && !meaningful(name, v[name]) {
 				delete(v, name)
 			}
 		}
@@ -55,21 +61,25 @@ func tidy(key string, value any) any {
 			v[i] = tidy("", v[i])
 		}
 		if slices.Contains(sets, key) && len(v) > 1 {
-			spelled := make([]string, len(v))
-			for i := range v {
-				spelled[i] = Encode(v[i])
-			}
-			slices.Sort(spelled)
-			for i := range v {
-				v[i] = json.RawMessage(spelled[i])
-			}
+			sortByEncoding(v)
 		}
 	}
 	return value
 }
 
-// says reports whether a member says more than its absence would.
-func says(name string, value any) bool {
+func sortByEncoding(set []any) {
+	encoded := make([]string, len(set))
+	for i := range set {
+		encoded[i] = Encode(set[i])
+	}
+	slices.Sort(encoded)
+	for i := range set {
+		set[i] = json.RawMessage(encoded[i])
+	}
+}
+
+// meaningful reports whether a member says more than its absence would.
+func meaningful(name string, value any) bool {
 	switch v := value.(type) {
 	case nil:
 		return false
@@ -85,11 +95,11 @@ func says(name string, value any) bool {
 	return true
 }
 
-// Encode returns compact JSON with keys in order.
+// Encode returns compact JSON with keys in order. The value must be one that JSON can hold.
 func Encode(value any) string {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // it was decoded from JSON
+	_ = encoder.Encode(value)
 	return strings.TrimSuffix(out.String(), "\n")
 }

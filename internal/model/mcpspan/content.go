@@ -27,6 +27,9 @@ var (
 
 // IsContent reports whether an attribute holds content.
 func IsContent(key string) bool {
-	return key != Prompt &&
-		(slices.Contains(ContentKeys, key) || slices.ContainsFunc(ContentPrefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) }))
+	if key == Prompt { // A prompt's name is not content, though its key begins like those of a prompt's text.
+		return false
+	}
+	begins := func(prefix string) bool { return strings.HasPrefix(key, prefix) }
+	return slices.Contains(ContentKeys, key) || slices.ContainsFunc(ContentPrefixes, begins)
 }

@@ -18,13 +18,14 @@ type List struct {
 
 // Lists are the list methods by name.
 var Lists = map[string]List{
-	"tools/list":               {"tool", "tools", "name"},
-	"prompts/list":             {"prompt", "prompts", "name"},
-	"resources/list":           {"resource", "resources", "uri"},
-	"resources/templates/list": {"template", "resourceTemplates", "uriTemplate"},
+	"tools/list":               {Kind: "tool", Field: "tools", Key: "name"},
+	"prompts/list":             {Kind: "prompt", Field: "prompts", Key: "name"},
+	"resources/list":           {Kind: "resource", Field: "resources", Key: "uri"},
+	"resources/templates/list": {Kind: "template", Field: "resourceTemplates", Key: "uriTemplate"},
 }
 
-// HashCursor returns the value of Cursor or NextCursor. A cursor is opaque, and so could hold anything.
+// HashCursor returns a cursor as the attributes Cursor and NextCursor hold it.
+// It is hashed because a server may put anything in a cursor, secrets included.
 func HashCursor(cursor string) string {
 	sum := sha256.Sum256([]byte(cursor))
 	return hex.EncodeToString(sum[:8])

@@ -1,6 +1,9 @@
 package mcpspan
 
-import "slices"
+import (
+	"net/http"
+	"slices"
+)
 
 // Outcome is how a call ended, as far as its observer can tell.
 type Outcome string
@@ -44,7 +47,7 @@ func (o Outcome) ErrorType(code string) string {
 
 // HTTPOutcome returns the outcome of a call that an HTTP status of 400 or more ended.
 func HTTPOutcome(status int) Outcome {
-	if status == 401 || status == 403 {
+	if status == http.StatusUnauthorized || status == http.StatusForbidden {
 		return Denied
 	}
 	return Error

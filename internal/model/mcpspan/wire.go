@@ -14,6 +14,16 @@ const (
 	MetaServer    = "io.modelcontextprotocol/serverInfo"
 )
 
+// Methods that are read in a way of their own, besides ToolsCall and the Lists.
+const (
+	PromptsGet = "prompts/get"
+	// Listen opens a subscription, which gets no response and lasts until it is cancelled.
+	Listen = "subscriptions/listen"
+)
+
+// IsHandshake reports whether a method's result names the server and the protocol version.
+func IsHandshake(method string) bool { return method == "initialize" || method == "server/discover" }
+
 // ErrorText returns the message of a failed tool: the first text in its result, or in the result's content list.
 func ErrorText(result string) string {
 	content := gjson.Parse(result)
@@ -23,18 +33,28 @@ func ErrorText(result string) string {
 	return content.Get(`#(type=="text").text`).Str
 }
 
-// PlatformOf returns the operating system that a User-Agent names, as Go spells it.
+// platforms are tried in order, since Android also says "linux", and an iPhone "mac os".
+var platforms = []struct{ word, goos string }{
+	{word: "android", goos: "android"},
+	{word: "iphone", goos: "ios"},
+	{word: "ipad", goos: "ios"},
+	{word: "windows", goos: "windows"},
+	{word: "win32", goos: "windows"},
+	{word: "mac os", goos: "darwin"},
+	{word: "macos", goos: "darwin"},
+	{word: "darwin", goos: "darwin"},
+	{word: "linux", goos: "linux"},
+}
+
+// PlatformOf returns the operating system that a User-Agent names, as Go spells it, or "" if it names none.
 func PlatformOf(userAgent string) string {
 	if userAgent == "" {
 		return ""
 	}
 	userAgent = strings.ToLower(userAgent)
-	for _, sign := range [...][2]string{
-		{"android", "android"}, {"iphone", "ios"}, {"ipad", "ios"}, {"windows", "windows"}, {"win32", "windows"},
-		{"mac os", "darwin"}, {"macos", "darwin"}, {"darwin", "darwin"}, {"linux", "linux"},
-	} {
-		if strings.Contains(userAgent, sign[0]) {
-			return sign[1]
+	for _, platform := range platforms {
+		if strings.Contains(userAgent, platform.word) {
+			return platform.goos
 		}
 	}
 	return ""

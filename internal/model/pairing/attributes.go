@@ -10,13 +10,14 @@ import (
 
 // Observer is what a call's span says about where it was seen.
 type Observer struct {
+	// SeenBy names the source, such as mcpspan.ByWrap.
 	SeenBy   string
 	Position mcpspan.Position
 	// Transport, User and Platform are empty unless the observer knows them.
 	Transport, User, Platform string
 }
 
-// Describe gives put each attribute of the call's span. Name is the server's name in the client's config, if known.
+// Describe calls put with each attribute of the call's span. The name is the server's in the client's config, or "" if unknown.
 func (c *Call) Describe(by Observer, name string, put func(attribute.KeyValue)) {
 	server := cmp.Or(name, c.Server)
 	for _, pair := range [...][2]string{

@@ -38,6 +38,7 @@ type Peers struct {
 }
 
 // Call is one request and what became of it. All its text is redacted, so it can be saved as it is.
+// Open calls are saved as JSON beside a log's bookmark, so the names of these fields, and of those of Peers, must not change.
 type Call struct {
 	Peers
 	TraceID    [16]byte
@@ -45,6 +46,7 @@ type Call struct {
 	ParentID   [8]byte
 	TraceState string `json:",omitempty"`
 
+	// Initiator is the side that sent the request.
 	Initiator  Side
 	ID         jsonrpc.ID
 	Method     string
@@ -92,6 +94,7 @@ type Progress struct {
 // continueTrace makes the call a child of the span that its sender named.
 func (c *Call) continueTrace(parent trace.SpanContext) {
 	if parent.IsValid() {
-		c.TraceID, c.ParentID = parent.TraceID(), parent.SpanID()
+		c.TraceID = parent.TraceID()
+		c.ParentID = parent.SpanID()
 	}
 }

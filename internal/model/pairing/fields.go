@@ -14,11 +14,13 @@ import (
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 )
 
+// maxProgress is how many progress notifications a call keeps.
 const maxProgress = 32
 
 // name returns a short value, redacted. It is a copy, so that an open call does not hold on to its message.
 func (t *Tracker) name(value string) string { return strings.Clone(t.Redactor.Name(value)) }
 
+// content returns a redacted copy of a value, or "" if the call's content is not to be kept.
 func (t *Tracker) content(call *Call, value string) string {
 	if !t.Redactor.KeepsContent(cmp.Or(t.Name, call.Server), call.Tool) {
 		return ""
@@ -26,10 +28,12 @@ func (t *Tracker) content(call *Call, value string) string {
 	return strings.Clone(t.Redactor.Text(value))
 }
 
-// ReadRequest fills a call from its request, without opening it.
+// ReadRequest fills a call from its request, without opening it. It also notes in Peers what the client says about itself.
 func (t *Tracker) ReadRequest(call *Call, message jsonrpc.Message) {
-	call.ID, call.Method, call.RequestBytes = t.safeID(message.ID), t.name(message.Method), message.Size
+	call.ID = t.safeID(message.ID)
 	call.ID.Text = strings.Clone(call.ID.Text)
+	call.Method = t.name(message.Method)
+	call.RequestBytes = message.Size
 	var target, uri, arguments string
 	gjson.Parse(message.Params).ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
@@ -40,7 +44,7 @@ func (t *Tracker) ReadRequest(call *Call, message jsonrpc.Message) {
 		case "arguments":
 			arguments = value.Raw
 		case "taskId":
-			call.TaskID = t.Redactor.Session(t.name(value.Str))
+			call.TaskID = t.safeTaskID(value.Str)
 		case "cursor":
 			if value.Type == gjson.String {
 				call.Cursor = mcpspan.HashCursor(value.Str)
@@ -56,10 +60,11 @@ func (t *Tracker) ReadRequest(call *Call, message jsonrpc.Message) {
 	switch call.Method {
 	case mcpspan.ToolsCall:
 		call.Tool = t.name(target)
-	case "prompts/get":
+	case mcpspan.PromptsGet:
 		call.Prompt = t.name(target)
 	}
-	call.URI, call.Arguments = t.content(call, uri), t.content(call, arguments)
+	call.URI = t.content(call, uri)
+	call.Arguments = t.content(call, arguments)
 }
 
 func (t *Tracker) readMeta(call *Call, meta gjson.Result) {
@@ -82,24 +87,53 @@ func (t *Tracker) readMeta(call *Call, meta gjson.Result) {
 		}
 		return true
 	})
-	call.continueTrace(trace.SpanContextFromContext(propagation.TraceContext{}.Extract(context.Background(), carrier)))
+	remote := propagation.TraceContext{}.Extract(context.Background(), carrier)
+	call.continueTrace(trace.SpanContextFromContext(remote))
 }
 
 func (t *Tracker) identity(info gjson.Result) (name, version string) {
 	return t.name(info.Get("name").Str), t.name(info.Get("version").Str)
 }
 
-// ReadResponse fills a call from its response, without ending it.
+// ReadResponse fills a call from its response, without ending it. It also notes in Peers what the server says about itself.
 func (t *Tracker) ReadResponse(call *Call, message jsonrpc.Message) {
 	call.ResponseBytes = message.Size
 	if message.Failed {
-		call.Outcome, call.ErrorCode, call.ErrorMessage = mcpspan.RPCError, t.name(message.Code), t.Redactor.Message(message.Reason)
+		call.Outcome = mcpspan.RPCError
+		call.ErrorCode = t.name(message.Code)
+		call.ErrorMessage = t.Redactor.Message(message.Reason)
 		return
 	}
 	call.Outcome = mcpspan.OK
-	list, isList := mcpspan.Lists[call.Method]
-	handshake := call.Method == "initialize" || call.Method == "server/discover"
 	result := gjson.Parse(message.Result)
+	t.readResult(call, result, message.Cut)
+	call.Server, call.ServerVersion = t.Peers.Server, t.Peers.ServerVersion
+	if call.Outcome == mcpspan.InputRequired {
+		return // The result is not kept, since its requestState is private to the server.
+	}
+	switch {
+	case message.IsError:
+		call.Outcome = mcpspan.ToolError
+		call.ErrorMessage = t.Redactor.Message(mcpspan.ErrorText(message.Result))
+	case message.Opaque && call.Method == mcpspan.ToolsCall:
+		call.Outcome = mcpspan.Answered
+	case call.TaskID == "":
+		if id := startedTask(result); id != "" {
+			call.TaskID = t.safeTaskID(id)
+			call.Outcome = mcpspan.Answered
+		}
+	}
+	_, isList := mcpspan.Lists[call.Method]
+	if !isList && !mcpspan.IsHandshake(call.Method) && message.Result != "{}" {
+		call.Result = t.content(call, message.Result)
+	}
+}
+
+// readResult reads the members of a result that have a meaning of their own. A list that was cut gives no definitions,
+// since what is missing from it would look removed.
+func (t *Tracker) readResult(call *Call, result gjson.Result, cut bool) {
+	list, isList := mcpspan.Lists[call.Method]
+	handshake := mcpspan.IsHandshake(call.Method)
 	result.ForEach(func(key, value gjson.Result) bool {
 		switch {
 		case key.Str == "serverInfo" && handshake:
@@ -115,26 +149,15 @@ func (t *Tracker) ReadResponse(call *Call, message jsonrpc.Message) {
 			call.Outcome = mcpspan.InputRequired
 		case key.Str == "nextCursor" && value.Type == gjson.String:
 			call.NextCursor = mcpspan.HashCursor(value.Str)
-		case key.Str == list.Field && isList && value.IsArray() && !message.Cut:
-			call.Definitions = t.Redactor.Definitions(call.Method, value.Raw, t.Redactor.KeepsContent(cmp.Or(t.Name, t.Peers.Server), ""))
+		case key.Str == list.Field && isList && value.IsArray() && !cut:
+			keepsContent := t.Redactor.KeepsContent(cmp.Or(t.Name, t.Peers.Server), "")
+			call.Definitions = t.Redactor.Definitions(call.Method, value.Raw, keepsContent)
 		}
 		return true
 	})
-	call.Server, call.ServerVersion = t.Peers.Server, t.Peers.ServerVersion
-	switch {
-	case call.Outcome == mcpspan.InputRequired: // its requestState is the server's private matter
-		return
-	case message.IsError:
-		call.Outcome, call.ErrorMessage = mcpspan.ToolError, t.Redactor.Message(mcpspan.ErrorText(message.Result))
-	case message.Opaque && call.Method == mcpspan.ToolsCall, t.startsTask(call, result):
-		call.Outcome = mcpspan.Answered
-	}
-	if !isList && !handshake && message.Result != "{}" {
-		call.Result = t.content(call, message.Result)
-	}
 }
 
-// readProgress keeps the first notifications and the latest.
+// readProgress adds a notification to a call. Once the call has maxProgress of them, each replaces the last.
 func (t *Tracker) readProgress(call *Call, params gjson.Result, at time.Time) {
 	step := Progress{At: at, Done: params.Get("progress").Num, Total: params.Get("total").Num}
 	step.Message = t.content(call, t.Redactor.Message(params.Get("message").Str))

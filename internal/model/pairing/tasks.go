@@ -14,26 +14,33 @@ import (
 
 // Tasks remembers calls that were answered with a task. Such a call is "answered" at first,
 // and is emitted again, with its true end and outcome, when the task is seen to finish.
+// The zero value is ready for use. It is not safe for concurrent use.
 type Tasks struct {
-	calls map[string]*Call
+	calls map[string]*Call // The key is the call's TaskID.
 }
 
+// maxTasks is how many tasks are remembered. Past it, the oldest is forgotten and its call stays "answered".
 const maxTasks = 1000
 
-// startsTask reports whether a result is a task handle, in the 2025-11-25 form or the later one.
-func (t *Tracker) startsTask(call *Call, result gjson.Result) bool {
-	if call.TaskID != "" || !strings.Contains(result.Raw, `"taskId"`) {
-		return false
+// finalStatuses gives the outcome for each status from which a task does not go on.
+var finalStatuses = map[string]mcpspan.Outcome{"completed": mcpspan.OK, "failed": mcpspan.Error, "cancelled": mcpspan.Cancelled}
+
+// startedTask returns the id of the task that a result stands for, in the 2025-11-25 form or the later one, or else "".
+func startedTask(result gjson.Result) string {
+	if !strings.Contains(result.Raw, `"taskId"`) { // This spares nearly every result the parsing.
+		return ""
 	}
-	id := result.Get("task.taskId").Str
 	if result.Get("resultType").Str == "task" {
-		id = result.Get("taskId").Str
+		return result.Get("taskId").Str
 	}
-	call.TaskID = t.Redactor.Session(t.name(id))
-	return id != ""
+	return result.Get("task.taskId").Str
 }
 
-// followTask notes a new task, or what a call about one has learnt.
+// safeTaskID returns a task's id as a call keeps it.
+func (t *Tracker) safeTaskID(id string) string { return t.Redactor.Session(t.name(id)) }
+
+// followTask takes a call that has just been answered. It remembers one that started a task,
+// and from one that asked about a task it learns whether that has finished.
 func (t *Tracker) followTask(call *Call, response jsonrpc.Message) {
 	if t.Tasks == nil || call.TaskID == "" {
 		return
@@ -52,36 +59,50 @@ func (t *Tracker) followTask(call *Call, response jsonrpc.Message) {
 	}
 }
 
-// updateTask reads a task's status. Later revisions put the result or error beside it.
+// updateTask reads a task's status, and emits the call that started it if the task has finished.
 func (t *Tracker) updateTask(id string, task gjson.Result, at time.Time) {
-	status := task.Get("status").Str
-	if t.Tasks == nil || status != "completed" && status != "failed" && status != "cancelled" {
+	outcome, finished := finalStatuses[task.Get("status").Str]
+	if t.Tasks == nil || !finished {
 		return
 	}
 	origin := t.Tasks.take(t.Redactor.Session(id))
 	if origin == nil {
 		return
 	}
-	result, failure := task.Get("result"), task.Get("error")
-	if result.IsObject() || failure.IsObject() {
-		t.finishTask(origin, jsonrpc.Message{
-			Result: result.Raw, IsError: result.Get("isError").Bool(), Size: int64(len(result.Raw)),
-			Failed: failure.IsObject(), Code: failure.Get("code").String(), Reason: failure.Get("message").Str,
-		}, at)
+	if response, found := inlineResponse(task); found {
+		t.finishTask(origin, response, at)
 		return
 	}
-	defer t.Tasks.add(origin) // tasks/result may yet bring the result itself
-	if origin.Outcome != mcpspan.Answered {
-		return
+	if origin.Outcome == mcpspan.Answered {
+		origin.End = at
+		origin.Outcome = outcome
+		origin.Result = ""
+		if outcome.Failed() {
+			origin.ErrorMessage = t.Redactor.Message(task.Get("statusMessage").Str)
+		}
+		t.Emit(origin)
 	}
-	origin.End, origin.Result = at, ""
-	origin.Outcome = map[string]mcpspan.Outcome{"completed": mcpspan.OK, "failed": mcpspan.Error, "cancelled": mcpspan.Cancelled}[status]
-	if origin.Outcome.Failed() {
-		origin.ErrorMessage = t.Redactor.Message(task.Get("statusMessage").Str)
-	}
-	t.Emit(origin)
+	t.Tasks.add(origin) // A later tasks/result may yet bring the result itself.
 }
 
+// inlineResponse returns the result or error that revisions after 2025-11-25 put beside a task's status.
+func inlineResponse(task gjson.Result) (jsonrpc.Message, bool) {
+	result := task.Get("result")
+	failure := task.Get("error")
+	if !result.IsObject() && !failure.IsObject() {
+		return jsonrpc.Message{}, false
+	}
+	return jsonrpc.Message{
+		Result:  result.Raw,
+		IsError: result.Get("isError").Bool(),
+		Size:    int64(len(result.Raw)),
+		Failed:  failure.IsObject(),
+		Code:    failure.Get("code").String(),
+		Reason:  failure.Get("message").Str,
+	}, true
+}
+
+// finishTask emits the call that started a task, with the task's response. If a status has already ended the call, that end stands.
 func (t *Tracker) finishTask(origin *Call, response jsonrpc.Message, at time.Time) {
 	if origin.Outcome == mcpspan.Cancelled {
 		return
@@ -105,6 +126,7 @@ func (t *Tasks) add(call *Call) {
 	t.calls[call.TaskID] = call
 }
 
+// take forgets a task and returns the call that started it, or nil.
 func (t *Tasks) take(id string) *Call {
 	call := t.calls[id]
 	delete(t.calls, id)

@@ -1,5 +1,5 @@
-// Package pairing turns the messages of one MCP connection into calls, by pairing each request with
-// its reply. The shim, the proxy and the log reader all use it.
+// Package pairing takes the JSON-RPC messages of one MCP connection, and gives redacted calls: each request paired with
+// what became of it. Every source that sees messages uses it, so they all agree on what a call and its outcome are.
 package pairing
 
 import (
@@ -16,32 +16,38 @@ import (
 // maxOpen is how many unanswered calls one connection may have. Past it, the oldest is left as pending.
 const maxOpen = 10_000
 
-// Redactor masks the secrets in each kind of text that a call keeps.
+// Redactor masks the secrets in each kind of text that a call keeps. Package redact has the implementation.
 type Redactor interface {
+	// KeepsContent reports whether the arguments and results of a server's tool may be kept at all.
 	KeepsContent(server, tool string) bool
+	// Text, Message and Name mask content, an error message and a name. Each has a cap of its own.
 	Text(content string) string
 	Message(message string) string
 	Name(name string) string
+	// Session returns an id as it is, or a hash of it if it holds a secret, so that different ids stay different.
 	Session(id string) string
+	// Definitions masks one page of a list method's result, and never cuts it.
 	Definitions(method, page string, content bool) string
 }
 
 // Tracker follows one connection. It is not safe for concurrent use.
 type Tracker struct {
+	// Peers is what the connection's messages have told so far. Each new call gets a copy.
 	Peers Peers
 	// Name is the server's name in the client's config, if it is known.
 	Name     string
 	Redactor Redactor
 	// Emit receives each call when it ends, and may receive it before that as pending. It must not keep the call.
 	Emit func(*Call)
-	// Tasks may be shared by the connections to one server.
+	// Tasks may be shared by the connections to one server. If it is nil, tasks are not followed to their end.
 	Tasks *Tasks
 
-	open       list.List // of *Call, oldest first
-	byID       map[key][]*list.Element
+	open       list.List               // It holds each open *Call, oldest first.
+	byID       map[key][]*list.Element // A peer may repeat an id that is still open.
 	byProgress map[key]*Call
 }
 
+// key names a request or a progress token. Each side numbers its own, so an id alone is not enough.
 type key struct {
 	from Side
 	id   jsonrpc.ID
@@ -55,15 +61,17 @@ func (t *Tracker) Request(from Side, message jsonrpc.Message, at time.Time, trac
 	return call
 }
 
-// Restore opens a call that was saved from Open.
+// Restore opens a call that is already filled in, such as one that was saved from Open.
 func (t *Tracker) Restore(call *Call) {
 	if t.byID == nil {
-		t.byID, t.byProgress = map[key][]*list.Element{}, map[key]*Call{}
+		t.byID = map[key][]*list.Element{}
+		t.byProgress = map[key]*Call{}
 	}
-	k := key{call.Initiator, call.ID}
-	t.byID[k] = append(t.byID[k], t.open.PushBack(call))
+	element := t.open.PushBack(call)
+	request := key{from: call.Initiator, id: call.ID}
+	t.byID[request] = append(t.byID[request], element)
 	if call.ProgressToken != (jsonrpc.ID{}) {
-		t.byProgress[key{call.Initiator, call.ProgressToken}] = call
+		t.byProgress[key{from: call.Initiator, id: call.ProgressToken}] = call
 	}
 	if t.open.Len() > maxOpen {
 		t.End(t.open.Front().Value.(*Call), mcpspan.Pending, "", time.Time{})
@@ -86,7 +94,7 @@ func (t *Tracker) Observe(from Side, message jsonrpc.Message, at time.Time) {
 		}
 	case "notifications/progress":
 		token, _ := jsonrpc.ReadID(params.Get("progressToken"))
-		if call := t.byProgress[key{from.Other(), t.safeID(token)}]; call != nil {
+		if call := t.byProgress[key{from: from.Other(), id: t.safeID(token)}]; call != nil {
 			t.readProgress(call, params, at)
 		}
 	case "notifications/tasks/status", "notifications/tasks":
@@ -94,6 +102,8 @@ func (t *Tracker) Observe(from Side, message jsonrpc.Message, at time.Time) {
 	}
 }
 
+// cancelled returns the open call that a cancellation names, or nil. If the source kept no params,
+// the best guess is the sender's oldest call, which is the first to time out.
 func (t *Tracker) cancelled(from Side, message jsonrpc.Message) *Call {
 	if id, named := jsonrpc.ReadID(gjson.Get(message.Params, "requestId")); named {
 		return t.Oldest(from, id)
@@ -108,7 +118,7 @@ func (t *Tracker) cancelled(from Side, message jsonrpc.Message) *Call {
 	return nil
 }
 
-// Answer ends an open call with a response.
+// Answer ends an open call with a response. It does nothing if the call has ended already.
 func (t *Tracker) Answer(call *Call, response jsonrpc.Message, at time.Time) {
 	if !t.close(call) {
 		return
@@ -127,10 +137,12 @@ func (t *Tracker) End(call *Call, outcome mcpspan.Outcome, reason string, at tim
 	if !at.IsZero() {
 		call.End = later(at, call.Start)
 	}
-	call.Outcome, call.ErrorMessage = outcome, t.Redactor.Message(reason)
-	// A subscription has no other way to end.
-	if call.Method == "subscriptions/listen" && (outcome == mcpspan.Cancelled || outcome == mcpspan.Disconnected) {
-		call.Outcome, call.ErrorMessage = mcpspan.OK, ""
+	call.Outcome = outcome
+	call.ErrorMessage = t.Redactor.Message(reason)
+	// These are the only ways in which a subscription can end, so they are not failures.
+	if call.Method == mcpspan.Listen && (outcome == mcpspan.Cancelled || outcome == mcpspan.Disconnected) {
+		call.Outcome = mcpspan.OK
+		call.ErrorMessage = ""
 	}
 	t.Emit(call)
 }
@@ -142,18 +154,18 @@ func (t *Tracker) Disconnect(reason string, at time.Time) {
 	}
 }
 
-// Abandon leaves every open call as pending, for when its reply may have passed unseen.
+// Abandon emits every open call as pending and stops following it. It is for when a reply may have passed unseen.
 func (t *Tracker) Abandon() {
 	for call := range t.Open {
 		t.End(call, mcpspan.Pending, "", time.Time{})
 	}
 }
 
-// Forget drops an open call that turned out to be none.
+// Forget drops an open call without emitting it.
 func (t *Tracker) Forget(call *Call) { t.close(call) }
 
 // Announce emits, as pending, each open call that began before the cutoff and has not been emitted yet.
-// It reports whether a younger one is left.
+// The calls stay open. It reports whether a younger one is left for a later Announce.
 func (t *Tracker) Announce(cutoff time.Time) (younger bool) {
 	for call := range t.Open {
 		if !call.Announced && call.Start.Before(cutoff) {
@@ -181,7 +193,7 @@ func (t *Tracker) Idle() bool { return t.open.Len() == 0 }
 
 // Oldest returns the oldest open call that a side sent with this id, or nil.
 func (t *Tracker) Oldest(from Side, id jsonrpc.ID) *Call {
-	if elements := t.byID[key{from, t.safeID(id)}]; len(elements) > 0 {
+	if elements := t.byID[key{from: from, id: t.safeID(id)}]; len(elements) > 0 {
 		return elements[0].Value.(*Call)
 	}
 	return nil
@@ -189,31 +201,37 @@ func (t *Tracker) Oldest(from Side, id jsonrpc.ID) *Call {
 
 // close forgets a call, and reports whether it was open.
 func (t *Tracker) close(call *Call) bool {
-	k := key{call.Initiator, call.ID}
-	elements := t.byID[k]
+	request := key{from: call.Initiator, id: call.ID}
+	elements := t.byID[request]
 	i := slices.IndexFunc(elements, func(element *list.Element) bool { return element.Value == call })
 	if i < 0 {
 		return false
 	}
 	t.open.Remove(elements[i])
-	if t.byID[k] = slices.Delete(elements, i, i+1); len(elements) == 1 {
-		delete(t.byID, k)
+	if len(elements) == 1 {
+		delete(t.byID, request)
+	} else {
+		t.byID[request] = slices.Delete(elements, i, i+1)
 	}
-	if progress := (key{call.Initiator, call.ProgressToken}); t.byProgress[progress] == call {
+	progress := key{from: call.Initiator, id: call.ProgressToken}
+	if t.byProgress[progress] == call {
 		delete(t.byProgress, progress)
 	}
 	return true
 }
 
-// safeID returns an id that can be saved, and that differs from every other as the original does.
+// maxPlainID is the length up to which an id is too short to hold a secret, and so is not scanned.
+const maxPlainID = 8
+
+// safeID returns an id that holds no secret. Ids that differ stay different.
 func (t *Tracker) safeID(id jsonrpc.ID) jsonrpc.ID {
-	if len(id.Text) > 8 {
+	if len(id.Text) > maxPlainID {
 		id.Text = t.Redactor.Session(id.Text)
 	}
 	return id
 }
 
-// later guards against logs, whose lines are not quite in order.
+// later returns the later of two times. A log's lines are not quite in order, and a call must not end before it starts.
 func later(a, b time.Time) time.Time {
 	if a.Before(b) {
 		return b

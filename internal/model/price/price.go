@@ -1,4 +1,5 @@
-// Package price reads price tables. The store applies them when a cost is read, so a correction reaches all history.
+// Package price takes price tables in YAML, and gives the rates that the store keeps and the key that a model is priced by.
+// The store applies the rates when a cost is read, so a correction reaches all history.
 package price
 
 import (
@@ -32,7 +33,7 @@ type Table struct {
 	Models    map[string][]Rate `yaml:"models"`
 }
 
-// Rate is one line of a model's prices. A cache price that is left out equals Input.
+// Rate is one line of a model's prices. A cache price that is left out equals Input, except that Write1h falls back on Write5m first.
 type Rate struct {
 	Since   time.Time `yaml:"since"`
 	Over    uint64    `yaml:"over"`
@@ -49,25 +50,35 @@ func Parse(text []byte) (Table, error) {
 	var table Table
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	decoder.KnownFields(true)
-	if err := decoder.Decode(&table); errors.Is(err, io.EOF) {
-		return table, errors.New("the price file is empty")
-	} else if err != nil {
-		return table, err
+	err := decoder.Decode(&table)
+	if errors.Is(err, io.EOF) {
+		return Table{}, errors.New("the price file is empty")
 	}
-	valid := func(prices ...*float64) bool {
-		return !slices.ContainsFunc(prices, func(p *float64) bool { return p != nil && (!(*p >= 0) || math.IsInf(*p, 0)) })
+	if err != nil {
+		return Table{}, err
 	}
 	if !valid(&table.WebSearch, &table.USOnly) {
-		return table, errors.New("web_search and us_only cannot be negative")
+		return Table{}, errors.New("web_search and us_only cannot be negative")
 	}
 	for _, model := range slices.Sorted(maps.Keys(table.Models)) {
-		for _, r := range table.Models[model] {
-			if r.Input == nil || r.Output == nil || !valid(r.Input, r.Write5m, r.Write1h, r.Read, r.Output, &r.Fast) {
-				return table, fmt.Errorf("each rate of %s needs input and output, and no price can be negative", model)
+		for _, rate := range table.Models[model] {
+			complete := rate.Input != nil && rate.Output != nil
+			if !complete || !valid(rate.Input, rate.Write5m, rate.Write1h, rate.Read, rate.Output, &rate.Fast) {
+				return Table{}, fmt.Errorf("each rate of %s needs input and output, and no price can be negative", model)
 			}
 		}
 	}
 	return table, nil
+}
+
+// valid reports whether each price is left out, or is a finite number that is not negative.
+func valid(prices ...*float64) bool {
+	for _, price := range prices {
+		if price != nil && (*price < 0 || math.IsNaN(*price) || math.IsInf(*price, 0)) {
+			return false
+		}
+	}
+	return true
 }
 
 // Row is one rate as the store keeps it, with nothing left out.
@@ -88,20 +99,34 @@ type Row struct {
 }
 
 // Rows returns the built-in rates with a user's table over them. A model in that table replaces all its built-in rates.
+// The table must come from Parse, or be empty.
 func Rows(custom Table) []Row {
-	base, _ := Parse(BuiltIn) // a test reads it
-	models, own := maps.Clone(base.Models), map[string]bool{}
+	builtIn, _ := Parse(BuiltIn) // A test shows that it parses.
+	models := maps.Clone(builtIn.Models)
+	isCustom := map[string]bool{}
 	for _, model := range slices.Sorted(maps.Keys(custom.Models)) {
-		models[Key(model)], own[Key(model)] = custom.Models[model], true
+		key := Key(model)
+		models[key] = custom.Models[model]
+		isCustom[key] = true
 	}
+	baseline := Key(cmp.Or(custom.Baseline, builtIn.Baseline))
 	var rows []Row
 	for _, model := range slices.Sorted(maps.Keys(models)) {
-		for _, r := range models[model] {
+		for _, rate := range models[model] {
 			rows = append(rows, Row{
-				Model: model, Since: max(r.Since.Unix(), 0), Over: r.Over, Input: *r.Input, Output: *r.Output, Fast: cmp.Or(r.Fast, 1),
-				Write5m: *cmp.Or(r.Write5m, r.Input), Write1h: *cmp.Or(r.Write1h, r.Write5m, r.Input), Read: *cmp.Or(r.Read, r.Input),
-				WebSearch: cmp.Or(custom.WebSearch, base.WebSearch), USOnly: cmp.Or(custom.USOnly, base.USOnly),
-				Baseline: model == Key(cmp.Or(custom.Baseline, base.Baseline)), Custom: own[model],
+				Model:     model,
+				Since:     max(rate.Since.Unix(), 0),
+				Over:      rate.Over,
+				Input:     *rate.Input,
+				Write5m:   *cmp.Or(rate.Write5m, rate.Input),
+				Write1h:   *cmp.Or(rate.Write1h, rate.Write5m, rate.Input),
+				Read:      *cmp.Or(rate.Read, rate.Input),
+				Output:    *rate.Output,
+				Fast:      cmp.Or(rate.Fast, 1),
+				WebSearch: cmp.Or(custom.WebSearch, builtIn.WebSearch),
+				USOnly:    cmp.Or(custom.USOnly, builtIn.USOnly),
+				Baseline:  model == baseline,
+				Custom:    isCustom[model],
 			})
 		}
 	}
@@ -109,7 +134,9 @@ func Rows(custom Table) []Row {
 }
 
 var (
-	vendor      = regexp.MustCompile(`^(?:.*/)?(?:[a-z-]+\.)?(?:anthropic\.)?(claude-)`)
+	// vendor matches what stands before a Claude model's name, such as "us.anthropic." or "anthropic/".
+	vendor = regexp.MustCompile(`^(?:.*/)?(?:[a-z-]+\.)?(?:anthropic\.)?(claude-)`)
+	// decorations matches what follows the name: a date, a provider's version and the size of the context.
 	decorations = regexp.MustCompile(`(?:[-@]\d{8}|-\d{4}-\d\d-\d\d|-latest)?(?:-v\d+(?::\d+)?)?(?:@\d{8})?(?:\[1m\])?$`)
 )
 
@@ -117,8 +144,10 @@ var (
 // since a prefix would price claude-opus-5-5 as claude-opus-5.
 func Key(model string) string {
 	key := vendor.ReplaceAllString(strings.ToLower(strings.TrimSpace(model)), "$1")
-	if !strings.HasPrefix(key, "claude-") { // other makers price each dated release on its own
+	if !strings.HasPrefix(key, "claude-") { // Other makers price each dated release on its own.
 		return key
 	}
-	return strings.TrimSuffix(strings.ReplaceAll(decorations.ReplaceAllString(key, ""), ".", "-"), "-0")
+	key = decorations.ReplaceAllString(key, "")
+	key = strings.ReplaceAll(key, ".", "-")
+	return strings.TrimSuffix(key, "-0")
 }

@@ -4,6 +4,8 @@ package spantest
 import (
 	"cmp"
 	"encoding/binary"
+	"maps"
+	"slices"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -25,33 +27,43 @@ type Span struct {
 	Outcome           mcpspan.Outcome
 	Server, Tool      string
 	Message           string
-	With              map[string]any
+	// With sets further attributes. A nil value removes one.
+	With map[string]any
 }
 
 // Traces returns spans as the mcp processor would leave them.
 func Traces(spans ...Span) ptrace.Traces {
 	traces := ptrace.NewTraces()
 	list := traces.ResourceSpans().AppendEmpty().ScopeSpans().AppendEmpty().Spans()
-	for _, s := range spans {
-		span, start := list.AppendEmpty(), cmp.Or(s.At, Noon)
-		span.SetName("tools/call")
-		span.SetKind(ptrace.SpanKindServer)
-		span.SetTraceID(pcommon.TraceID(binary.BigEndian.AppendUint64(make([]byte, 8), cmp.Or(s.Trace, s.ID))))
-		span.SetSpanID(pcommon.SpanID(binary.BigEndian.AppendUint64(nil, s.ID)))
-		span.SetParentSpanID(pcommon.SpanID(binary.BigEndian.AppendUint64(nil, s.Parent)))
-		span.SetStartTimestamp(pcommon.NewTimestampFromTime(start))
-		span.SetEndTimestamp(pcommon.NewTimestampFromTime(start.Add(time.Duration(s.Millis * float64(time.Millisecond)))))
-		span.Status().SetMessage(s.Message)
-		_ = span.Attributes().FromRaw(map[string]any{
-			mcpspan.Method: mcpspan.ToolsCall, mcpspan.Server: cmp.Or(s.Server, "shop"), mcpspan.Tool: cmp.Or(s.Tool, "search"),
-			mcpspan.OutcomeKey: string(cmp.Or(s.Outcome, mcpspan.OK)), mcpspan.PositionKey: string(cmp.Or(s.Position, mcpspan.AtServer)),
-			mcpspan.Initiator: "client", mcpspan.SeenBy: mcpspan.ByOTLP,
-		})
-		for key, value := range s.With {
-			if _ = span.Attributes().PutEmpty(key).FromRaw(value); value == nil {
-				span.Attributes().Remove(key)
-			}
-		}
+	for _, short := range spans {
+		short.fill(list.AppendEmpty())
 	}
 	return traces
+}
+
+func (s Span) fill(span ptrace.Span) {
+	start := cmp.Or(s.At, Noon)
+	span.SetName(mcpspan.ToolsCall)
+	span.SetKind(ptrace.SpanKindServer)
+	span.SetTraceID(pcommon.TraceID(binary.BigEndian.AppendUint64(make([]byte, 8), cmp.Or(s.Trace, s.ID))))
+	span.SetSpanID(pcommon.SpanID(binary.BigEndian.AppendUint64(nil, s.ID)))
+	span.SetParentSpanID(pcommon.SpanID(binary.BigEndian.AppendUint64(nil, s.Parent)))
+	span.SetStartTimestamp(pcommon.NewTimestampFromTime(start))
+	span.SetEndTimestamp(pcommon.NewTimestampFromTime(start.Add(time.Duration(s.Millis * float64(time.Millisecond)))))
+	span.Status().SetMessage(s.Message)
+	attributes := span.Attributes()
+	attributes.PutStr(mcpspan.Method, mcpspan.ToolsCall)
+	attributes.PutStr(mcpspan.Server, cmp.Or(s.Server, "shop"))
+	attributes.PutStr(mcpspan.Tool, cmp.Or(s.Tool, "search"))
+	attributes.PutStr(mcpspan.OutcomeKey, string(cmp.Or(s.Outcome, mcpspan.OK)))
+	attributes.PutStr(mcpspan.PositionKey, string(cmp.Or(s.Position, mcpspan.AtServer)))
+	attributes.PutStr(mcpspan.Initiator, "client")
+	attributes.PutStr(mcpspan.SeenBy, mcpspan.ByOTLP)
+	for _, key := range slices.Sorted(maps.Keys(s.With)) {
+		if value := s.With[key]; value == nil {
+			attributes.Remove(key)
+		} else {
+			_ = attributes.PutEmpty(key).FromRaw(value) // A value of an unknown type stays empty.
+		}
+	}
 }
