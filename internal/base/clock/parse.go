@@ -1,4 +1,4 @@
-// Package clock reads the times and ages that people type, and lets time pass.
+// Package clock takes the times and ages that people type, and gives times and durations. It also has a pause that a context can end.
 package clock
 
 import (
@@ -20,9 +20,10 @@ func Age(text string) (time.Duration, error) {
 	return time.Duration(age), nil
 }
 
+// layouts are the forms of a date or time that Parse accepts.
 var layouts = []string{time.RFC3339Nano, time.DateOnly, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", "2006-01-02T15:04"}
 
-// Parse reads an age before now, or a date or time. One with no zone is in now's.
+// Parse reads an age before now, or a date or time. A date or time with no zone is taken to be in the zone of now.
 func Parse(text string, now time.Time) (time.Time, error) {
 	if age, err := Age(text); err == nil {
 		return now.Add(-age), nil

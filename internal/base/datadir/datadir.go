@@ -1,4 +1,5 @@
-// Package datadir names the places inside toolspan's data directory and keeps it private.
+// Package datadir takes the path of toolspan's data directory, and gives the path of each thing inside it.
+// It also creates the directory, and saves and loads small state files, all closed to other users.
 package datadir
 
 import (
@@ -12,6 +13,9 @@ import (
 
 // Env names the data directory when no flag does.
 const Env = "TOOLSPAN_DATA_DIR"
+
+// privateDir is the mode of a folder that only its owner can enter.
+const privateDir = 0o700
 
 // Dir is the path of a data directory.
 type Dir string
@@ -27,15 +31,19 @@ func Default() Dir {
 // Create makes the directory if it is missing and checks that it can be written.
 // All that toolspan puts inside is closed to other users, so a directory that exists keeps its mode.
 func (d Dir) Create() error {
-	err := os.MkdirAll(string(d), 0o700)
-	if err == nil {
-		var probe *os.File
-		if probe, err = os.CreateTemp(string(d), ".probe"); err == nil {
-			_ = probe.Close()
-			return os.Remove(probe.Name())
-		}
+	if err := os.MkdirAll(string(d), privateDir); err != nil {
+		return notWritable(err)
 	}
-	return fmt.Errorf("cannot write to the data directory: %w; fix its permissions, or name another with --data-dir or %s", err, Env)
+	probe, err := os.CreateTemp(string(d), ".probe")
+	if err != nil {
+		return notWritable(err)
+	}
+	_ = probe.Close()
+	return os.Remove(probe.Name())
+}
+
+func notWritable(cause error) error {
+	return fmt.Errorf("cannot write to the data directory: %w; fix its permissions, or name another with --data-dir or %s", cause, Env)
 }
 
 // Engine holds the embedded ClickHouse's files.
@@ -80,7 +88,7 @@ func (d Dir) Senders() string { return d.join("senders.json") }
 // Log holds the output of a serve that was started at login.
 func (d Dir) Log() string { return d.join("serve.log") }
 
-// Bin holds a copy of the program, for when the one that runs will not last.
+// Bin holds a copy of the program, for when the running one is in a temporary place.
 func (d Dir) Bin() string { return d.join("bin") }
 
 // Attached lists the projects whose configs attach has changed.
@@ -95,7 +103,7 @@ func (d Dir) Purge() error {
 	} {
 		errs = append(errs, os.RemoveAll(path))
 	}
-	_ = os.Remove(string(d))
+	_ = os.Remove(string(d)) // This fails, as it should, if the user keeps other files there.
 	return errors.Join(errs...)
 }
 

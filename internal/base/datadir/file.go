@@ -18,7 +18,7 @@ func SaveJSON(path string, value any) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Dir(path), privateDir); err != nil {
 		return err
 	}
 	return atomic.WriteFile(path, bytes.NewReader(data))

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 )
 
-// UserSettings returns the folder in which other programs keep their settings on a system.
+// UserSettings returns the folder in which other programs keep their settings on the operating system goos.
 func UserSettings(goos string, getenv func(string) string) string {
 	switch goos {
 	case "darwin":

@@ -1,4 +1,5 @@
-// Package terminal writes for people at a terminal, where recorded text must stay text.
+// Package terminal takes recorded text, and gives text that is safe to print: nothing in it can move the cursor, change
+// colours or reorder what is shown. It also draws progress bars.
 package terminal
 
 import (
@@ -20,12 +21,20 @@ func Is(w io.Writer) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
+// redrawEvery limits how often a progress bar is drawn.
+const redrawEvery = 200 * time.Millisecond
+
 // Progress returns a bar that counts bytes up to total, or a spinner if total is -1.
 // It draws only on a terminal, and erases itself when it is finished.
 func Progress(w io.Writer, what string, total int64) *progressbar.ProgressBar {
-	return progressbar.NewOptions64(total, progressbar.OptionSetWriter(w), progressbar.OptionSetDescription(what),
-		progressbar.OptionShowBytes(total >= 0), progressbar.OptionThrottle(200*time.Millisecond),
-		progressbar.OptionClearOnFinish(), progressbar.OptionSetVisibility(Is(w)))
+	return progressbar.NewOptions64(total,
+		progressbar.OptionSetWriter(w),
+		progressbar.OptionSetDescription(what),
+		progressbar.OptionShowBytes(total >= 0),
+		progressbar.OptionThrottle(redrawEvery),
+		progressbar.OptionClearOnFinish(),
+		progressbar.OptionSetVisibility(Is(w)),
+	)
 }
 
 // Hidden reports whether r would control a terminal or reorder text instead of showing.
@@ -38,11 +47,12 @@ func Escape(text string) string {
 	return spell(text, func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
 }
 
-// EscapeJSON does the same inside one line of JSON, which allows some control characters.
+// EscapeJSON is Escape for one line of JSON, whose strings may hold some control characters as they are. The line stays valid.
 func EscapeJSON(line string) string {
 	return spell(line, func(r rune) string { return fmt.Sprintf(`\u%04x`, r) })
 }
 
+// spell replaces each hidden character with what as returns for it, and invalid UTF-8 with the replacement character.
 func spell(text string, as func(rune) string) string {
 	text = strings.ToValidUTF8(text, "\uFFFD")
 	if !strings.ContainsFunc(text, Hidden) {

@@ -8,12 +8,12 @@ import (
 	"pgregory.net/rapid"
 )
 
-var seed sync.Once
+var setFlags sync.Once
 
 // Check runs a property test with a fixed seed, unless -rapid.seed gives another.
 func Check(t *testing.T, property func(*rapid.T)) {
 	t.Helper()
-	seed.Do(func() {
+	setFlags.Do(func() {
 		if flag.Lookup("rapid.seed").Value.String() == "0" {
 			_ = flag.Set("rapid.seed", "1")
 		}

@@ -1,4 +1,5 @@
-// Package testkit gives tests seeded randomness, made-up secrets, pictures and free ports.
+// Package testkit takes a seed or a size, and gives tests repeatable inputs: text, made-up secrets, pictures and
+// property checks. It also finds free ports.
 package testkit
 
 import (
@@ -33,19 +34,21 @@ func Random(seed uint64, length int, alphabet string) string {
 // Token returns something shaped like a GitHub token.
 func Token(seed uint64) string { return "gh" + "p_" + Random(seed, 36, Alnum) }
 
-// NoFileHolds fails the test if a file under dir holds any of the secrets.
+// NoFileHolds fails the test if a file under dir holds any of the secrets, or if there is no file to search.
 func NoFileHolds(tb testing.TB, dir string, secrets ...string) {
 	tb.Helper()
 	files := 0
-	require.NoError(tb, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+	search := func(path string, entry fs.DirEntry, err error) error {
+		// A running engine deletes files as it goes, so one that cannot be read is passed over.
 		if err == nil && entry.Type().IsRegular() {
-			data, _ := os.ReadFile(path) // a running engine deletes files as it goes
+			data, _ := os.ReadFile(path)
 			files++
 			for _, secret := range secrets {
 				assert.False(tb, bytes.Contains(data, []byte(secret)), "%s holds %s", path, secret)
 			}
 		}
 		return nil
-	}))
+	}
+	require.NoError(tb, filepath.WalkDir(dir, search))
 	assert.Positive(tb, files, "there was nothing to search in %s", dir)
 }
