@@ -3,10 +3,8 @@ package deliver
 
 import (
 	"context"
-	"fmt"
 
 	"go.opentelemetry.io/collector/consumer"
-	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 )
@@ -17,7 +15,7 @@ type Sink struct {
 	Logs   consumer.ConsumeLogsFunc
 }
 
-// Consume passes on whatever is not empty.
+// Consume passes on the spans and then the log records, leaving out an empty batch. It stops at the first error.
 func (s Sink) Consume(ctx context.Context, traces ptrace.Traces, logs plog.Logs) error {
 	if s.Traces != nil && traces.SpanCount() > 0 {
 		if err := s.Traces(ctx, traces); err != nil {
@@ -28,58 +26,4 @@ func (s Sink) Consume(ctx context.Context, traces ptrace.Traces, logs plog.Logs)
 		return s.Logs(ctx, logs)
 	}
 	return nil
-}
-
-// A spool record is an OTLP request in protobuf, followed by a byte that names its signal.
-const (
-	tagTraces = 't'
-	tagLogs   = 'l'
-)
-
-// EncodeTraces returns spans as one spool record, or nothing if there are none.
-func EncodeTraces(traces ptrace.Traces) ([]byte, error) {
-	if traces.SpanCount() == 0 {
-		return nil, nil
-	}
-	data, err := (&ptrace.ProtoMarshaler{}).MarshalTraces(traces)
-	return append(data, tagTraces), err
-}
-
-// EncodeLogs is EncodeTraces for log records.
-func EncodeLogs(logs plog.Logs) ([]byte, error) {
-	if logs.LogRecordCount() == 0 {
-		return nil, nil
-	}
-	data, err := (&plog.ProtoMarshaler{}).MarshalLogs(logs)
-	return append(data, tagLogs), err
-}
-
-// Deliver passes spool records on as one batch of each signal. A record that cannot be read is a permanent error.
-func (s Sink) Deliver(ctx context.Context, records [][]byte) error {
-	traces, logs := ptrace.NewTraces(), plog.NewLogs()
-	for _, record := range records {
-		if err := decode(record, traces, logs); err != nil {
-			return consumererror.NewPermanent(err)
-		}
-	}
-	return s.Consume(ctx, traces, logs)
-}
-
-func decode(record []byte, traces ptrace.Traces, logs plog.Logs) error {
-	switch data, tag := record[:len(record)-1], record[len(record)-1]; tag {
-	case tagTraces:
-		more, err := (&ptrace.ProtoUnmarshaler{}).UnmarshalTraces(data)
-		if err == nil {
-			more.ResourceSpans().MoveAndAppendTo(traces.ResourceSpans())
-		}
-		return err
-	case tagLogs:
-		more, err := (&plog.ProtoUnmarshaler{}).UnmarshalLogs(data)
-		if err == nil {
-			more.ResourceLogs().MoveAndAppendTo(logs.ResourceLogs())
-		}
-		return err
-	default:
-		return fmt.Errorf("unknown kind of spool record %q", tag)
-	}
 }

@@ -11,15 +11,16 @@ import (
 )
 
 // SpoolReader returns a reader that delivers the spool in dir, and logs its troubles.
+// What deliver refuses with a permanent error is set aside, and onReject is called each time.
 func SpoolReader(dir string, deliver func(context.Context, [][]byte) error, logger *zap.Logger, onReject func()) *spool.Reader {
-	var last string
+	var lastFailure string
 	return &spool.Reader{
 		Dir:     dir,
 		Deliver: deliver,
 		Invalid: consumererror.IsPermanent,
 		OnRetry: func(err error) {
-			if err.Error() != last { // an outage can last for hours
-				last = err.Error()
+			if err.Error() != lastFailure { // An outage can go on for hours, and is logged once.
+				lastFailure = err.Error()
 				logger.Warn("Delivery failed; the data waits on disk and will be tried again", zap.String("spool", dir), zap.Error(err))
 			}
 		},

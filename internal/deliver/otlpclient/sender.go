@@ -1,5 +1,5 @@
-// Package otlpclient sends spans and log records to another collector, as OTLP over HTTP.
-// Unlike the stock exporter, it takes a refused login for something that will pass.
+// Package otlpclient takes spans and log records, and gives them to another collector as OTLP over HTTP, or prints them.
+// Unlike the stock exporter, it treats a refused token as a failure to retry, since a laptop's token can expire and be renewed.
 package otlpclient
 
 import (
@@ -25,9 +25,17 @@ import (
 // TokenEnv holds the bearer token to send.
 const TokenEnv = "TOOLSPAN_TOKEN" //nolint:gosec // a variable's name
 
-const timeout = time.Minute
+const (
+	// timeout limits one request, and one run of a token's command.
+	timeout = time.Minute
+	// maxDrained is how much of a response is read, so that its connection can be used again.
+	maxDrained = 64 << 10
 
-// Sender posts to one collector.
+	tracesPath = "v1/traces"
+	logsPath   = "v1/logs"
+)
+
+// Sender posts to one collector. It is safe for concurrent use if its token function is.
 type Sender struct {
 	// Endpoint is the base address, to which /v1/traces and /v1/logs are added.
 	Endpoint *url.URL
@@ -41,15 +49,20 @@ func NewSender(ctx context.Context, address string, trust configtls.ClientConfig
 	if err != nil {
 		return Sender{}, err
 	}
+	tlsConfig, err := trust.LoadTLSConfig(ctx)
+	if err != nil {
+		return Sender{}, err
+	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.TLSClientConfig, err = trust.LoadTLSConfig(ctx)
-	// A hotel's sign-in page redirects, and then answers 200.
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return Sender{endpoint, &http.Client{Transport: transport, CheckRedirect: stay}, token}, err
+	transport.TLSClientConfig = tlsConfig
+	// Redirects are not followed: a hotel's network redirects to its sign-in page, whose 200 would pass for a delivery.
+	noRedirects := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	client := &http.Client{Transport: transport, CheckRedirect: noRedirects}
+	return Sender{Endpoint: endpoint, client: client, token: token}, nil
 }
 
 // Check sends an empty request, to learn whether the collector is there and takes the token.
-func (s Sender) Check(ctx context.Context) error { return s.post(ctx, "v1/traces", nil) }
+func (s Sender) Check(ctx context.Context) error { return s.post(ctx, tracesPath, nil) }
 
 // Close ends the connections.
 func (s Sender) Close() error {
@@ -57,7 +70,7 @@ func (s Sender) Close() error {
 	return nil
 }
 
-// ParseEndpoint checks a collector's address.
+// ParseEndpoint checks a collector's address, and returns it without any /v1/traces at its end.
 func ParseEndpoint(address string) (*url.URL, error) {
 	endpoint, err := url.Parse(address)
 	if err != nil || endpoint.Host == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
@@ -72,11 +85,17 @@ func (s Sender) Sink() deliver.Sink {
 	return deliver.Sink{
 		Traces: func(ctx context.Context, traces ptrace.Traces) error {
 			body, err := (&ptrace.ProtoMarshaler{}).MarshalTraces(traces)
-			return errors.Join(err, s.post(ctx, "v1/traces", body))
+			if err != nil {
+				return err
+			}
+			return s.post(ctx, tracesPath, body)
 		},
 		Logs: func(ctx context.Context, logs plog.Logs) error {
 			body, err := (&plog.ProtoMarshaler{}).MarshalLogs(logs)
-			return errors.Join(err, s.post(ctx, "v1/logs", body))
+			if err != nil {
+				return err
+			}
+			return s.post(ctx, logsPath, body)
 		},
 	}
 }
@@ -84,7 +103,7 @@ func (s Sender) Sink() deliver.Sink {
 func (s Sender) post(ctx context.Context, path string, body []byte) error {
 	var zipped bytes.Buffer
 	zipper := gzip.NewWriter(&zipped)
-	_, _ = zipper.Write(body) // to memory
+	_, _ = zipper.Write(body) // Writing to memory cannot fail.
 	_ = zipper.Close()
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -102,15 +121,22 @@ func (s Sender) post(ctx context.Context, path string, body []byte) error {
 		return err
 	}
 	defer response.Body.Close()
-	_, _ = io.CopyN(io.Discard, response.Body, 64<<10)
+	_, _ = io.CopyN(io.Discard, response.Body, maxDrained)
+	return s.judge(path, response)
+}
+
+// judge returns nil if a response means that the data was taken. Its error is permanent only if the data itself is at fault.
+func (s Sender) judge(path string, response *http.Response) error {
+	code := response.StatusCode
+	succeeded := code < http.StatusMultipleChoices
 	failure := fmt.Errorf("%s answered %s", s.Endpoint.Host, response.Status)
-	switch code := response.StatusCode; {
-	case strings.HasPrefix(response.Header.Get("Content-Type"), "text/html") && code < 300:
+	switch {
+	case succeeded && strings.HasPrefix(response.Header.Get("Content-Type"), "text/html"):
 		return fmt.Errorf("%s answered with a web page, so it is no collector", s.Endpoint.Host)
-	case code < 300:
+	case succeeded:
 		return nil
-	case code == http.StatusNotFound && path == "v1/logs":
-		return nil // a backend for traces only, whose spans must not wait behind these
+	case code == http.StatusNotFound && path == logsPath:
+		return nil // The backend takes only traces, and its spans must not wait behind log records.
 	case code == http.StatusBadRequest || code == http.StatusRequestEntityTooLarge:
 		return consumererror.NewPermanent(failure)
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:

@@ -1,8 +1,9 @@
-// Package sinktest gives tests a sink that keeps what it is given.
+// Package sinktest takes what a source delivers, and gives it back to a test as spans or as short lines to compare.
 package sinktest
 
 import (
 	"context"
+	"strings"
 	"sync"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -12,13 +13,13 @@ import (
 	"github.com/toolspan/toolspan/internal/model/attr"
 )
 
-// Capture keeps the spans that a sink is given.
+// Capture keeps the spans that a sink is given. The zero value is ready, and it is safe for concurrent use.
 type Capture struct {
 	mu    sync.Mutex
 	spans []ptrace.Span
 }
 
-// Sink returns the way in.
+// Sink returns a sink that adds its spans to the capture, and discards log records.
 func (c *Capture) Sink() deliver.Sink {
 	return deliver.Sink{
 		Traces: func(_ context.Context, traces ptrace.Traces) error {
@@ -39,28 +40,27 @@ func (c *Capture) Spans() []ptrace.Span {
 	return c.spans[:len(c.spans):len(c.spans)]
 }
 
-// Calls returns, for the last version of each span, some of its attributes between bars.
+// Calls returns a line for each span id, in the order of first arrival: Join of the span's last version.
 func (c *Capture) Calls(keys ...string) []string {
 	var calls []string
-	at := map[pcommon.SpanID]int{}
+	index := map[pcommon.SpanID]int{}
 	for _, span := range c.Spans() {
-		if _, seen := at[span.SpanID()]; !seen {
-			at[span.SpanID()], calls = len(calls), append(calls, "")
+		line := Join(span.Attributes(), keys...)
+		if i, seen := index[span.SpanID()]; seen {
+			calls[i] = line
+			continue
 		}
-		calls[at[span.SpanID()]] = Join(span.Attributes(), keys...)
+		index[span.SpanID()] = len(calls)
+		calls = append(calls, line)
 	}
 	return calls
 }
 
-// Join returns some attributes between bars.
-func Join(attributes pcommon.Map, keys ...string) (joined string) {
+// Join returns the values of some attributes with a bar between them, such as "search|ok". An absent one is empty.
+func Join(attributes pcommon.Map, keys ...string) string {
+	values := make([]string, len(keys))
 	for i, key := range keys {
-		if i > 0 {
-			joined += "|"
-		}
-		if value, found := attributes.Get(key); found {
-			joined += value.AsString()
-		}
+		values[i] = attr.Text(attributes, key)
 	}
-	return joined
+	return strings.Join(values, "|")
 }

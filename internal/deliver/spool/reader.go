@@ -18,15 +18,20 @@ import (
 
 const (
 	// usualBatch stays well under the 32 MiB that another collector takes in one request.
-	usualBatch   = 16 << 20
+	usualBatch = 16 << 20
+	// pollEvery and longestPause bound the pause after a delivery, which is otherwise pauseFactor times as long as that took.
 	pollEvery    = 200 * time.Millisecond
 	longestPause = 700 * time.Millisecond
+	pauseFactor  = 3
+	// longestRetry bounds the pause after a failure.
+	longestRetry = 5 * time.Second
 	// RejectedDir is the folder, inside a spool, of what could never be delivered. It is a spool too.
 	RejectedDir = "rejected"
+	// maxRejected is the most that RejectedDir holds.
 	maxRejected = 256 << 20
 )
 
-// Reader delivers a spool's records at least once, each writer's in order.
+// Reader delivers a spool's records at least once, each writer's in order. It is not safe for concurrent use.
 type Reader struct {
 	Dir string
 	// Deliver passes records on. It is called again after an error, unless Invalid says that the data is at fault.
@@ -44,34 +49,42 @@ type Reader struct {
 	// OnReject learns of each record or damaged segment that was moved to RejectedDir.
 	OnReject func(error)
 
-	peeked map[string]int64
+	peeked map[string]int64 // With Peek, this holds how far each segment has been read, by its path.
 }
 
 // Run delivers records as they come, until ctx ends.
 func (r *Reader) Run(ctx context.Context) {
 	retry := backoff.NewExponentialBackOff()
-	retry.InitialInterval, retry.MaxInterval = pollEvery, 5*time.Second
+	retry.InitialInterval = pollEvery
+	retry.MaxInterval = longestRetry
 	for {
-		wait, wake, began := pollEvery, r.Wake, time.Now()
+		began := time.Now()
 		if err := r.Drain(ctx); err != nil && ctx.Err() == nil {
 			r.OnRetry(err)
-			wait, wake = retry.NextBackOff(), nil
-		} else {
-			// Much of a delivery's cost is fixed, so a busy spool waits for larger batches.
-			wait = min(max(wait, 3*time.Since(began)), longestPause)
-			retry.Reset()
+			if !clock.Pause(ctx, retry.NextBackOff()) {
+				return
+			}
+			continue
 		}
-		// The pause lets records gather, so that many small requests make one insert.
-		if !clock.Pause(ctx, wait) {
+		retry.Reset()
+		// Much of a delivery's cost is fixed, so the pause lets records gather, and a busy spool waits for larger batches.
+		pause := min(max(pollEvery, pauseFactor*time.Since(began)), longestPause)
+		if !clock.Pause(ctx, pause) {
 			return
 		}
-		if wake != nil {
-			select {
-			case <-ctx.Done():
-			case <-wake:
-			case <-time.After(segmentAge / 4): // to delete the segment that the writer has left
-			}
-		}
+		r.awaitRecords(ctx)
+	}
+}
+
+// awaitRecords waits on Wake, if it is set. It also returns now and then, so that a segment whose writer has left is deleted.
+func (r *Reader) awaitRecords(ctx context.Context) {
+	if r.Wake == nil {
+		return
+	}
+	select {
+	case <-ctx.Done():
+	case <-r.Wake:
+	case <-time.After(segmentAge / 4):
 	}
 }
 
@@ -89,20 +102,27 @@ func (r *Reader) Drain(ctx context.Context) error {
 		return err
 	}
 	defer lock.Close()
+	// The segments are listed again, since another reader may have deleted some before the lock was ours.
 	paths, err := segments(r.Dir)
-	for len(paths) > 0 && err == nil {
-		paths, err = r.deliverBatch(ctx, paths)
+	if err != nil {
+		return err
 	}
-	return err
+	for len(paths) > 0 {
+		paths, err = r.deliverBatch(ctx, paths)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // progress is how far one batch has read a segment.
 type progress struct {
 	path     string
 	from, to int64
-	more     bool // the batch filled up first
-	finished bool // the writer has left, and nothing whole remains
-	damaged  bool
+	more     bool // The batch filled up before the segment's end.
+	finished bool // The writer has left, and no whole record remains.
+	damaged  bool // Reading stopped at a record whose checksum is wrong.
 }
 
 // deliverBatch delivers one batch from the first of paths, and returns the paths that are left.
@@ -131,26 +151,24 @@ func (r *Reader) deliverBatch(ctx context.Context, paths []string) ([]string, er
 	return paths, nil
 }
 
+// readSegment appends about room bytes of a segment's undelivered records to records, starting no earlier than from.
 func readSegment(path string, from, room int64, records *[][]byte) (progress, error) {
-	p := progress{path: path}
-	// Asked before the size is read, or a last append could slip in between.
-	lock := flock.New(path + lockExt)
-	left, err := lock.TryLock()
+	// This is asked before the size is read, or a last append could slip in between and be deleted unread.
+	writerLeft, err := unlocked(path + lockExt)
 	if err != nil {
-		return p, err
+		return progress{}, err
 	}
-	_ = lock.Unlock()
 	file, err := os.Open(path)
 	if err != nil {
-		return p, err
+		return progress{}, err
 	}
 	defer file.Close()
 	offset, size, err := bounds(file)
 	if err != nil {
-		return p, err
+		return progress{}, err
 	}
 	offset = max(offset, from)
-	p.from, p.to = offset, offset
+	p := progress{path: path, from: offset, to: offset}
 	data := bufio.NewReader(io.NewSectionReader(file, offset, size-offset))
 	for p.to < size {
 		if p.to-p.from >= room {
@@ -158,21 +176,35 @@ func readSegment(path string, from, room int64, records *[][]byte) (progress, er
 			return p, nil
 		}
 		record, err := readRecord(data, size-p.to)
-		if errors.Is(err, errTorn) || errors.Is(err, errDamaged) {
-			p.damaged = errors.Is(err, errDamaged) // a torn record was never acknowledged
+		if errors.Is(err, errTorn) {
+			break // Its Append has not returned, or it failed, so nothing that was acknowledged is lost.
+		}
+		if errors.Is(err, errDamaged) {
+			p.damaged = true
 			break
 		}
 		if err != nil {
-			return p, err
+			return progress{}, err
 		}
 		*records = append(*records, record)
 		p.to += frameSize + int64(len(record))
 	}
-	p.finished = left
+	p.finished = writerLeft
 	return p, nil
 }
 
-// deliver halves an invalid batch until it has found the records at fault, so that their neighbours arrive.
+// unlocked reports whether nobody holds a lock file.
+func unlocked(path string) (bool, error) {
+	lock := flock.New(path)
+	free, err := lock.TryLock()
+	if err != nil {
+		return false, err
+	}
+	_ = lock.Unlock()
+	return free, nil
+}
+
+// deliver passes records on. It halves an invalid batch until it has found the records at fault, so that their neighbours arrive.
 func (r *Reader) deliver(ctx context.Context, records [][]byte) error {
 	if len(records) == 0 {
 		return nil
@@ -189,10 +221,12 @@ func (r *Reader) deliver(ctx context.Context, records [][]byte) error {
 	}
 	aside := NewWriter(filepath.Join(r.Dir, RejectedDir), maxRejected)
 	defer aside.Close()
-	r.OnReject(errors.Join(err, aside.Append(records[0])))
+	saveErr := aside.Append(records[0])
+	r.OnReject(errors.Join(err, saveErr))
 	return nil
 }
 
+// release notes that what was read of a segment has been delivered. It deletes a finished segment, or sets it aside if it is damaged.
 func (r *Reader) release(p progress) error {
 	if r.Peek {
 		if r.peeked == nil {
@@ -202,6 +236,7 @@ func (r *Reader) release(p progress) error {
 		return nil
 	}
 	if p.to > p.from {
+		// A finished segment is about to go, so its cursor does not matter.
 		if err := saveCursor(p.path, p.to); err != nil && !p.finished {
 			return err
 		}
@@ -215,5 +250,8 @@ func (r *Reader) release(p progress) error {
 	}
 	r.OnReject(errDamaged)
 	aside := filepath.Join(r.Dir, RejectedDir)
-	return errors.Join(os.MkdirAll(aside, 0o700), os.Rename(p.path, filepath.Join(aside, filepath.Base(p.path))))
+	if err := os.MkdirAll(aside, privateDir); err != nil {
+		return err
+	}
+	return os.Rename(p.path, filepath.Join(aside, filepath.Base(p.path)))
 }

@@ -1,4 +1,4 @@
-// Package spool is a queue on disk: any number of processes append records, and one reader delivers them.
+// Package spool is a queue on disk: it takes records from any number of processes, and gives them to one reader.
 // A record outlives a crash from the moment Append returns until its delivery has succeeded.
 //
 // Each writer appends to a segment file of its own, and holds a lock beside it until it moves on.
@@ -10,18 +10,21 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 )
 
 const (
 	segmentExt = ".seg"
 	lockExt    = ".lock"
+	// cursorSize is the size of the count of delivered bytes that begins a segment.
 	cursorSize = 8
-	frameSize  = 8
+	// frameSize is the size of the length and the checksum that stand before each record.
+	frameSize = 8
+
+	privateDir  = 0o700
+	privateFile = 0o600
 )
 
 var (
@@ -42,42 +45,6 @@ func segments(dir string) ([]string, error) {
 	return paths, err
 }
 
-// Backlog returns how many bytes wait for delivery in dir.
-func Backlog(dir string) int64 {
-	paths, _ := segments(dir)
-	var total int64
-	for _, path := range paths {
-		if file, err := os.Open(path); err == nil {
-			if offset, size, err := bounds(file); err == nil {
-				total += size - offset
-			}
-			_ = file.Close()
-		}
-	}
-	return total
-}
-
-// Wait returns about how long the oldest undelivered record in dir has waited, or 0 if there is none.
-func Wait(dir string) time.Duration {
-	if paths, _ := segments(dir); Backlog(dir) > 0 && len(paths) > 0 {
-		if info, err := os.Stat(paths[0]); err == nil {
-			return max(time.Since(info.ModTime()), 1)
-		}
-	}
-	return 0
-}
-
-// BacklogUnder is Backlog for all the spools below a folder, without what they have set aside.
-func BacklogUnder(root string) (total int64) {
-	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && entry.Name() != RejectedDir {
-			total += Backlog(path)
-		}
-		return nil
-	})
-	return total
-}
-
 // bounds returns where a segment's undelivered records begin and end.
 func bounds(file *os.File) (offset, size int64, err error) {
 	info, err := file.Stat()
@@ -88,17 +55,21 @@ func bounds(file *os.File) (offset, size int64, err error) {
 	if _, err := file.ReadAt(cursor[:], 0); err != nil {
 		return 0, 0, err
 	}
-	delivered := min(binary.LittleEndian.Uint64(cursor[:]), uint64(info.Size()-cursorSize)) //nolint:gosec // the size is positive
-	return cursorSize + int64(delivered), info.Size(), nil                                  //nolint:gosec // at most the size
+	written := uint64(info.Size() - cursorSize) //nolint:gosec // the size is positive
+	delivered := min(binary.LittleEndian.Uint64(cursor[:]), written)
+	return cursorSize + int64(delivered), info.Size(), nil //nolint:gosec // it is at most the size
 }
 
+// saveCursor notes in a segment that everything before offset has been delivered.
 func saveCursor(path string, offset int64) error {
 	file, err := os.OpenFile(path, os.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteAt(binary.LittleEndian.AppendUint64(nil, uint64(offset-cursorSize)), 0) //nolint:gosec // offsets are positive
-	return errors.Join(err, file.Close())
+	cursor := binary.LittleEndian.AppendUint64(nil, uint64(offset-cursorSize)) //nolint:gosec // offsets are positive
+	_, writeErr := file.WriteAt(cursor, 0)
+	closeErr := file.Close()
+	return errors.Join(writeErr, closeErr)
 }
 
 func appendFrame(buffer, record []byte) []byte {

@@ -14,10 +14,10 @@ import (
 
 const (
 	// maxRecord is the largest record that Append takes.
-	maxRecord   = 256 << 20
+	maxRecord = 256 << 20
+	// A writer leaves its segment at this size or age, since the reader can delete a segment only after that.
 	segmentSize = 16 << 20
-	// A segment is deleted only once its writer has left it, so no writer stays long.
-	segmentAge = time.Minute
+	segmentAge  = time.Minute
 )
 
 var (
@@ -36,8 +36,8 @@ type Writer struct {
 	file    *os.File
 	lock    *flock.Flock
 	expiry  *time.Timer
-	written int64 // to file
-	backlog int64 // in dir when last measured, plus what this writer has added since
+	written int64 // This is the size of file.
+	backlog int64 // This is dir's backlog when last measured, plus what this writer has added since.
 	buffer  []byte
 }
 
@@ -47,7 +47,7 @@ func NewWriter(dir string, limit int64) *Writer {
 	return &Writer{dir: dir, limit: limit}
 }
 
-// Append adds one record. After an error nothing of it will be delivered, and a later call may succeed.
+// Append adds a copy of one record. After an error nothing of it will be delivered, and a later call may succeed.
 func (w *Writer) Append(record []byte) error {
 	if len(record) == 0 || len(record) > maxRecord {
 		return ErrRecordSize
@@ -55,9 +55,10 @@ func (w *Writer) Append(record []byte) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.file == nil || w.backlog >= w.limit {
-		if w.backlog = Backlog(w.dir); w.backlog >= w.limit {
-			return ErrFull
-		}
+		w.backlog = Backlog(w.dir)
+	}
+	if w.backlog >= w.limit {
+		return ErrFull
 	}
 	w.buffer = w.buffer[:0]
 	if w.file == nil {
@@ -88,20 +89,25 @@ func (w *Writer) Close() {
 }
 
 func (w *Writer) openSegment() error {
-	if err := os.MkdirAll(w.dir, 0o700); err != nil {
+	if err := os.MkdirAll(w.dir, privateDir); err != nil {
 		return err
 	}
+	// The time puts the names in order, and the random part keeps two writers apart.
 	path := filepath.Join(w.dir, fmt.Sprintf("%020d-%.8s%s", time.Now().UnixNano(), rand.Text(), segmentExt))
 	// Locking comes first, so that the reader never finds a live segment unlocked.
 	lock := flock.New(path + lockExt)
 	if err := lock.Lock(); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, privateFile)
 	if err != nil {
-		return errors.Join(err, lock.Unlock(), os.Remove(lock.Path()))
+		unlockErr := lock.Unlock()
+		removeErr := os.Remove(lock.Path())
+		return errors.Join(err, unlockErr, removeErr)
 	}
-	w.file, w.lock, w.written = file, lock, 0
+	w.file = file
+	w.lock = lock
+	w.written = 0
 	w.expiry = time.AfterFunc(segmentAge, w.Close)
 	return nil
 }
