@@ -12,23 +12,25 @@ import (
 func breaks(kind string, was, is object) []string {
 	var b breakage
 	switch {
-	case was == nil:
-	case is == nil && kind != "resource": // resources come and go with the data behind them
-		b.add("the %s was removed", kind)
+	case was == nil: // Nothing can depend on a new definition.
+	case is == nil && kind == "resource": // Resources come and go with the data behind them.
 	case is == nil:
+		b.add("the %s was removed", kind)
 	case kind == "prompt":
 		b.input("arguments", promptSchema(was), promptSchema(is))
 	default:
 		b.input("inputSchema", child(was, "inputSchema"), child(is, "inputSchema"))
-		b.removed("outputSchema", child(was, "outputSchema"), child(is, "outputSchema"), true)
+		b.output("outputSchema", child(was, "outputSchema"), child(is, "outputSchema"))
 	}
 	return b
 }
 
+// breakage gathers the reasons why a change is breaking. Its methods compare the schemas at one path.
 type breakage []string
 
 func (b *breakage) add(format string, args ...any) { *b = append(*b, fmt.Sprintf(format, args...)) }
 
+// child returns the object under a key, or nil.
 func child(o object, key string) object {
 	found, _ := o[key].(object)
 	return found
@@ -47,7 +49,8 @@ func promptSchema(prompt object) object {
 	properties, required := object{}, []any{}
 	for _, item := range list(prompt["arguments"]) {
 		argument, _ := item.(object)
-		if properties[fmt.Sprint(argument["name"])] = (object{}); argument["required"] == true {
+		properties[fmt.Sprint(argument["name"])] = object{}
+		if argument["required"] == true {
 			required = append(required, argument["name"])
 		}
 	}
@@ -68,36 +71,39 @@ func lost(was, is []any) (missing []string) {
 	return missing
 }
 
-func (b *breakage) removed(path string, was, is object, deep bool) {
-	for _, name := range slices.Sorted(maps.Keys(child(was, "properties"))) {
-		if _, kept := child(is, "properties")[name]; !kept {
+// output finds the properties, at any depth, that a result no longer promises.
+func (b *breakage) output(path string, was, is object) {
+	before, after := child(was, "properties"), child(is, "properties")
+	for _, name := range slices.Sorted(maps.Keys(before)) {
+		if _, kept := after[name]; kept {
+			b.output(join(path, name), child(before, name), child(after, name))
+		} else {
 			b.add("%s was removed", join(path, name))
-		} else if deep {
-			b.removed(join(path, name), child(child(was, "properties"), name), child(child(is, "properties"), name), true)
 		}
 	}
-	if deep && child(was, "items") != nil {
-		b.removed(path+"[]", child(was, "items"), child(is, "items"), true)
+	if child(was, "items") != nil {
+		b.output(path+"[]", child(was, "items"), child(is, "items"))
 	}
 }
 
 // input finds what the old schema accepted and the new one does not.
 func (b *breakage) input(path string, was, is object) {
-	if branches(was) != nil || branches(is) != nil {
+	hadBranches, hasBranches := branches(was) != nil, branches(is) != nil
+	if hadBranches || hasBranches {
 		b.alternatives(path, was, is)
-		if branches(was) == nil || branches(is) == nil {
-			return
+	}
+	if hadBranches != hasBranches { // The one without branches has been compared whole, as its own only option.
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(child(was, "properties"))) {
+		if _, kept := child(is, "properties")[name]; !kept {
+			b.add("%s was removed", join(path, name))
 		}
 	}
-	b.removed(path, was, is, false)
 	for _, name := range lost(list(is["required"]), list(was["required"])) {
 		b.add("%s now requires %s", path, name)
 	}
-	accepted := list(is["type"])
-	if slices.ContainsFunc(accepted, func(t any) bool { return t == "number" }) {
-		accepted = append(slices.Clone(accepted), "integer")
-	}
-	if len(accepted) > 0 && (was["type"] == nil && was["$ref"] == nil && values(was) == nil || len(lost(list(was["type"]), accepted)) > 0) {
+	if narrowsType(was, is) {
 		b.add("%s must now be of type %s", path, mcpspan.Encode(is["type"]))
 	}
 	if allowed := values(is); allowed != nil && (values(was) == nil || len(lost(values(was), allowed)) > 0) {
@@ -116,6 +122,20 @@ func (b *breakage) input(path string, was, is object) {
 	}
 }
 
+// narrowsType reports whether the new schema refuses a type that the old one took.
+func narrowsType(was, is object) bool {
+	accepted := list(is["type"])
+	if len(accepted) == 0 {
+		return false
+	}
+	if slices.Contains(accepted, "number") {
+		accepted = append(slices.Clone(accepted), "integer")
+	}
+	tookAnyType := was["type"] == nil && was["$ref"] == nil && values(was) == nil
+	return tookAnyType || len(lost(list(was["type"]), accepted)) > 0
+}
+
+// values returns the only values that a schema allows, or nil if it does not list them.
 func values(schema object) []any {
 	if only, found := schema["const"]; found {
 		return []any{only}
@@ -127,42 +147,62 @@ func branches(schema object) []any {
 	return slices.Concat(list(schema["anyOf"]), list(schema["oneOf"]))
 }
 
-// alternatives asks that each old branch still fits some new one.
-func (b *breakage) alternatives(path string, was, is object) {
-	options := func(schema object) (all []object) {
-		for _, branch := range branches(schema) {
-			option, _ := branch.(object)
+// maxOptions bounds the comparison of every old option with every new one.
+const maxOptions = 32
+
+// options splits a schema into those that a value may fit: its branches, or one for each of its types, or else itself.
+func options(schema object) []object {
+	var all []object
+	for _, branch := range branches(schema) {
+		option, _ := branch.(object)
+		all = append(all, option)
+	}
+	if types := list(schema["type"]); all == nil && len(types) > 1 {
+		for _, one := range types {
+			option := maps.Clone(schema)
+			option["type"] = one
 			all = append(all, option)
 		}
-		if types := list(schema["type"]); all == nil && len(types) > 1 {
-			for _, one := range types {
-				all = append(all, maps.Clone(schema))
-				all[len(all)-1]["type"] = one
-			}
-		}
-		if all == nil {
-			return []object{schema}
-		}
-		return all[:min(len(all), 32)]
 	}
+	if all == nil {
+		return []object{schema}
+	}
+	return all[:min(len(all), maxOptions)]
+}
+
+// alternatives asks that each old option still fits some new one.
+func (b *breakage) alternatives(path string, was, is object) {
 	for _, old := range options(was) {
-		if !slices.ContainsFunc(options(is), func(option object) bool {
+		fits := func(option object) bool {
 			var trial breakage
 			trial.input(path, old, option)
 			return len(trial) == 0
-		}) {
+		}
+		if !slices.ContainsFunc(options(is), fits) {
 			b.add("%s accepts less than before", path)
 			return
 		}
 	}
 }
 
+var (
+	lowerBounds = []string{"minimum", "exclusiveMinimum", "minLength", "minItems"}
+	upperBounds = []string{"maximum", "exclusiveMaximum", "maxLength", "maxItems"}
+)
+
+// bounds finds the limits on a number or a length that are new or tighter.
 func (b *breakage) bounds(path string, was, is object) {
-	for _, bound := range []string{"minimum", "exclusiveMinimum", "minLength", "minItems", "maximum", "exclusiveMaximum", "maxLength", "maxItems"} {
+	for _, bound := range slices.Concat(lowerBounds, upperBounds) {
 		now, limited := is[bound].(float64)
+		if !limited || now == 0 && (bound == "minLength" || bound == "minItems") { // No length is below zero.
+			continue
+		}
 		before, wasLimited := was[bound].(float64)
-		lower := slices.Contains([]string{"minimum", "exclusiveMinimum", "minLength", "minItems"}, bound)
-		if limited && (!wasLimited || lower && now > before || !lower && now < before) && (now != 0 || bound != "minLength" && bound != "minItems") {
+		tighter := now < before
+		if slices.Contains(lowerBounds, bound) {
+			tighter = now > before
+		}
+		if tighter || !wasLimited {
 			b.add("%s has a tighter %s", path, bound)
 		}
 	}

@@ -27,54 +27,53 @@ type Verdict struct {
 	Diff string
 }
 
+// object is a JSON object as it is decoded. Throughout the package, was and is are one such value before and after a change.
 type object = map[string]any
 
 // Compare grades the change between two canonical definitions, either of which may be empty.
-// An address that one of the siblings already names is not new.
+// The siblings are the server's other definitions: an address that one of them already names is not new.
 func Compare(kind, before, after string, siblings ...string) Verdict {
 	var was, is object
-	_ = json.Unmarshal([]byte(before), &was) // empty gives nil
+	_ = json.Unmarshal([]byte(before), &was) // An empty definition leaves it nil.
 	_ = json.Unmarshal([]byte(after), &is)
-	var lines []string
-	diff(&lines, "", orEmpty(was), orEmpty(is))
-	verdict := Verdict{Severity: Info, Diff: strings.Join(lines, "\n")}
-	if verdict.Reasons = breaks(kind, was, is); len(verdict.Reasons) > 0 {
+	breakages := breaks(kind, was, is)
+	suspicions := suspect(was, is, strings.Join(siblings, " "))
+	verdict := Verdict{Severity: Info, Diff: strings.Join(diff("", was, is), "\n")}
+	switch {
+	case len(suspicions) > 0:
+		verdict.Severity = Suspicious
+	case len(breakages) > 0:
 		verdict.Severity = Breaking
 	}
-	if suspicions := suspect(was, is, strings.Join(siblings, " ")); len(suspicions) > 0 {
-		verdict.Severity, verdict.Reasons = Suspicious, append(suspicions, verdict.Reasons...)
-	}
-	for i, reason := range verdict.Reasons {
-		verdict.Reasons[i] = reveal(reason)
+	for _, reason := range slices.Concat(suspicions, breakages) {
+		verdict.Reasons = append(verdict.Reasons, reveal(reason))
 	}
 	return verdict
 }
 
-func orEmpty(o object) object {
-	if o == nil {
-		return object{}
-	}
-	return o
-}
-
-func diff(lines *[]string, path string, was, is any) {
+// diff returns the lines of Verdict.Diff for the value at a path. A nil object counts as an empty one.
+func diff(path string, was, is any) (lines []string) {
 	before, wasObject := was.(object)
 	after, isObject := is.(object)
 	if wasObject && isObject {
-		for _, key := range slices.Compact(slices.Sorted(slices.Values(append(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after))...)))) {
-			diff(lines, join(path, key), before[key], after[key])
+		keys := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
+		slices.Sort(keys)
+		for _, key := range slices.Compact(keys) {
+			lines = append(lines, diff(join(path, key), before[key], after[key])...)
 		}
-		return
+		return lines
 	}
-	if mcpspan.Encode(was) == mcpspan.Encode(is) {
-		return
+	oldText, newText := mcpspan.Encode(was), mcpspan.Encode(is)
+	if oldText == newText {
+		return nil
 	}
 	if was != nil {
-		*lines = append(*lines, reveal(fmt.Sprintf("- %s: %s", path, mcpspan.Encode(was))))
+		lines = append(lines, reveal(fmt.Sprintf("- %s: %s", path, oldText)))
 	}
 	if is != nil {
-		*lines = append(*lines, reveal(fmt.Sprintf("+ %s: %s", path, mcpspan.Encode(is))))
+		lines = append(lines, reveal(fmt.Sprintf("+ %s: %s", path, newText)))
 	}
+	return lines
 }
 
 func join(path, key string) string { return strings.TrimPrefix(path+"."+key, ".") }

@@ -1,4 +1,5 @@
-// Package drift tells how a server's tools, prompts, resources and templates change, and how much that matters.
+// Package drift takes the pages on which a server has listed its tools, prompts, resources or templates, and gives
+// the changes between them, each graded as harmless, breaking or suspicious.
 // Its answer depends only on the pages that it is given, never on the order in which they arrived.
 package drift
 
@@ -18,7 +19,7 @@ import (
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 )
 
-// Page is one reply to a list method.
+// Page is one reply to a list method. The baseline saves pages and items as JSON, so their fields must keep their names.
 type Page struct {
 	Time         time.Time
 	Server, Kind string
@@ -31,7 +32,8 @@ type Page struct {
 	Cursor, Next string
 	// Signature is the same for all pages with the same Items.
 	Signature string
-	Items     []Item `json:"-"`
+	// Items are in order of name. Pages with one Signature may share them, so they must not be changed.
+	Items []Item `json:"-"`
 }
 
 // Item is one definition.
@@ -52,50 +54,82 @@ func ReadPage(resource pcommon.Map, span ptrace.Span) (*Page, bool) {
 	if !isList || text(mcpspan.Server) == "" {
 		return nil, false
 	}
-	parsed, ok := parse(list, text(mcpspan.Definitions))
+	definitions, ok := parse(list, text(mcpspan.Definitions))
+	if !ok {
+		return nil, false
+	}
 	return &Page{
-		Time: span.StartTimestamp().AsTime(), Server: text(mcpspan.Server), Kind: list.Kind,
-		Session: text(mcpspan.SessionID), User: text(mcpspan.User), Client: text(mcpspan.Client), Observer: text(mcpspan.SeenBy),
-		Host: attr.Text(resource, mcpspan.Host), Version: text(mcpspan.ServerVersion), Local: text(mcpspan.Transport) == mcpspan.Pipe,
-		Cursor: text(mcpspan.Cursor), Next: text(mcpspan.NextCursor), Signature: parsed.signature, Items: parsed.items,
-	}, ok
+		Time:      span.StartTimestamp().AsTime(),
+		Server:    text(mcpspan.Server),
+		Kind:      list.Kind,
+		Session:   text(mcpspan.SessionID),
+		User:      text(mcpspan.User),
+		Client:    text(mcpspan.Client),
+		Observer:  text(mcpspan.SeenBy),
+		Host:      attr.Text(resource, mcpspan.Host),
+		Version:   text(mcpspan.ServerVersion),
+		Local:     text(mcpspan.Transport) == mcpspan.Pipe,
+		Cursor:    text(mcpspan.Cursor),
+		Next:      text(mcpspan.NextCursor),
+		Signature: definitions.signature,
+		Items:     definitions.items,
+	}, true
 }
 
+// The lengths, in hexadecimal digits, of the hashes that are stored.
+const (
+	versionDigits   = 12
+	signatureDigits = 24
+	changeIDDigits  = 10
+)
+
+// parsed is the part of a Page that depends only on its definitions.
 type parsed struct {
 	signature string
 	items     []Item
 }
 
-// recent spares the work for a list that every session repeats.
-var recent, _ = lru.New[[sha256.Size]byte, parsed](64)
+const maxRecent = 64
 
-func parse(list mcpspan.List, definitions string) (p parsed, ok bool) {
+// recent spares the work of parsing a list that every session repeats. Its key is a hash of the list's kind and text.
+var recent, _ = lru.New[[sha256.Size]byte, parsed](maxRecent)
+
+// parse reads a JSON array of definitions. It leaves out those with no name, and keeps one of those that share a name.
+func parse(list mcpspan.List, definitions string) (parsed, bool) {
 	key := sha256.Sum256([]byte(list.Kind + definitions))
-	if p, ok = recent.Get(key); ok {
-		return p, true
+	if known, found := recent.Get(key); found {
+		return known, true
 	}
 	if !gjson.Valid(definitions) || !gjson.Parse(definitions).IsArray() {
-		return p, false
+		return parsed{}, false
 	}
-	for _, raw := range gjson.Parse(definitions).Array() {
-		name, canonical := raw.Get(list.Key).Str, mcpspan.Canonical(list, raw.Raw)
+	var items []Item
+	for _, definition := range gjson.Parse(definitions).Array() {
+		name := definition.Get(list.Key).Str
+		canonical := mcpspan.Canonical(list, definition.Raw)
 		if name == "" || canonical == "" {
 			continue
 		}
-		p.items = append(p.items, Item{name, hash(canonical)[:12], canonical, len(raw.Get("@ugly").Raw), warnings(list.Kind, canonical)})
+		items = append(items, Item{
+			Name:       name,
+			Version:    hash(canonical)[:versionDigits],
+			Definition: canonical,
+			Bytes:      len(definition.Get("@ugly").Raw),
+			Warnings:   warnings(list.Kind, canonical),
+		})
 	}
-	slices.SortFunc(p.items, func(a, b Item) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Version, b.Version)) })
-	p.items = slices.CompactFunc(p.items, func(a, b Item) bool { return a.Name == b.Name })
-	versions := []string{list.Kind}
-	for _, item := range p.items {
-		versions = append(versions, item.Version)
+	slices.SortFunc(items, func(a, b Item) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Version, b.Version)) })
+	items = slices.CompactFunc(items, func(a, b Item) bool { return a.Name == b.Name })
+	parts := []string{list.Kind}
+	for _, item := range items {
+		parts = append(parts, item.Version)
 	}
-	p.signature = hash(versions...)[:24]
-	recent.Add(key, p)
-	return p, true
+	result := parsed{signature: hash(parts...)[:signatureDigits], items: items}
+	recent.Add(key, result)
+	return result, true
 }
 
-// hash resists a server that would craft two definitions with one version.
+// hash is a cryptographic one, so that a server cannot craft two definitions with one version.
 func hash(parts ...string) string {
 	sum := sha256.New()
 	for _, part := range parts {
@@ -111,43 +145,4 @@ func (p *Page) Find(name string) (Item, bool) {
 		return Item{}, false
 	}
 	return p.Items[at], true
-}
-
-// chainWithin is the longest wait between two pages of one list.
-const chainWithin = 10 * time.Minute
-
-// listing is a chain of pages. Only a whole one, from no cursor to no next, shows what a server lacks.
-type listing struct {
-	*Page // the last
-	pages []*Page
-	whole bool
-}
-
-func (l listing) signature() (joined string) {
-	for _, page := range l.pages {
-		joined += page.Signature
-	}
-	return joined
-}
-
-// assemble chains pages, which are in order of time. Each page yields its chain so far.
-func assemble(pages []*Page) (listings []listing) {
-	type link struct{ session, user, host, observer, version, cursor string }
-	open := map[link][]*Page{}
-	for _, page := range pages {
-		key := link{page.Session, page.User, page.Host, page.Observer, page.Version, page.Cursor}
-		chain := open[key]
-		delete(open, key)
-		if page.Cursor == "" || len(chain) > 0 && page.Time.Sub(chain[len(chain)-1].Time) > chainWithin {
-			chain = nil
-		}
-		chain = append(chain, page)
-		if key.cursor = page.Next; page.Next != "" {
-			open[key] = chain
-			listings = append(listings, listing{page, []*Page{page}, false})
-		} else {
-			listings = append(listings, listing{page, chain, chain[0].Cursor == ""})
-		}
-	}
-	return listings
 }

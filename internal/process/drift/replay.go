@@ -38,181 +38,146 @@ type Current struct {
 	Since time.Time
 }
 
-// together is how close in time two copies of a server must be seen to be running side by side.
-const together = time.Hour
+// absent is the version of a definition that a server does not have.
+const absent = ""
 
-// audience is those who are shown the same list: one user of a shared server, or one host on stdio.
-type audience struct {
-	items map[string]Item
-	// offered holds each client's last whole list, since servers fit theirs to a client's capabilities.
-	offered    map[string]offer
-	lastClient string
-	// leader is the copy of the server that items came from.
-	leader   string
-	lastSeen map[string]time.Time
-	// beside is when a list was last seen while another had the lead.
-	beside map[string]time.Time
-}
+// maxSiblings bounds how many other definitions are searched for the addresses in a new one.
+const maxSiblings = 200
 
-type offer struct {
-	names map[string]bool
-	at    time.Time
-}
-
+// replay is the state of one Replay, as it goes through the listings in order of time.
 type replay struct {
 	listings  []listing
 	audiences map[string]*audience
-	sessions  map[string]string
-	// reported holds, by name, the versions that a reported change led to and none has left. "" is absence.
-	reported  map[string]map[string]bool
-	firstSeen map[string]time.Time // by name, and by version
-	current   map[string]Item
-	repeats   map[string]int
-	changes   []Change
+	// sessions holds the signature of what each session was last shown.
+	sessions map[string]string
+	// reported holds, by name, the versions that a reported change led to and that no later change has left.
+	reported map[string]map[string]bool
+	// nameFirstSeen and versionFirstSeen hold when any audience was first shown each name and each version.
+	nameFirstSeen, versionFirstSeen map[string]time.Time
+	// current holds, by name, the definitions that the server has now.
+	current map[string]Item
+	// repeats counts how often each step from one version to another has been taken, so that each time has its own id.
+	repeats map[string]int
+	changes []Change
 }
 
-// Replay returns the changes that one server's pages of one kind show, and the definitions that it is left with.
+// Replay returns the changes that one server's pages of one kind show, and the definitions that it is left with, by name.
+// The pages may be in any order, and are not changed.
 func Replay(pages []*Page) ([]Change, []Current) {
-	pages = slices.SortedStableFunc(slices.Values(pages), func(a, b *Page) int {
-		return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Cursor, b.Cursor), cmp.Compare(a.Signature, b.Signature), cmp.Compare(a.Session, b.Session))
-	})
 	r := replay{
-		listings: assemble(pages), audiences: map[string]*audience{}, sessions: map[string]string{}, reported: map[string]map[string]bool{},
-		firstSeen: map[string]time.Time{}, current: map[string]Item{}, repeats: map[string]int{},
+		listings:         assemble(slices.SortedStableFunc(slices.Values(pages), comparePages)),
+		audiences:        map[string]*audience{},
+		sessions:         map[string]string{},
+		reported:         map[string]map[string]bool{},
+		nameFirstSeen:    map[string]time.Time{},
+		versionFirstSeen: map[string]time.Time{},
+		current:          map[string]Item{},
+		repeats:          map[string]int{},
 	}
 	for i, l := range r.listings {
-		a := r.audiences[l.audience()]
+		a := r.audiences[l.audienceKey()]
 		if a == nil {
-			a = &audience{items: map[string]Item{}, offered: map[string]offer{}, lastSeen: map[string]time.Time{}, beside: map[string]time.Time{}}
-			r.audiences[l.audience()] = a
+			a = newAudience()
+			r.audiences[l.audienceKey()] = a
 		}
-		if !r.sideBySide(a, i) {
+		if !r.fromOlderCopy(a, i) {
 			r.apply(a, l)
-			a.leader = l.copy()
+			a.leader = l.serverCopy()
 		}
-		a.lastSeen[l.copy()] = l.Time
+		a.lastSeen[l.serverCopy()] = l.Time
 	}
 	var current []Current
 	for _, name := range slices.Sorted(maps.Keys(r.current)) {
-		current = append(current, Current{r.current[name], r.firstSeen[r.current[name].Version]})
+		item := r.current[name]
+		current = append(current, Current{Item: item, Since: r.versionFirstSeen[item.Version]})
 	}
 	return r.changes, current
 }
 
-func (p *Page) audience() string {
-	if p.Local {
-		return "host " + p.Host
-	}
-	return "user " + p.User
+// comparePages orders pages by time, and those of one time by their content, so that the order of arrival does not count.
+func comparePages(a, b *Page) int {
+	return cmp.Or(
+		a.Time.Compare(b.Time),
+		cmp.Compare(a.Cursor, b.Cursor),
+		cmp.Compare(a.Signature, b.Signature),
+		cmp.Compare(a.Session, b.Session),
+	)
 }
 
-func (p *Page) copy() string { return p.Version + "\x00" + p.Host }
-
-// sideBySide reports whether a listing comes from an older copy of the server that still runs, and so is no news.
-func (r *replay) sideBySide(a *audience, i int) bool {
-	l := r.listings[i]
-	signature, session := l.signature(), l.Session+"\x00"+l.Observer+"\x00"+l.Cursor
-	before, known := r.sessions[session]
-	r.sessions[session] = signature
-	known = known && l.Session != ""
-	if known && before != signature { // one process changed its mind
-		return false
-	}
-	if !a.differs(l) {
-		return false
-	}
-	recently := func(t time.Time) bool { return l.Time.Sub(t) <= together }
-	returns := l.copy() != a.leader && !a.lastSeen[l.copy()].IsZero()
-	if known || recently(a.beside[signature]) && (!returns || recently(a.lastSeen[a.leader])) || returns && r.seenAgain(a.leader, i) {
-		if known || returns {
-			a.beside[signature] = l.Time
-		}
-		return true
-	}
-	return false
-}
-
-func (a *audience) differs(l listing) bool {
-	count := 0
-	for _, page := range l.pages {
-		for _, item := range page.Items {
-			if count++; a.items[item.Name].Version != item.Version {
-				return true
-			}
-		}
-	}
-	return l.whole && count != len(a.items)
-}
-
-func (r *replay) seenAgain(which string, i int) bool {
-	for _, later := range r.listings[i+1 : min(len(r.listings), i+10_000)] {
-		if later.Time.Sub(r.listings[i].Time) > together {
-			break
-		}
-		if later.copy() == which && later.audience() == r.listings[i].audience() {
-			return true
-		}
-	}
-	return false
-}
-
+// apply brings an audience up to date with a listing, and reports what has changed.
+// Additions and removals are judged against the last whole list that the same client was offered, if there is one.
 func (r *replay) apply(a *audience, l listing) {
 	client := cmp.Or(l.Client, a.lastClient)
-	last, listed := a.offered[client]
-	if !listed {
-		last, listed = a.offered[""]
+	last, hasLast := a.offered[client]
+	if !hasLast {
+		last, hasLast = a.offered[""]
 	}
 	names := map[string]bool{}
-	var hashed, plain bool
-	for _, page := range l.pages {
-		for _, item := range page.Items {
-			names[item.Name] = true
-			hashed, plain = hashed || isHashed(item.Name), plain || !isHashed(item.Name)
-		}
+	for item := range l.items {
+		names[item.Name] = true
 	}
-	// Switching content on or off renames every resource.
-	for name := range last.names {
-		if isHashed(name) && plain || !isHashed(name) && hashed {
-			listed = false
-			delete(a.items, name)
-			delete(r.current, name)
-		}
+	if r.forgetRenamed(a, last.names, names) {
+		hasLast = false
 	}
-	for _, page := range l.pages {
-		for _, item := range page.Items {
-			r.see(a, l.Page, item, listed && !last.names[item.Name], last.at)
-		}
+	for item := range l.items {
+		newlyOffered := hasLast && !last.names[item.Name]
+		r.see(a, l.Page, item, newlyOffered, last.at)
 	}
 	if !l.whole {
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(last.names)) {
-		if old, had := a.items[name]; listed && had && !names[name] {
+		if old, had := a.items[name]; hasLast && had && !names[name] {
 			delete(a.items, name)
 			r.report(l.Page, name, old, Item{})
 		}
 	}
-	a.offered[client], a.lastClient = offer{names, l.Time}, client
+	a.offered[client] = offer{names: names, at: l.Time}
+	a.lastClient = client
+}
+
+// forgetRenamed handles content being switched on or off, which turns every resource's name into its hash or back.
+// That is no change in the server, so the names of the other form are dropped in silence. It reports whether there were any.
+func (r *replay) forgetRenamed(a *audience, before, now map[string]bool) (renamed bool) {
+	var nowHashed, nowPlain bool
+	for name := range now {
+		if isHashed(name) {
+			nowHashed = true
+		} else {
+			nowPlain = true
+		}
+	}
+	for name := range before {
+		if isHashed(name) && nowPlain || !isHashed(name) && nowHashed {
+			renamed = true
+			delete(a.items, name)
+			delete(r.current, name)
+		}
+	}
+	return renamed
 }
 
 func isHashed(name string) bool { return strings.HasPrefix(name, mcpspan.Hashed) }
 
+// see notes that an audience was shown an item. It is newlyOffered if the client's last whole list, at lastListed, lacked it.
 func (r *replay) see(a *audience, page *Page, item Item, newlyOffered bool, lastListed time.Time) {
-	for _, key := range [...]string{"name " + item.Name, item.Version} {
-		if _, seen := r.firstSeen[key]; !seen {
-			r.firstSeen[key] = page.Time
-		}
+	if _, seen := r.nameFirstSeen[item.Name]; !seen {
+		r.nameFirstSeen[item.Name] = page.Time
+	}
+	if _, seen := r.versionFirstSeen[item.Version]; !seen {
+		r.versionFirstSeen[item.Version] = page.Time
 	}
 	old, had := a.items[item.Name]
 	a.items[item.Name] = item
 	// What others already had when this audience last looked was being kept from it, and is not new.
-	keptBack := !r.firstSeen["name "+item.Name].After(lastListed) && !r.reported[item.Name][""]
+	keptBack := !r.nameFirstSeen[item.Name].After(lastListed) && !r.reported[item.Name][absent]
 	switch {
 	case had && old.Version != item.Version:
 		r.report(page, item.Name, old, item)
 	case newlyOffered && !keptBack:
 		r.report(page, item.Name, Item{}, item)
-	case !had && (r.current[item.Name].Name == "" || r.firstSeen[item.Version].Equal(page.Time)):
+	case !had && (r.current[item.Name].Name == "" || r.versionFirstSeen[item.Version].Equal(page.Time)):
+		// A first sight is not a change, but it is the latest that is known of the server.
 		r.current[item.Name] = item
 	}
 }
@@ -234,18 +199,29 @@ func (r *replay) report(page *Page, name string, from, to Item) {
 		change.Change = Removed
 	case from.Name == "":
 		change.Change = Added
-		for _, sibling := range r.current {
-			if sibling.Name != name && len(siblings) < 200 && strings.ContainsAny(to.Definition, "/@") {
-				siblings = append(siblings, sibling.Definition)
-			}
-		}
+		siblings = r.siblings(to)
 	}
 	change.Verdict = Compare(page.Kind, from.Definition, to.Definition, siblings...)
-	if r.current[name] = to; to.Name == "" {
+	if change.Change == Removed {
 		delete(r.current, name)
+	} else {
+		r.current[name] = to
 	}
 	step := hash(page.Server, page.Kind, name, from.Version, to.Version)
 	r.repeats[step]++
-	change.ID = hash(step, strconv.Itoa(r.repeats[step]))[:10]
+	change.ID = hash(step, strconv.Itoa(r.repeats[step]))[:changeIDDigits]
 	r.changes = append(r.changes, change)
+}
+
+// siblings returns the server's other definitions, if the item could hold an address to look for in them.
+func (r *replay) siblings(item Item) (definitions []string) {
+	if !strings.ContainsAny(item.Definition, "/@") {
+		return nil
+	}
+	for _, other := range r.current {
+		if other.Name != item.Name && len(definitions) < maxSiblings {
+			definitions = append(definitions, other.Definition)
+		}
+	}
+	return definitions
 }
