@@ -2,78 +2,114 @@ package redact
 
 import "strings"
 
+const (
+	// maxGap is how many spaces may stand between a name and its separator.
+	maxGap = 8
+	// maxNameCloser is how far before its separator a name may end, behind spaces, quotes, backslashes and brackets.
+	maxNameCloser = 24
+	// minQuerySecret is the least length of a credential under an everyday name in a URL, such as ?key= or ?code=.
+	minQuerySecret = 16
+)
+
 // assignment masks the value after the separator s[i:after], if the name before it is secret.
 // It reads name=value, name: value and "name": "value", with quotes escaped to any depth.
-func (t *scanner) assignment(i, after int) int {
-	s := t.s
-	nameEnd := spanBack(s, i, i-8, classSpace)
-	quotedName := is(s, nameEnd-1, classQuote)
-	for nameEnd > max(i-24, 0) && (is(s, nameEnd-1, classQuote) || s[nameEnd-1] == '\\' || s[nameEnd-1] == ']') {
-		nameEnd--
+func (sc *scanner) assignment(i, after int) int {
+	s := sc.s
+	name, found := nameBefore(s, i)
+	if !found {
+		return noMatch
 	}
-	nameStart := spanBack(s, nameEnd, nameEnd-maxKeySize, className)
+	text := s[name.start:name.end]
+	inQuery := name.start > 0 && (s[name.start-1] == '?' || s[name.start-1] == '&') || s[i] == '%'
+	kind := sc.classify(text)
+	if text == "value" {
+		kind = sc.announcedBefore(name.start)
+	}
+	if kind != plainKey {
+		return sc.assignedValue(kind, name, i, after, inQuery)
+	}
+	if inQuery && querySecret(text) {
+		if end := bareEnd(s, after, true); end-after >= minQuerySecret {
+			return sc.maskValue(strongKey, after, end)
+		}
+	}
+	return noMatch
+}
+
+// nameBounds is where the name of an assignment stands.
+type nameBounds struct {
+	start, end int
+	quoted     bool
+}
+
+// nameBefore finds the name that stands before the separator at i.
+func nameBefore(s string, i int) (nameBounds, bool) {
+	end := runStart(s, i, i-maxGap, classSpace)
+	inQuotes := is(s, end-1, classQuote)
+	for end > max(i-maxNameCloser, 0) && (is(s, end-1, classQuote) || s[end-1] == '\\' || s[end-1] == ']') {
+		end--
+	}
+	start := runStart(s, end, end-maxKeySize, className)
 	switch {
-	case nameStart == nameEnd:
-		return 0
-	case nameStart > 0 && s[nameStart-1] == '%' && nameEnd-nameStart > 2:
-		nameStart += 2
-	case nameStart > 0 && s[nameStart-1] == '\\' && strings.IndexByte("nrt", s[nameStart]) >= 0:
-		nameStart++
+	case start == end:
+		return nameBounds{}, false
+	case start > 0 && s[start-1] == '%' && end-start > 2:
+		start += 2 // The 26 of %26 is no part of the name.
+	case start > 0 && s[start-1] == '\\' && oneOf(s, start, "nrt"):
+		start++ // The n of \n is no part of the name.
 	}
-	name := s[nameStart:nameEnd]
-	inQuery := nameStart > 0 && (s[nameStart-1] == '?' || s[nameStart-1] == '&') || s[i] == '%'
-	kind := t.classify(name)
-	if name == "value" {
-		kind = t.announcedBefore(nameStart)
-	}
-	if kind == plainKey {
-		if !inQuery || !querySecret(name) {
-			return 0
+	return nameBounds{start: start, end: end, quoted: inQuotes}, true
+}
+
+// assignedValue masks what follows the separator s[i:after], given that the name before it is secret.
+func (sc *scanner) assignedValue(kind keyKind, name nameBounds, i, after int, inQuery bool) int {
+	s := sc.s
+	if after < len(s) {
+		switch {
+		case s[after] == '>', s[after] == '=' && s[i] == ':': // The operators => and := assign too.
+			after++
+		case s[after] == s[i]: // The operators == and :: do not.
+			return after + 1
 		}
-		if end := t.bareEnd(after, true); end-after >= 16 {
-			return t.maskValue(strongKey, after, end)
-		}
-		return 0
 	}
-	if after < len(s) && (s[after] == '>' || s[after] == '=' && s[i] == ':') { // => and :=
-		after++
-	} else if after < len(s) && s[after] == s[i] { // == and ::
-		return after + 1
-	}
+	// Spaces may come before the value, except after NAME=, which a shell reads as empty.
 	start := after
-	if s[i] == ':' || nameEnd < i { // NAME= followed by a space is empty
-		start = span(s, after, classSpace)
+	if s[i] == ':' || name.end < i {
+		start = runEnd(s, after, classSpace)
 	}
 	if from, to, ok := quoted(s, start); ok {
-		return t.maskValue(kind, from, to)
+		return sc.maskValue(kind, from, to)
 	}
 	if is(s, start, classBreak) || start == len(s) {
-		return 0
+		return noMatch
 	}
 	if s[start] == '{' || s[start] == '[' {
-		if end, ok := t.container(start); ok {
+		if end := sc.container(start); end != noMatch {
 			return end
 		}
 	}
-	indent := spanBack(s, nameStart, nameStart-maxProbe, classSpace)
-	ownLine := start > after && (indent == 0 || is(s, indent-1, classBreak))
-	end := t.bareEnd(start, inQuery)
+	spaced := start > after
+	indent := runStart(s, name.start, name.start-maxProbe, classSpace)
+	ownLine := spaced && (indent == 0 || is(s, indent-1, classBreak))
+	end := bareEnd(s, start, inQuery)
 	switch {
-	case kind == headerKey && !inQuery, kind == strongKey && ownLine:
+	case kind == headerKey && !inQuery, kind == strongKey && ownLine: // A header's or a YAML key's value may have several words.
 		end = lineEnd(s, start)
-	case kind == weakKey && start > after && !quotedName && !looksRandom(s[start:end]):
-		return 0
+	case kind == weakKey && spaced && !name.quoted && !looksRandom(s[start:end]): // It is prose, as in "bad token: expected a name".
+		return noMatch
 	}
-	return t.maskValue(kind, start, end)
+	return sc.maskValue(kind, start, end)
 }
 
 // announcedBefore returns the kind of the name in "name": "DB_PASSWORD", or in YAML's form of it, that ends just before i.
-func (t *scanner) announcedBefore(i int) keyKind {
+func (sc *scanner) announcedBefore(i int) keyKind {
 	const between = " \t\r\n\"',\\"
-	text := strings.TrimRight(strings.ReplaceAll(t.s[max(i-2*maxKeySize, 0):i], `\n`, " "), between)
-	start := spanBack(text, len(text), 0, className)
-	if label := strings.TrimRight(text[:start], between+":="); strings.HasSuffix(label, "name") || strings.HasSuffix(label, "key") {
-		return t.classify(text[start:])
+	text := strings.ReplaceAll(sc.s[max(i-2*maxKeySize, 0):i], `\n`, " ")
+	text = strings.TrimRight(text, between)
+	start := runStart(text, len(text), 0, className)
+	label := strings.TrimRight(text[:start], between+":=")
+	if strings.HasSuffix(label, "name") || strings.HasSuffix(label, "key") {
+		return sc.classify(text[start:])
 	}
 	return plainKey
 }
@@ -85,87 +121,74 @@ func querySecret(name string) bool {
 }
 
 // flag masks the value of a command line's --secret-name VALUE, and of curl's -u USER:PASSWORD.
-func (t *scanner) flag(i int) int {
-	s := t.s
+func (sc *scanner) flag(i int) int {
+	s := sc.s
 	if i > 0 && !is(s, i-1, classSpace|classBreak|classQuote) {
-		return 0
+		return noMatch
 	}
-	nameEnd := span(probe(s, i), i, classWord)
+	nameEnd := runEnd(probe(s, i), i, classWord)
 	name := s[i:nameEnd]
-	login := name == "-u" || name == "--user"
-	kind := t.classify(name)
-	if kind == plainKey && !login {
-		return 0
+	takesLogin := name == "-u" || name == "--user"
+	kind := sc.classify(name)
+	if kind == plainKey && !takesLogin {
+		return noMatch
 	}
-	start := span(s, nameEnd, classSpace)
-	// The next item of a printed list: '--token', 'x'
-	if rest := strings.TrimLeft(probe(s, nameEnd)[nameEnd:], `\"'`); is(s, i-1, classQuote) && strings.HasPrefix(rest, ",") {
-		start = span(s, len(probe(s, nameEnd))-len(rest)+1, classSpace|classBreak)
+	start := runEnd(s, nameEnd, classSpace)
+	// In a printed list, such as '--token', 'x', the value is the next item.
+	near := probe(s, nameEnd)
+	if rest := strings.TrimLeft(near[nameEnd:], `\"'`); is(s, i-1, classQuote) && strings.HasPrefix(rest, ",") {
+		comma := len(near) - len(rest)
+		start = runEnd(s, comma+1, classSpace|classBreak)
 	}
 	if start == nameEnd || start == len(s) {
-		return 0
+		return noMatch
 	}
 	from, to, ok := quoted(s, start)
 	if !ok {
-		from, to = start, t.bareEnd(start, false)
+		from = start
+		to = bareEnd(s, start, false)
 	}
-	if login {
-		colon := strings.IndexByte(s[from:to], ':')
-		if colon < 1 || span(s, from+colon+1, classDigit) == to || strings.HasPrefix(s[from+colon:], "://") {
-			return 0 // no password, a user and group id, or a URL
-		}
-		kind, from = strongKey, from+colon+1
+	if takesLogin {
+		return sc.loginPassword(from, to)
 	}
-	if from < len(s) && s[from] == '-' && !login {
-		return 0
+	if from < len(s) && s[from] == '-' { // The flag has no value, and this is the next one.
+		return noMatch
 	}
-	return t.maskValue(kind, from, to)
+	return sc.maskValue(kind, from, to)
 }
 
-func (t *scanner) maskValue(kind keyKind, start, end int) int {
-	if !t.masks(kind, t.s[start:end]) {
-		return 0
+// loginPassword masks the password in s[from:to], if that is USER:PASSWORD and not a user and group id or a URL.
+func (sc *scanner) loginPassword(from, to int) int {
+	s := sc.s
+	colon := from + strings.IndexByte(s[from:to], ':')
+	if colon <= from || runEnd(s, colon+1, classDigit) == to || strings.HasPrefix(s[colon:], "://") {
+		return noMatch
 	}
-	return t.replace(start, end, mask(keyRule))
+	return sc.maskValue(strongKey, colon+1, to)
 }
 
-// quoted returns the inside of the string that opens at i. One that is never closed ends with its line.
-func quoted(s string, i int) (start, end int, ok bool) {
-	escapes := 0
-	for i+escapes < len(s) && s[i+escapes] == '\\' {
-		escapes++
+// maskValue masks s[start:end], which stands under a secret name, if it has anything to hide.
+func (sc *scanner) maskValue(kind keyKind, start, end int) int {
+	if !sc.masks(kind, sc.s[start:end]) {
+		return noMatch
 	}
-	if !is(s, i+escapes, classQuote) {
-		return 0, 0, false
-	}
-	quote := s[i+escapes]
-	start = i + escapes + 1
-	for end, run := start, 0; ; end++ {
-		switch {
-		case end == len(s) || is(s, end, classBreak):
-			return start, end, true
-		case s[end] == quote && run%(2*escapes+2) == escapes: // each level of nesting doubles the backslashes
-			return start, end - escapes, true
-		case s[end] == '\\':
-			run++
-		default:
-			run = 0
-		}
-	}
+	return sc.replace(start, end, mask(keyRule))
 }
 
-// container masks a whole list or object under a secret name, unless it is a schema.
-func (t *scanner) container(i int) (end int, ok bool) {
-	s := t.s
-	if strings.HasPrefix(s[i:], "[REDACTED") || !strings.ContainsAny(s[i:min(len(s), i+4)], "\"'\\ \r\n") {
-		return 0, false
+// container masks the whole list or object that opens at i, under a secret name. It passes over a schema, which only describes one.
+func (sc *scanner) container(i int) int {
+	s := sc.s
+	// With no quote or space near it, the bracket is more likely the first character of a password.
+	const near = 4
+	if strings.HasPrefix(s[i:], anyMask) || !strings.ContainsAny(s[i:min(len(s), i+near)], "\"'\\ \r\n") {
+		return noMatch
 	}
-	first := strings.TrimLeft(probe(s, i)[i+1:], " \r\n\t\\\"'")
-	if s[i] == '{' && schemaKeyword(first[:span(first, 0, classAlnum)]) {
-		return i + 1, true
+	inside := strings.TrimLeft(probe(s, i)[i+1:], " \r\n\t\\\"'")
+	if s[i] == '{' && schemaKeyword(inside[:runEnd(inside, 0, classAlnum)]) {
+		return i + 1
 	}
-	depth := 0
-	for end = i; end < len(s) && (depth > 0 || end == i); end++ {
+	end := i + 1
+	for depth := 1; depth > 0 && end < len(s); end++ {
 		switch s[end] {
 		case '{', '[':
 			depth++
@@ -173,66 +196,5 @@ func (t *scanner) container(i int) (end int, ok bool) {
 			depth--
 		}
 	}
-	return t.replace(i, end, mask(keyRule)), true
-}
-
-// bareEnd returns the end of the unquoted value at i. Passwords hold any punctuation,
-// so punctuation ends a value only where something else visibly begins.
-func (t *scanner) bareEnd(i int, inQuery bool) int {
-	s := t.s
-	if strings.HasPrefix(s[i:], "[REDACTED") {
-		if end := strings.IndexByte(probe(s, i)[i:], ']'); end > 0 {
-			return i + end + 1
-		}
-	}
-	end := i
-	if name := span(s, i+2, classWord); strings.HasPrefix(s[i:], "${") && strings.HasPrefix(s[name:], "}") {
-		end = name + 1
-	}
-	for ; end < len(s) && !is(s, end, classSpace|classBreak); end++ {
-		switch s[end] {
-		case '\x1b':
-			return end
-		case '&', '#':
-			if inQuery || s[end] == '&' && startsAssignment(s, end+1) {
-				return end
-			}
-		case '%':
-			if inQuery && strings.HasPrefix(s[end:], "%26") && startsAssignment(s, end+3) {
-				return end
-			}
-		case ';', ',':
-			if end+1 == len(s) || is(s, end+1, classSpace|classBreak|classQuote) || strings.HasPrefix(s[end+1:], `\"`) || startsAssignment(s, end+1) {
-				return end
-			}
-		case '"', '\'', '`', '}', ')', '\\':
-			if endsValue(s, end) {
-				return end
-			}
-		}
-	}
-	return end
-}
-
-func startsAssignment(s string, i int) bool {
-	end := span(probe(s, i), i, className)
-	return end > i && (strings.HasPrefix(s[end:], "=") || strings.HasPrefix(s[end:], "%3D"))
-}
-
-// endsValue reports whether the quote, bracket or escape at i closes what is around a value.
-func endsValue(s string, i int) bool {
-	if s[i] == '\\' {
-		return strings.HasPrefix(s[i:], `\n`) && startsAssignment(s, i+2) || is(s, i+1, classQuote) && endsValue(s, i+1)
-	}
-	return i+1 == len(s) || strings.IndexByte(" \t\r\n,;}])\"'\\", s[i+1]) >= 0
-}
-
-// lineEnd returns the end of the line, or of the quoted text around it.
-func lineEnd(s string, i int) int {
-	for ; i < len(s) && !is(s, i, classBreak) && !strings.HasPrefix(s[i:], `\r\n`); i++ {
-		if (is(s, i, classQuote) || s[i] == '\\') && endsValue(s, i) && !strings.HasPrefix(s[i+1:], ", ") {
-			break
-		}
-	}
-	return i
+	return sc.replace(i, end, mask(keyRule))
 }

@@ -1,5 +1,13 @@
 package redact
 
+import "strings"
+
+// maxProbe bounds every look ahead that may find nothing, which keeps the scan linear.
+const maxProbe = 256
+
+// probe returns s from its start up to maxProbe bytes past i, so that offsets into s still hold.
+func probe(s string, i int) string { return s[:min(len(s), i+maxProbe)] }
+
 // class is a set of bytes.
 type class uint16
 
@@ -14,7 +22,7 @@ const (
 	classSpace   // space and tab
 	classBreak   // line ends
 	classQuote
-	classTrigger // a byte at which a rule other than a shape begins
+	classTrigger // the punctuation that scanner.trigger handles
 
 	classAlnum  = classLower | classUpper | classDigit
 	classWord   = classAlnum | classDash
@@ -23,11 +31,20 @@ const (
 	classToken  = className | classPadding
 )
 
+// classes gives the classes that each byte belongs to.
 var classes = func() (table [256]class) {
 	for set, members := range map[class]string{
-		classLower: "abcdefghijklmnopqrstuvwxyz", classUpper: "ABCDEFGHIJKLMNOPQRSTUVWXYZ", classDigit: "0123456789",
-		classHex: "0123456789abcdefABCDEF", classDash: "-_", classDot: ".", classPadding: "+/=", classSpace: " \t",
-		classBreak: "\r\n", classQuote: "\"'`", classTrigger: `:=-\%@[` + "\x1b",
+		classLower:   "abcdefghijklmnopqrstuvwxyz",
+		classUpper:   "ABCDEFGHIJKLMNOPQRSTUVWXYZ",
+		classDigit:   "0123456789",
+		classHex:     "0123456789abcdefABCDEF",
+		classDash:    "-_",
+		classDot:     ".",
+		classPadding: "+/=",
+		classSpace:   " \t",
+		classBreak:   "\r\n",
+		classQuote:   "\"'`",
+		classTrigger: `:=-\%@[` + "\x1b",
 	} {
 		for _, b := range []byte(members) {
 			table[b] |= set
@@ -39,16 +56,16 @@ var classes = func() (table [256]class) {
 // is reports whether s has a byte of the set at i, which may be out of range.
 func is(s string, i int, set class) bool { return i >= 0 && i < len(s) && classes[s[i]]&set != 0 }
 
-// span returns the end of the run of set's bytes that starts at i.
-func span(s string, i int, set class) int {
+// runEnd returns the end of the run of set's bytes that starts at i.
+func runEnd(s string, i int, set class) int {
 	for i < len(s) && classes[s[i]]&set != 0 {
 		i++
 	}
 	return i
 }
 
-// spanBack returns the start, no earlier than floor, of the run of set's bytes that ends at i.
-func spanBack(s string, i, floor int, set class) int {
+// runStart returns the start, no earlier than floor, of the run of set's bytes that ends at i.
+func runStart(s string, i, floor int, set class) int {
 	for i > max(floor, 0) && classes[s[i-1]]&set != 0 {
 		i--
 	}
@@ -62,3 +79,11 @@ func classesOf(s string) (seen class) {
 	}
 	return seen
 }
+
+// oneOf reports whether s has one of the members at i, which may be out of range.
+func oneOf(s string, i int, members string) bool {
+	return i >= 0 && i < len(s) && strings.IndexByte(members, s[i]) >= 0
+}
+
+// trimDots returns end, moved back over any dots before it. They end a sentence, and are no part of a token.
+func trimDots(s string, end int) int { return runStart(s, end, 0, classDot) }

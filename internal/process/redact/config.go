@@ -38,8 +38,15 @@ type Secret string
 // String hides the secret.
 func (Secret) String() string { return "[REDACTED]" }
 
+// The default and the range of Config.MaxContentBytes.
+const (
+	defaultContentCap  = 16 << 10
+	smallestContentCap = 256
+	largestContentCap  = 4 << 20
+)
+
 // DefaultConfig keeps content, redacted and capped.
-func DefaultConfig() Config { return Config{Content: true, MaxContentBytes: 16 << 10} }
+func DefaultConfig() Config { return Config{Content: true, MaxContentBytes: defaultContentCap} }
 
 // Validate reports the first setting that New would refuse.
 func (c Config) Validate() error {
@@ -56,6 +63,7 @@ type Redactor struct {
 	allowed   []*regexp.Regexp
 }
 
+// pattern is one of the user's own rules.
 type pattern struct {
 	mask string
 	*regexp.Regexp
@@ -65,10 +73,10 @@ var ruleName = regexp.MustCompile(`^[a-z0-9_-]{1,40}$`)
 
 // New compiles a Config.
 func New(config Config) (*Redactor, error) {
-	r := &Redactor{config: config}
-	if config.MaxContentBytes < 256 || config.MaxContentBytes > 4<<20 {
-		return nil, errors.New("max_content_bytes must be between 256 and 4194304")
+	if config.MaxContentBytes < smallestContentCap || config.MaxContentBytes > largestContentCap {
+		return nil, fmt.Errorf("max_content_bytes must be between %d and %d", smallestContentCap, largestContentCap)
 	}
+	r := &Redactor{config: config}
 	for _, key := range config.Keys {
 		r.keys = append(r.keys, fold(key))
 	}
@@ -88,7 +96,7 @@ func New(config Config) (*Redactor, error) {
 		case compiled.MatchString(""):
 			return nil, fmt.Errorf("patterns::%s matches empty text", name)
 		}
-		r.patterns = append(r.patterns, pattern{mask(name), compiled})
+		r.patterns = append(r.patterns, pattern{mask: mask(name), Regexp: compiled})
 	}
 	for _, text := range config.AllowPatterns {
 		compiled, err := regexp.Compile(`^(?:` + text + `)$`)
@@ -117,10 +125,17 @@ func WithoutContent() *Redactor {
 
 // KeepsContent reports whether content from this server and tool may be kept. Either may be empty.
 func (r *Redactor) KeepsContent(server, tool string) bool {
-	return r.config.Content && !slices.ContainsFunc(r.config.DropContent, func(glob string) bool {
+	if !r.config.Content {
+		return false
+	}
+	for _, glob := range r.config.DropContent {
 		serverGlob, toolGlob := path.Split(glob)
-		return Matches(toolGlob, tool) && (serverGlob == "" || Matches(serverGlob[:len(serverGlob)-1], server))
-	})
+		anyServer := serverGlob == ""
+		if Matches(toolGlob, tool) && (anyServer || Matches(strings.TrimSuffix(serverGlob, "/"), server)) {
+			return false
+		}
+	}
+	return true
 }
 
 // Matches is path.Match for names, in which a slash is an ordinary character.
@@ -129,6 +144,7 @@ func Matches(glob, name string) bool {
 	return ok
 }
 
+// allows reports whether the user has said that a value is never to be masked.
 func (r *Redactor) allows(value string) bool {
 	return slices.ContainsFunc(r.allowed, func(allowed *regexp.Regexp) bool { return allowed.MatchString(value) })
 }

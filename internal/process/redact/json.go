@@ -10,24 +10,29 @@ import (
 	"github.com/tidwall/gjson"
 )
 
+// maxDepth limits the nesting of objects and lists.
 const maxDepth = 64
 
+// unicodeEscapeSize is the length of an escape such as \u00e9.
+const unicodeEscapeSize = 6
+
 // walker rewrites one JSON document. It redacts each string unescaped, so that what it writes stays valid.
+// A method that returns false has found that the text is not JSON after all.
 type walker struct {
 	*Redactor
 	s       string
-	i       int
+	i       int // This is the offset in s of the next byte to read.
 	out     []byte
 	limit   int
 	nesting int
-	changed bool
-	full    bool // the cap is reached: only closing brackets follow
+	changed bool // Something was masked, so out is more than s without its white space.
+	full    bool // The cap is reached, and only closing brackets follow.
 }
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func looksLikeJSON(s string) bool {
-	first := span(s, 0, classSpace|classBreak)
+	first := runEnd(s, 0, classSpace|classBreak)
 	return len(s) > first+1 && (s[first] == '{' || s[first] == '[' || s[first] == '"')
 }
 
@@ -46,13 +51,15 @@ func (r *Redactor) json(s string, limit, nesting int) (string, bool) {
 
 // skipSpace returns the next byte that is not white space, or 0 at the end.
 func (w *walker) skipSpace() byte {
-	if w.i = span(w.s, w.i, classSpace|classBreak); w.i < len(w.s) {
+	w.i = runEnd(w.s, w.i, classSpace|classBreak)
+	if w.i < len(w.s) {
 		return w.s[w.i]
 	}
 	return 0
 }
 
-// value copies one value. The name above it says whether it is secret; depth counts the brackets still open.
+// value copies one value. The name is the key that it stands under, and the kind is what the keys above it say of it.
+// The depth counts the brackets still open, each of which needs one byte under the cap for closing.
 func (w *walker) value(kind keyKind, name string, depth int) bool {
 	switch w.skipSpace() {
 	case '{', '[':
@@ -60,7 +67,7 @@ func (w *walker) value(kind keyKind, name string, depth int) bool {
 			return w.container(kind, name, depth+1)
 		}
 		w.write(TooDeep, depth)
-		w.full = true // finding its end would take a scan of all that follows
+		w.full = true // Finding its end would take a scan of all that follows.
 		return true
 	case '"':
 		raw, text, ok := w.string()
@@ -70,13 +77,13 @@ func (w *walker) value(kind keyKind, name string, depth int) bool {
 		return ok
 	}
 	start := w.i
-	w.i = span(w.s, w.i, classToken)
+	w.i = runEnd(w.s, w.i, classToken)
 	raw := w.s[start:w.i]
 	number := is(raw, 0, classDigit) || strings.HasPrefix(raw, "-") && is(raw, 1, classDigit)
 	if !number && raw != "true" && raw != "false" && raw != "null" {
 		return false
 	}
-	if kind == plainKey && len(raw) < 13 && len(w.patterns) == 0 {
+	if kind == plainKey && len(raw) < shortestSecret && len(w.patterns) == 0 {
 		w.out = append(w.out, raw...)
 	} else {
 		w.scalar(kind, raw, raw, depth)
@@ -84,6 +91,7 @@ func (w *walker) value(kind keyKind, name string, depth int) bool {
 	return true
 }
 
+// scalar copies a string or a number, given as written and unescaped. It keeps its spelling if nothing in it changes.
 func (w *walker) scalar(kind keyKind, raw, text string, depth int) {
 	var safe string
 	if kind != plainKey && w.masks(kind, text) {
@@ -101,28 +109,35 @@ func (w *walker) scalar(kind keyKind, raw, text string, depth int) {
 // write adds text as a JSON string, cut to what the cap leaves.
 func (w *walker) write(text string, depth int) {
 	w.changed = true
+	start := len(w.out)
 	encoded := bytes.NewBuffer(w.out)
 	encoder := json.NewEncoder(encoded)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string always encodes
-	start := len(w.out)
+	_ = encoder.Encode(text) // A string always encodes.
 	w.out = bytes.TrimSuffix(encoded.Bytes(), []byte("\n"))
 	if len(w.out)+depth <= w.limit {
 		return
 	}
 	w.full = true
-	end, room := start+1, min(w.limit-depth-len(capMark)-1, len(w.out)-1)
-	for next := end; next <= room; { // stop between characters, never inside an escape
+	room := min(w.limit-depth-len(capMark), len(w.out)) - len(`"`)
+	end := start + len(`"`)
+	for next := end; next <= room; next += encodedSize(w.out[next:]) {
 		end = next
-		_, size := utf8.DecodeRune(w.out[next:])
-		if w.out[next] == '\\' {
-			if size = 2; w.out[next+1] == 'u' {
-				size = 6
-			}
-		}
-		next += size
 	}
-	w.out = append(append(w.out[:end], capMark...), '"')
+	w.out = append(w.out[:end], capMark+`"`...)
+}
+
+// encodedSize returns the length of the character or the escape that begins the rest of a JSON string.
+func encodedSize(rest []byte) int {
+	switch {
+	case rest[0] != '\\':
+		_, size := utf8.DecodeRune(rest)
+		return size
+	case rest[1] == 'u':
+		return unicodeEscapeSize
+	default:
+		return len(`\n`)
+	}
 }
 
 // string reads the string at w.i, as written and unescaped.
@@ -144,7 +159,8 @@ func (w *walker) string() (raw, text string, ok bool) {
 		}
 	}
 	raw = w.s[start:w.i]
-	if text = raw[1 : len(raw)-1]; strings.IndexByte(text, '\\') >= 0 {
+	text = raw[1 : len(raw)-1]
+	if strings.IndexByte(text, '\\') >= 0 {
 		// gjson stops at a bad escape, and what it left unread would pass unchecked.
 		if !gjson.Valid(raw) {
 			return "", "", false
@@ -154,14 +170,19 @@ func (w *walker) string() (raw, text string, ok bool) {
 	return raw, text, true
 }
 
+// container copies the object or list at w.i. If the cap is reached inside it, it is closed there.
 func (w *walker) container(kind keyKind, name string, depth int) bool {
 	isObject := w.s[w.i] == '{'
-	closer := w.s[w.i] + 2 // } follows { as ] follows [
+	closer := byte(']')
+	if isObject {
+		closer = '}'
+	}
 	w.out = append(w.out, w.s[w.i])
 	w.i++
-	var announced keyKind // by "--token" in a list, or "name": "TOKEN" in an object
+	// An earlier item can announce a secret: "--token" in a list, or "name": "TOKEN" in an object.
+	var announced keyKind
 	for first := true; w.skipSpace() != closer; first = false {
-		before := len(w.out)
+		beforeItem := len(w.out)
 		if !first {
 			if w.skipSpace() != ',' {
 				return false
@@ -169,27 +190,33 @@ func (w *walker) container(kind keyKind, name string, depth int) bool {
 			w.i++
 			w.out = append(w.out, ',')
 		}
-		key, itemKind := "", max(kind, announced)
+		var key string
+		itemKind := max(kind, announced)
 		if isObject {
 			var ok bool
-			if key, ok = w.key(depth); !ok {
+			key, ok = w.key(depth)
+			if !ok {
 				return false
 			}
 			if first && kind != plainKey && w.startsSchema(name, key) {
 				kind = plainKey
 			}
-			if itemKind = max(kind, w.classify(key)); key == "value" {
+			itemKind = max(kind, w.classify(key))
+			if key == "value" {
 				itemKind = max(itemKind, announced)
 			}
 		}
 		w.skipSpace()
 		start := w.i
-		if !w.full && !w.value(itemKind, parentOf(name, key), depth) {
+		if !w.full && !w.value(itemKind, childName(name, key), depth) {
 			return false
 		}
 		announced = w.announces(isObject, key, w.s[start:w.i], announced)
-		if len(w.out)+depth > w.limit || w.full && w.i == start && depth < maxDepth {
-			w.out, w.full = w.out[:before], true
+		// An item is taken back if it does not fit, or if the cap came in its key. At maxDepth, TooDeep is written with nothing read.
+		keyOnly := w.full && w.i == start && depth < maxDepth
+		if keyOnly || len(w.out)+depth > w.limit {
+			w.out = w.out[:beforeItem]
+			w.full = true
 		}
 		if w.full {
 			w.out = append(w.out, closer)
@@ -211,7 +238,7 @@ func (w *walker) key(depth int) (string, bool) {
 		return "", false
 	}
 	w.i++
-	if len(key) < 13 && len(w.patterns) == 0 && !w.config.MaskEmails { // too short for any shape
+	if len(key) < shortestSecret && len(w.patterns) == 0 && !w.config.MaskEmails {
 		w.out = append(w.out, raw...)
 	} else {
 		w.scalar(plainKey, raw, key, depth)
@@ -224,7 +251,7 @@ func (w *walker) key(depth int) (string, bool) {
 func (w *walker) announces(isObject bool, key, raw string, current keyKind) keyKind {
 	switch {
 	case isObject && (key == "name" || key == "key") && len(raw) < maxKeySize && is(raw, 0, classQuote),
-		!isObject && strings.HasPrefix(raw, `"--`) && span(raw, 1, classWord) == len(raw)-1:
+		!isObject && strings.HasPrefix(raw, `"--`) && runEnd(raw, 1, classWord) == len(raw)-1:
 		return w.classify(raw)
 	case isObject:
 		return current
@@ -235,7 +262,8 @@ func (w *walker) announces(isObject bool, key, raw string, current keyKind) keyK
 // inProperties stands for the name of anything directly under a schema's "properties".
 const inProperties = "\x00property"
 
-func parentOf(name, key string) string {
+// childName returns the name that a member is known by, given its object's name and its own key.
+func childName(name, key string) string {
 	if name == "properties" || name == "$defs" || name == "definitions" {
 		return inProperties
 	}

@@ -7,17 +7,25 @@ import (
 )
 
 const (
-	keyRule    = "secret-key"
+	// keyRule names the mask of a value that is secret for its name.
+	keyRule = "secret-key"
+	// maxKeySize is how much of the end of a name is read.
 	maxKeySize = 96
+	// maxCount is the length up to which a number under a weakKey is taken for a count.
+	maxCount = 5
+	// lowerCaseBit turns an ASCII letter into lower case.
+	lowerCaseBit = 0x20
 )
 
-// keyKind is what a name says about its value.
+// keyKind is what a name says about its value. A greater kind masks more.
 type keyKind uint8
 
 const (
+	// plainKey says nothing, so the value is judged by its shape alone.
 	plainKey keyKind = iota
 	// weakKey is also an everyday word or a count, as in "unexpected token: x" and "first_token": 12.
 	weakKey
+	// strongKey always names a secret, as "password" does.
 	strongKey
 	// headerKey has a value of several words, such as "Bearer x".
 	headerKey
@@ -45,23 +53,29 @@ func (r *Redactor) classify(name string) keyKind {
 			continue
 		}
 		start := i
-		i = span(name, i, classUpper)
-		if i-start > 1 && is(name, i, classLower) && name[i:span(name, i, classLower)] != "s" {
-			i-- // APIKey
+		i = runEnd(name, i, classUpper)
+		if i-start > 1 && is(name, i, classLower) && name[i:runEnd(name, i, classLower)] != "s" {
+			i-- // The last capital begins the next word, as in APIKey. The s of IDs is no word.
 		} else {
-			i = span(name, i, classLower)
+			i = runEnd(name, i, classLower)
 		}
 		for j := start; j < i; j++ {
-			buffer[j] = name[j] | 0x20
+			buffer[j] = name[j] | lowerCaseBit
 		}
-		kind = next(kind, previous, buffer[start:i])
+		kind = kindAfter(kind, previous, buffer[start:i])
 		previous = buffer[start:i]
 	}
 	return kind
 }
 
-// next returns the kind of a name after one more word.
-func next(kind keyKind, previous, word []byte) keyKind {
+// joinedEndings end the secret names that have no separator, such as PGPASSWORD and accesstoken.
+var joinedEndings = [...]string{
+	"password", "secret", "apikey", "secretkey", "accesskey", "privatekey",
+	"accesstoken", "authtoken", "apitoken", "refreshtoken", "sessiontoken",
+}
+
+// kindAfter returns the kind of a name after one more word, given its kind so far and the word before. Both are in lower case.
+func kindAfter(kind keyKind, previous, word []byte) keyKind {
 	switch string(word) {
 	case "authorization", "cookie", "cookies":
 		return headerKey
@@ -93,40 +107,44 @@ func next(kind keyKind, previous, word []byte) keyKind {
 		"len", "size", "count", "policy", "hint", "field", "label", "prompt", "at", "expiry", "expires", "ttl", "required",
 		"enabled", "version", "env", "var", "prefix", "method", "methods", "scheme", "servers", "server", "status", "error",
 		"scanning", "manager", "store", "provider", "source", "mode", "strength", "description", "supported":
-		return plainKey // about a secret, and not one
+		return plainKey // The value is about a secret, and is not one.
 	case "value", "string", "prod", "production", "dev", "staging", "test", "header", "v":
 		return kind
 	}
-	// Names with no separator, such as PGPASSWORD and accesstoken.
-	for _, ending := range []string{"password", "secret", "apikey", "secretkey", "accesskey", "privatekey", "accesstoken", "authtoken", "apitoken", "refreshtoken", "sessiontoken"} {
+	for _, ending := range &joinedEndings {
 		if len(word) >= len(ending) && string(word[len(word)-len(ending):]) == ending {
 			return strongKey
 		}
 	}
 	if kind == strongKey {
-		return strongKey // password_confirmation, API_KEY_STRIPE
+		return strongKey // A strong name stays one, as in password_confirmation and API_KEY_STRIPE.
 	}
-	return plainKey // token_usage, auth_flow
+	return plainKey // A weak name does not, as in token_usage and auth_flow.
 }
 
 // masks reports whether a value under a secret name has anything to hide.
 func (r *Redactor) masks(kind keyKind, value string) bool {
+	if isPlaceholder(value) || r.allows(value) {
+		return false
+	}
+	if kind != weakKey {
+		return true
+	}
+	isCount := len(value) <= maxCount && runEnd(value, 0, classDigit|classDot) == len(value)
+	// A path is the usual value of PWD.
+	isPath := value[0] == '/' && strings.Count(value, "/") > 1 && !is(value, 1, classUpper|classDigit)
+	return !isCount && !isPath
+}
+
+// isPlaceholder reports whether a value is empty, a constant, masked already, or a variable such as ${API_KEY} with no default.
+func isPlaceholder(value string) bool {
 	switch value {
 	case "", "true", "false", "null", "True", "False", "None", "undefined", "[REDACTED]", TooDeep:
-		return false
+		return true
 	}
-	switch {
-	case strings.HasPrefix(value, maskOpen) && strings.IndexByte(value, ']') == len(value)-1,
-		strings.Trim(value, "*") == "",
-		strings.HasPrefix(value, "${") && strings.HasSuffix(value, "}") && !strings.Contains(value, ":-"),
-		r.allows(value):
-		return false
-	case kind == weakKey:
-		count := len(value) < 6 && span(value, 0, classDigit|classDot) == len(value)
-		path := value[0] == '/' && strings.Count(value, "/") > 1 && !is(value, 1, classUpper|classDigit) // as in PWD
-		return !count && !path
-	}
-	return true
+	return strings.HasPrefix(value, maskOpen) && strings.IndexByte(value, ']') == len(value)-1 ||
+		strings.Trim(value, "*") == "" ||
+		strings.HasPrefix(value, "${") && strings.HasSuffix(value, "}") && !strings.Contains(value, ":-")
 }
 
 // fold reduces a name to its letters and digits, in lower case.

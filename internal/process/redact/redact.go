@@ -1,20 +1,18 @@
-// Package redact masks secrets in recorded text and caps its size, in time linear in the input.
-// It imports no Collector package, so the processor, the SDK, the shim and the proxy share it.
+// Package redact takes recorded text, and gives it with its secrets masked and its size capped, in time linear in the input.
+// It imports no Collector package, so the processor, the SDK, wrap and the proxy share it.
+//
+// A secret is found by its name (keys.go, assignment.go), by its shape (shapes.go, card.go) or by what stands around it
+// (url.go, pem.go). JSON is walked value by value (json.go), and all other text is scanned in one pass (text.go).
 package redact
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
 	"math"
-	"regexp"
-	"strings"
 	"unicode/utf8"
 )
 
 const (
 	maskOpen = "[REDACTED:"
-	// capMark ends text that this package cut, which it does only where no secret is split.
+	// capMark ends text that this package has cut. It masks before it cuts, so no half of a secret is left.
 	capMark = "...[truncated]"
 	// TooDeep stands in for what is nested too deeply to scan.
 	TooDeep = "[DROPPED:too-deep]"
@@ -24,8 +22,11 @@ const (
 	MaxName = 256
 	// maxNesting limits JSON inside strings inside JSON.
 	maxNesting = 8
+	// shortestSecret is the length below which no built-in shape can match. It is that of the shortest card number.
+	shortestSecret = 13
 )
 
+// mask returns what stands in for a secret that a rule has found.
 func mask(rule string) string { return maskOpen + rule + "]" }
 
 // Text returns s with its secrets masked, no longer than the content cap. Valid JSON stays valid.
@@ -40,7 +41,7 @@ func (r *Redactor) Name(s string) string { return r.Capped(s, MaxName) }
 // Capped is Text with another cap, of at least MaxName.
 func (r *Redactor) Capped(s string, limit int) string { return r.value(s, limit, 0) }
 
-// Whole is for text that is useless once cut. It returns nothing if the text is over the limit.
+// Whole is Text for what is useless once cut. It returns "" if s is over the limit, and otherwise cuts nothing.
 func (r *Redactor) Whole(s string, limit int) string {
 	if len(s) > limit {
 		return ""
@@ -50,80 +51,22 @@ func (r *Redactor) Whole(s string, limit int) string {
 
 // Field is Text for a value that has a name, such as an attribute or a header.
 func (r *Redactor) Field(name, value string) string {
-	if kind := r.classify(name); kind != plainKey && r.masks(kind, value) {
+	if r.secretByName(name, value) {
 		return mask(keyRule)
 	}
 	return r.Text(value)
 }
 
+// secretByName reports whether a value must be masked for its name alone.
+func (r *Redactor) secretByName(name, value string) bool {
+	kind := r.classify(name)
+	return kind != plainKey && r.masks(kind, value)
+}
+
 // MaxContent returns the content cap in bytes.
 func (r *Redactor) MaxContent() int { return r.config.MaxContentBytes }
 
-// Session returns a session id, or its hash if the id is itself a credential.
-func (r *Redactor) Session(id string) string {
-	if r.Text(id) == id {
-		return id
-	}
-	return digest(id)
-}
-
-func digest(credential string) string {
-	sum := sha256.Sum256([]byte(credential))
-	return "sha256:" + hex.EncodeToString(sum[:16])
-}
-
-// UserFrom is User for the value of a header or parameter. If that is a credential, its hash tells users apart.
-func (r *Redactor) UserFrom(field, value string) string {
-	if value == "" {
-		return ""
-	}
-	if kind := r.classify(field); kind != plainKey && r.masks(kind, value) {
-		value = digest(value)
-	}
-	return r.Name(r.User(value))
-}
-
-// User returns a user's name as it may be stored: a keyed hash if pseudonyms are on.
-func (r *Redactor) User(name string) string {
-	const prefix, digits = "user-", 16
-	if r.config.UserHashKey == "" || name == "" {
-		return r.Session(name) // one mask for all would make many users one
-	}
-	if hash, found := strings.CutPrefix(name, prefix); found && len(hash) == digits && span(hash, 0, classHex) == digits {
-		return name // an earlier stage has hashed it
-	}
-	sum := hmac.New(sha256.New, []byte(r.config.UserHashKey))
-	sum.Write([]byte(name))
-	return prefix + hex.EncodeToString(sum.Sum(nil))[:digits]
-}
-
-// Lines redacts a stream line by line, and remembers a private key that spans several.
-type Lines struct {
-	InKey bool `json:"in_key,omitempty"`
-	// Uncapped keeps lines of any length.
-	Uncapped bool `json:"-"`
-}
-
-// keyLine matches the inside of a PEM block, bare or behind a logger's prefix.
-var keyLine = regexp.MustCompile(`[A-Za-z0-9+/]{40}|=[\\n"', +]*$|^[\s"']*[A-Za-z0-9+/]*[\\n"', +]*$|Proc-Type:|DEK-Info:|Version:|Comment:`)
-
-// Next returns the stream's next line, redacted.
-func (l *Lines) Next(r *Redactor, line string) string {
-	if l.InKey {
-		l.InKey = keyLine.MatchString(line)
-		if l.InKey || strings.Contains(line, pemEnd) {
-			return mask(pemRule)
-		}
-	}
-	if begin := strings.LastIndex(line, pemBegin); begin >= 0 && privateKeyLabel(line[begin:]) {
-		l.InKey = !strings.Contains(line[begin:], pemEnd)
-	}
-	if l.Uncapped {
-		return r.Whole(line, len(line))
-	}
-	return r.Text(line)
-}
-
+// value redacts s as JSON if it is that, and else as free text. Nesting counts the JSON strings that s lies inside.
 func (r *Redactor) value(s string, limit, nesting int) string {
 	if looksLikeJSON(s) {
 		if nesting >= maxNesting {
@@ -136,6 +79,7 @@ func (r *Redactor) value(s string, limit, nesting int) string {
 	return cut(r.text(s, limit), limit)
 }
 
+// cut shortens s to limit bytes, capMark included, without splitting a character.
 func cut(s string, limit int) string {
 	if len(s) <= limit {
 		return s

@@ -1,30 +1,31 @@
 package redact
 
 import (
-	"encoding/base64"
-	"fmt"
-	"net/http"
-	"regexp"
-	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 const (
-	pemBegin = "-----BEGIN "
-	pemEnd   = "-----END "
-	pemRule  = "private-key"
-	minBlob  = 256
 	// lookBack is how far behind itself a rule can begin, and so how far past a cap the scan must go.
 	lookBack = 4096
+	// maxFirstBuffer limits what is allocated at the first replacement, since the cap may end the scan long before the text ends.
+	maxFirstBuffer = 64 << 10
+	// maxColourCode is how far the end of a terminal's colour code is looked for.
+	maxColourCode = 24
+	// telegramSecretSize is the length of what follows the colon in a Telegram bot's token.
+	telegramSecretSize = 35
+	// noMatch is what a rule returns in place of an offset when it has found nothing.
+	noMatch = 0
 )
 
 // scanner makes one pass over free text. It copies nothing until it has something to replace.
+// Each of its rules takes the offset at which it may apply, and returns the offset at which the scan goes on, or noMatch.
 type scanner struct {
 	*Redactor
 	s       string
 	out     []byte
-	copied  int // s[:copied] is in out
-	notBlob int // no blob starts before here
+	copied  int // What s holds before this offset is in out, or was replaced there.
+	notBlob int // No blob starts before this offset.
 }
 
 // text masks free text. It may stop once it has more than limit bytes.
@@ -38,253 +39,148 @@ func (r *Redactor) text(s string, limit int) string {
 			return p.mask
 		})
 	}
-	t := scanner{Redactor: r, s: s}
+	sc := scanner{Redactor: r, s: s}
 	i := 0
-	for i < len(s) && len(t.out)+i-t.copied <= limit+lookBack {
-		if i = skip(s[:min(len(s), i+lookBack)], i); i == len(s) {
+	for i < len(s) && len(sc.out)+i-sc.copied <= limit+lookBack {
+		// Each skip is bounded, so that the cap is checked often enough in a long text with nothing to mask.
+		i = skip(s[:min(len(s), i+lookBack)], i)
+		if i == len(s) {
 			break
 		}
 		switch class := classes[s[i]]; {
 		case class&classAlnum != 0:
-			i = t.word(i)
+			i = sc.word(i)
 		case class&classTrigger != 0:
-			i = max(t.trigger(i), i+1)
+			i = max(sc.trigger(i), i+1)
 		default:
 			i++
 		}
 	}
-	if t.out == nil {
+	if sc.out == nil {
 		return s[:i]
 	}
-	return string(append(t.out, s[t.copied:i]...))
+	return string(append(sc.out, s[sc.copied:i]...))
 }
 
 // replace puts text in place of s[start:end] and returns end.
-func (t *scanner) replace(start, end int, text string) int {
-	if t.out == nil {
-		t.out = make([]byte, 0, min(len(t.s), 1<<16)+len(text))
+func (sc *scanner) replace(start, end int, text string) int {
+	if sc.out == nil {
+		sc.out = make([]byte, 0, min(len(sc.s), maxFirstBuffer)+len(text))
 	}
-	t.out = append(append(t.out, t.s[t.copied:max(start, t.copied)]...), text...)
-	t.copied = end
+	sc.out = append(sc.out, sc.s[sc.copied:max(start, sc.copied)]...)
+	sc.out = append(sc.out, text...)
+	sc.copied = end
 	return end
 }
 
-func (t *scanner) mask(start, end int, rule string) int {
-	if t.allows(t.s[start:end]) {
+// mask replaces s[start:end] with a rule's mask, unless the user allows that value. It returns end.
+func (sc *scanner) mask(start, end int, rule string) int {
+	if sc.allows(sc.s[start:end]) {
 		return end
 	}
-	return t.replace(start, end, mask(rule))
+	return sc.replace(start, end, mask(rule))
 }
 
-// word handles the run of letters and digits at i, and returns where to go on.
-func (t *scanner) word(i int) int {
-	s := t.s
-	end := span(s, i+1, classAlnum)
-	if end < len(s) || end-i > 1 {
-		if s[i+1] < 128 && firstPairs[s[i]][s[i+1]] {
-			if start, stop, rule := matchShape(s, i); rule != "" {
-				return t.mask(start, stop, rule)
-			}
+// word applies the rules that begin at a run of letters and digits. It never returns noMatch.
+func (sc *scanner) word(i int) int {
+	s := sc.s
+	end := runEnd(s, i+1, classAlnum)
+	if i+1 < len(s) && s[i+1] < utf8.RuneSelf && firstPairs[s[i]][s[i+1]] {
+		if start, stop, rule := matchShape(s, i); rule != "" {
+			return sc.mask(start, stop, rule)
 		}
 	}
-	if startsCard(s[i]) && end-i >= 4 {
-		if stop := matchCard(s, i); stop > 0 {
-			return t.mask(i, stop, "card-number")
+	if startsCard(s[i]) && end-i >= firstGroupDigits {
+		if stop := matchCard(s, i); stop != noMatch {
+			return sc.mask(i, stop, "card-number")
 		}
 	}
-	if end-i >= longWord && i >= t.notBlob {
-		return max(t.blob(i), end)
+	if end-i >= longWord && i >= sc.notBlob {
+		return max(sc.blob(i), end)
 	}
 	return end
 }
 
-// trigger handles the punctuation at i. It returns where to go on, or 0 for the next byte.
-func (t *scanner) trigger(i int) int {
-	s := t.s
+// trigger applies the rules that begin at punctuation.
+func (sc *scanner) trigger(i int) int {
+	s := sc.s
 	switch s[i] {
 	case ':':
-		if strings.HasPrefix(s[i:], "://") || strings.HasPrefix(s[i:], `:\/\/`) {
-			return t.userInfo(i+strings.Index(s[i:], "/")+len("//"), ":", "@")
-		}
-		if end := span(probe(s, i), i+1, classWord); is(s, i-1, classDigit) && end-i == 36 && strings.HasPrefix(s[i:], ":AA") {
-			return t.mask(i+1, end, "telegram-token")
-		}
-		return t.assignment(i, i+1)
+		return sc.colon(i)
 	case '=':
-		return t.assignment(i, i+1)
+		return sc.assignment(i, i+1)
 	case '-':
-		if strings.HasPrefix(s[i:], "-----") {
-			return t.privateKey(i)
+		if strings.HasPrefix(s[i:], pemDashes) {
+			return sc.privateKey(i)
 		}
-		return t.flag(i)
+		return sc.flag(i)
 	case '%':
-		return t.percent(i)
-	case '\\': // in JSON that was cut, the n of \n is no part of the next word
-		if strings.HasPrefix(s[i:], `\u`) && span(probe(s, i), i+2, classHex) >= i+6 {
-			return i + 6
-		}
-		if i+1 < len(s) && strings.IndexByte("nrt", s[i+1]) >= 0 && !strings.HasPrefix(s[i+1:], "npm_") {
-			return i + 2
-		}
-	case '\x1b': // nor is the m of a colour code
-		if end := strings.IndexByte(s[i:min(len(s), i+24)], 'm'); end > 0 && strings.Trim(s[i+1:i+end], "[0123456789;") == "" {
-			return i + end + 1
-		}
+		return sc.percent(i)
+	case '\\':
+		return afterEscape(s, i)
+	case '\x1b':
+		return afterColourCode(s, i)
 	case '@':
-		return t.email(i)
+		return sc.email(i)
 	case '[':
-		if strings.HasPrefix(s[i:], maskOpen) {
-			return span(probe(s, i), i+len(maskOpen), classLower|classDigit|classDash)
+		if strings.HasPrefix(s[i:], maskOpen) { // An earlier pass left this mask, and the name of its rule is no secret name.
+			return runEnd(probe(s, i), i+len(maskOpen), classLower|classDigit|classDash)
 		}
-		return t.foreignCut(i)
+		return sc.foreignCut(i)
 	}
-	return 0
+	return noMatch
 }
 
-// percent reads through URL encoding.
-func (t *scanner) percent(i int) int {
-	s := t.s
-	switch {
-	case !is(s, i+1, classHex) || !is(s, i+2, classHex):
-		return 0
-	case strings.HasPrefix(s[i:], "%3A%2F%2F"):
-		return max(t.userInfo(i+9, "%3A", "%40"), i+3)
-	case strings.EqualFold(s[i:i+3], "%3D"):
-		return max(t.assignment(i, i+3), i+3)
+// colon applies the rules for a URL's scheme, a Telegram bot's token, and "name: value".
+func (sc *scanner) colon(i int) int {
+	s := sc.s
+	if strings.HasPrefix(s[i:], "://") || strings.HasPrefix(s[i:], `:\/\/`) {
+		return sc.userInfo(i+strings.Index(s[i:], "/")+len("//"), ":", "@")
 	}
-	return i + 3
-}
-
-// userInfo masks the password of the URL whose authority starts at i.
-func (t *scanner) userInfo(i int, colon, at string) int {
-	authority := probe(t.s, i)[min(i, len(t.s)):]
-	if end := strings.IndexAny(authority, " \t\r\n\"<>"); end >= 0 {
-		authority = authority[:end]
-	}
-	user, rest, found := strings.Cut(authority, colon)
-	if !found || strings.ContainsAny(user, "/?#[") {
-		return 0
-	}
-	// People leave / and # unescaped in passwords, but a number before one is a port.
-	if port := span(rest, 0, classDigit); port > 0 && port < len(rest) && strings.IndexByte("/?#,%", rest[port]) >= 0 {
-		return 0
-	}
-	first := strings.Index(rest, at)
-	if first <= 0 {
-		return 0
-	}
-	if end := strings.IndexAny(rest[first:], "/?#,"); end >= 0 {
-		rest = rest[:first+end]
-	}
-	start := i + len(user) + len(colon)
-	end := start + strings.LastIndex(rest, at)
-	if !t.masks(strongKey, t.s[start:end]) {
-		return end + len(at)
-	}
-	// The user can be a token too.
-	if from, to, rule := t.shapeOf(user); rule != "" {
-		t.mask(i+from, i+to, rule)
-	}
-	return t.mask(start, end, "url-password") + len(at)
-}
-
-func (*scanner) shapeOf(word string) (start, end int, rule string) {
-	if !is(word, 0, classAlnum) {
-		return 0, 0, ""
-	}
-	return matchShape(word, 0)
-}
-
-func privateKeyLabel(s string) bool {
-	label, _, _ := strings.Cut(probe(s, 0)[len("-----"):], "-----")
-	return strings.Contains(label, "PRIVATE KEY")
-}
-
-// privateKey masks a PEM block, also when one of its ends was cut off.
-func (t *scanner) privateKey(i int) int {
-	s := t.s
-	closing := func(at int) int { return span(s, span(s, at+len(pemEnd), classUpper|classDigit|classSpace), classDash) }
-	switch {
-	case strings.HasPrefix(s[i:], pemBegin) && privateKeyLabel(s[i:]):
-		if end := strings.Index(s[i:], pemEnd); end >= 0 {
-			return t.mask(i, closing(i+end), pemRule)
+	if is(s, i-1, classDigit) && strings.HasPrefix(s[i:], ":AA") {
+		start := i + 1
+		if end := runEnd(probe(s, i), start, classWord); end-start == telegramSecretSize {
+			return sc.mask(start, end, "telegram-token")
 		}
-		return t.mask(i, len(s), pemRule)
-	case strings.HasPrefix(s[i:], pemEnd) && privateKeyLabel(s[i:]):
-		start := i
-		for start > t.copied && (is(s, start-1, classBase64|classBreak) || s[start-1] == '\\') {
-			start--
-		}
-		return t.mask(start, closing(i), pemRule)
 	}
-	return 0
+	return sc.assignment(i, i+1)
 }
 
-var cutMark = regexp.MustCompile(`^\.\.\.\[(\d+) (?:chars|bytes) truncated\](\.\.\.)?`)
-
-// foreignCut drops the word on each side of a cut made before redaction, which may be half a secret.
-func (t *scanner) foreignCut(i int) int {
-	s := t.s
-	if !is(s, i+1, classDigit) || !strings.HasSuffix(s[:i], "...") {
-		return 0
+// afterEscape passes over an escape in JSON that was cut, and so is read as free text. The n of \n is no part of the next word.
+func afterEscape(s string, i int) int {
+	if strings.HasPrefix(s[i:], `\u`) && runEnd(probe(s, i), i+len(`\u`), classHex) >= i+unicodeEscapeSize {
+		return i + unicodeEscapeSize
 	}
-	start := i - len("...")
-	mark := cutMark.FindString(probe(s, start)[start:])
-	if mark == "" {
-		return 0
+	if oneOf(s, i+1, "nrt") && !strings.HasPrefix(s[i+1:], "npm_") {
+		return i + len(`\n`)
 	}
-	inWord := func(j int) bool { return s[j] < 128 && !is(s, j, classSpace|classBreak|classQuote) }
-	end := start + len(mark)
-	for floor := max(t.copied, start-maxProbe); start > floor && inWord(start-1); {
-		start--
-	}
-	// Only the mask of an earlier pass may stay beside the mark.
-	if closed := strings.LastIndexByte(s[start:i], ']'); closed >= 0 && strings.Contains(s[start:start+closed], maskOpen) {
-		start += closed + 1
-	}
-	for strings.HasSuffix(mark, "...") && end < len(s) && inWord(end) && !strings.HasPrefix(s[end:], pemEnd) {
-		end++
-	}
-	return t.replace(start, end, mark)
+	return noMatch
 }
 
-// blob replaces a long run of base64 with its type and size.
-func (t *scanner) blob(i int) int {
-	s := t.s
-	start := spanBack(s, i, t.copied, classBase64)
-	start += strings.LastIndexByte(s[start:i], '=') + 1
-	end := span(s, i, classBase64)
-	t.notBlob = end
-	if end-start < minBlob {
-		return 0
+// afterColourCode passes over a terminal's colour code, whose final m is no part of the next word.
+func afterColourCode(s string, i int) int {
+	m := strings.IndexByte(s[i:min(len(s), i+maxColourCode)], 'm')
+	if m > 0 && strings.Trim(s[i+1:i+m], "[0123456789;") == "" {
+		return i + m + 1
 	}
-	data := strings.TrimRight(s[start:end], "=")
-	sample := data[:min(len(data), 4*maxProbe)]
-	if seen := classesOf(sample); strings.Contains(sample, "=") || seen&classUpper == 0 || seen&classLower == 0 && !strings.HasSuffix(s[:start], "base64,") {
-		return 0
-	}
-	size := len(data)
-	if mark := cutMark.FindStringSubmatch(probe(s, end)[end:]); mark != nil {
-		missing, _ := strconv.Atoi(mark[1])
-		size, end = size+missing, span(s, end+len(mark[0]), classBase64)
-	}
-	head, _ := base64.RawStdEncoding.DecodeString(sample[:len(sample)/4*4])
-	kind, _, _ := strings.Cut(http.DetectContentType(head), ";")
-	return t.replace(start, end, fmt.Sprintf("[base64 %s, %d bytes]", kind, size*3/4))
+	return noMatch
 }
 
-func (t *scanner) email(i int) int {
-	if !t.config.MaskEmails {
-		return 0
+// email masks the address around the @ at i, if the user has asked for that.
+func (sc *scanner) email(i int) int {
+	if !sc.config.MaskEmails {
+		return noMatch
 	}
-	s := t.s
+	s := sc.s
 	start := i
-	for start > max(t.copied, i-maxProbe) && (is(s, start-1, className) || s[start-1] == '+') {
+	for start > max(sc.copied, i-maxProbe) && (is(s, start-1, className) || s[start-1] == '+') {
 		start--
 	}
-	end := trimDots(s, span(probe(s, i), i+1, className))
-	if dot := strings.LastIndexByte(s[i:end], '.'); start == i || dot < 2 || !is(s, i+dot+1, classLower|classUpper) {
-		return 0
+	end := trimDots(s, runEnd(probe(s, i), i+1, className))
+	// A domain has a name before its last dot and a letter after it, which the version in package@1.2.3 has not.
+	dot := strings.LastIndexByte(s[i:end], '.')
+	if start == i || dot < len("@x") || !is(s, i+dot+1, classLower|classUpper) {
+		return noMatch
 	}
-	return t.mask(start, end, "email")
+	return sc.mask(start, end, "email")
 }
