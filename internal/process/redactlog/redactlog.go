@@ -13,26 +13,28 @@ import (
 	"github.com/toolspan/toolspan/internal/process/redact"
 )
 
-// Logger returns the logger of a command that runs no Collector.
+// Logger returns a redacting logger that writes to w, for a command that runs no Collector.
 func Logger(w io.Writer, level zapcore.Level) *zap.Logger {
 	encoder := zapcore.NewConsoleEncoder(zap.NewDevelopmentEncoderConfig())
 	return zap.New(Redacting(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(w)), level)))
 }
 
 // Redacting returns a core that masks secrets and control characters, since errors can quote what was recorded.
-func Redacting(core zapcore.Core) zapcore.Core { return redacting{core} }
+func Redacting(core zapcore.Core) zapcore.Core { return redacting{Core: core} }
 
 type redacting struct{ zapcore.Core }
 
+// maxLogText is the cap on a message, which may hold a whole stack trace.
 const maxLogText = 1 << 20
 
 func (r redacting) With(fields []zapcore.Field) zapcore.Core {
-	// The Collector repeats its own name and version on every line.
-	return redacting{r.Core.With(safeFields(slices.DeleteFunc(slices.Clone(fields), func(f zapcore.Field) bool { return f.Key == "resource" })))}
+	// The Collector would repeat its own name and version on every line, in the field "resource".
+	fields = slices.DeleteFunc(safeFields(fields), func(field zapcore.Field) bool { return field.Key == "resource" })
+	return redacting{Core: r.Core.With(fields)}
 }
 
 func (r redacting) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
-	if r.Core.Check(entry, nil) == nil { // the inner core may sample
+	if r.Core.Check(entry, nil) == nil { // The inner core may sample, as well as filter by level.
 		return checked
 	}
 	return checked.AddCore(entry, r)
@@ -40,10 +42,12 @@ func (r redacting) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *za
 
 func (r redacting) Write(entry zapcore.Entry, fields []zapcore.Field) error {
 	entry.Message = terminal.Paragraph(redact.Default().Capped(entry.Message, maxLogText))
-	return r.Core.Write(entry, safeFields(slices.Clone(fields)))
+	return r.Core.Write(entry, safeFields(fields))
 }
 
+// safeFields returns a copy of fields with their text redacted.
 func safeFields(fields []zapcore.Field) []zapcore.Field {
+	fields = slices.Clone(fields)
 	for i, field := range fields {
 		switch field.Type {
 		case zapcore.StringType:

@@ -5,25 +5,21 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
-	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/process/redact"
 )
 
-// maxDisplays is the limit on one event's rich outputs, which the content cap would ruin.
-const maxDisplays = 8 << 20
-
-// bodyIsMessage reports whether a record's body is kept, short, even when content is not.
-func bodyIsMessage(record plog.LogRecord) bool {
-	name := record.EventName()
-	return slices.Contains(mcpspan.MessageEvents, name) ||
-		record.SeverityNumber() >= plog.SeverityNumberError && name != mcpspan.EventStderr && name != mcpspan.EventStdout
-}
+// An event's rich outputs and links have limits of their own, since the content cap would ruin them.
+const (
+	maxDisplayBytes = 8 << 20
+	maxDisplays     = 100
+	maxLinkBytes    = 8192
+	maxLinks        = 1000
+)
 
 // display is one rich output. Data is base64 for a picture, and otherwise text.
 type display struct {
@@ -36,9 +32,12 @@ type display struct {
 // displays keeps real pictures as they are, and redacts all else as text.
 func displays(redactor *redact.Redactor, list string) string {
 	var kept []display
-	room := maxDisplays
+	room := maxDisplayBytes
 	gjson.Parse(list).ForEach(func(_, item gjson.Result) bool {
-		d := display{MimeType: redactor.Message(item.Get("mime_type").Str), Dropped: redactor.Message(item.Get("dropped").Str)}
+		d := display{
+			MimeType: redactor.Message(item.Get("mime_type").Str),
+			Dropped:  redactor.Message(item.Get("dropped").Str),
+		}
 		switch data := item.Get("data").String(); {
 		case len(data) > room:
 			d.Dropped = "larger than the 8 MiB kept of an event's outputs"
@@ -49,17 +48,18 @@ func displays(redactor *redact.Redactor, list string) string {
 		}
 		room -= len(d.Data)
 		kept = append(kept, d)
-		return len(kept) < 100
+		return len(kept) < maxDisplays
 	})
 	return mcpspan.Encode(kept)
 }
 
+// isPicture reports whether data is the base64 of a picture, going by its bytes and not by its declared type.
 func isPicture(data string) bool {
 	decoded, err := base64.StdEncoding.DecodeString(data)
 	return err == nil && strings.HasPrefix(http.DetectContentType(decoded), "image/")
 }
 
-// redactMarkup spares the pictures inside HTML and SVG.
+// redactMarkup redacts HTML or SVG as text, but keeps the pictures in its data URLs.
 func redactMarkup(redactor *redact.Redactor, text string) string {
 	parts := strings.SplitAfter(text, ";base64,")
 	for i, part := range parts {
@@ -67,19 +67,30 @@ func redactMarkup(redactor *redact.Redactor, text string) string {
 		if i == 0 || end < 0 || !isPicture(strings.TrimSpace(part[:end])) {
 			end = 0
 		}
-		parts[i] = part[:end] + redactor.Whole(part[end:], maxDisplays)
+		parts[i] = part[:end] + redactor.Whole(part[end:], maxDisplayBytes)
 	}
 	return strings.Join(parts, "")
 }
 
 // downloads keeps an event's links whole, access tokens and all, since they are of no use otherwise.
+// A link that is not fit to keep becomes "", so that the others keep their places.
 func downloads(list string) string {
 	var links []string
-	_ = json.Unmarshal([]byte(list), &links) // anything else is dropped
+	_ = json.Unmarshal([]byte(list), &links) // What is not a list of strings is dropped.
+	links = links[:min(len(links), maxLinks)]
 	for i, link := range links {
-		if u, err := url.Parse(link); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.User != nil || len(link) > 8192 {
+		if !isWebLink(link) {
 			links[i] = ""
 		}
 	}
-	return mcpspan.Encode(links[:min(len(links), 1000)])
+	return mcpspan.Encode(links)
+}
+
+// isWebLink reports whether a link is an HTTP URL of a sane length with no login in it.
+func isWebLink(link string) bool {
+	parsed, err := url.Parse(link)
+	if err != nil {
+		return false
+	}
+	return (parsed.Scheme == "http" || parsed.Scheme == "https") && parsed.User == nil && len(link) <= maxLinkBytes
 }

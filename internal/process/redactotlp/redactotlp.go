@@ -1,33 +1,34 @@
-// Package redactotlp applies a redactor to every string of spans and log records.
+// Package redactotlp takes spans and log records, and gives them back with a redact.Redactor applied to every string
+// in them: names, attributes and their keys, bodies, events, links, scopes and resources.
 package redactotlp
 
 import (
 	"context"
-	"fmt"
-	"math"
-	"strconv"
+	"slices"
 	"strings"
-	"unicode/utf8"
 
+	"github.com/zeebo/xxh3"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
-
-	"github.com/zeebo/xxh3"
 
 	"github.com/toolspan/toolspan/internal/model/attr"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/process/redact"
 )
 
-// Masker redacts in place.
+// Masker redacts in place. It is safe for concurrent use on different data.
 type Masker struct {
 	Redactor *redact.Redactor
 	// trusting leaves arguments and results as they are, if they are kept at all.
 	trusting bool
-	// clean remembers names that needed no change, since most spans of a batch repeat them.
+	// clean remembers names that needed no change, by their hash, since most spans of a batch repeat them.
+	// Each batch has its own, or none.
 	clean *[256]string
 }
+
+// smallBatch is the number of spans up to which remembering names costs more than it saves.
+const smallBatch = 8
 
 type redactedKey struct{}
 
@@ -36,111 +37,112 @@ func Redacted(ctx context.Context) context.Context {
 	return context.WithValue(ctx, redactedKey{}, true)
 }
 
-// For returns the scrubber to use for the data passed with a context.
-func (s Masker) For(ctx context.Context) Masker {
-	s.trusting = ctx.Value(redactedKey{}) != nil
-	return s
+// For returns the Masker to use for the data passed with a context.
+func (m Masker) For(ctx context.Context) Masker {
+	m.trusting = ctx.Value(redactedKey{}) != nil
+	return m
 }
 
 // Traces redacts spans, with their resources, scopes, events and links.
-func (s Masker) Traces(traces ptrace.Traces) {
-	if traces.SpanCount() > 8 {
-		s.clean = new([256]string)
+func (m Masker) Traces(traces ptrace.Traces) {
+	if traces.SpanCount() > smallBatch {
+		m.clean = new([256]string)
 	}
 	for _, resource := range traces.ResourceSpans().All() {
-		s.attributes(resource.Resource().Attributes(), s.Redactor.KeepsContent("", ""))
-		resource.SetSchemaUrl(s.name(resource.SchemaUrl()))
+		m.attributes(resource.Resource().Attributes(), m.Redactor.KeepsContent("", ""))
+		resource.SetSchemaUrl(m.name(resource.SchemaUrl()))
 		for _, scope := range resource.ScopeSpans().All() {
-			s.scope(scope.Scope())
-			scope.SetSchemaUrl(s.name(scope.SchemaUrl()))
+			m.scope(scope.Scope())
+			scope.SetSchemaUrl(m.name(scope.SchemaUrl()))
 			for _, span := range scope.Spans().All() {
-				s.Span(span)
+				m.Span(span)
 			}
 		}
 	}
 }
 
 // Logs redacts log records, with their resources and scopes.
-func (s Masker) Logs(logs plog.Logs) {
+func (m Masker) Logs(logs plog.Logs) {
 	for _, resource := range logs.ResourceLogs().All() {
-		s.attributes(resource.Resource().Attributes(), s.Redactor.KeepsContent("", ""))
-		resource.SetSchemaUrl(s.name(resource.SchemaUrl()))
+		m.attributes(resource.Resource().Attributes(), m.Redactor.KeepsContent("", ""))
+		resource.SetSchemaUrl(m.name(resource.SchemaUrl()))
 		for _, scope := range resource.ScopeLogs().All() {
-			s.scope(scope.Scope())
-			scope.SetSchemaUrl(s.name(scope.SchemaUrl()))
-			var stream redact.Lines // a logger may give each line of a private key a record
+			m.scope(scope.Scope())
+			scope.SetSchemaUrl(m.name(scope.SchemaUrl()))
+			var stream redact.Lines // A logger may give each line of a private key a record of its own.
 			for _, record := range scope.LogRecords().All() {
-				s.Record(record, &stream)
+				m.Record(record, &stream)
 			}
 		}
 	}
 }
 
-func (s Masker) scope(scope pcommon.InstrumentationScope) {
-	scope.SetName(s.name(scope.Name()))
-	scope.SetVersion(s.name(scope.Version()))
-	s.attributes(scope.Attributes(), true)
+func (m Masker) scope(scope pcommon.InstrumentationScope) {
+	scope.SetName(m.name(scope.Name()))
+	scope.SetVersion(m.name(scope.Version()))
+	m.attributes(scope.Attributes(), true)
 }
 
 // Span redacts one span.
-func (s Masker) Span(span ptrace.Span) {
+func (m Masker) Span(span ptrace.Span) {
 	attributes := span.Attributes()
-	content := s.keepsContent(attributes)
+	content := m.keepsContent(attributes)
 	keepSize(attributes, mcpspan.Arguments, mcpspan.RequestBytes)
 	keepSize(attributes, mcpspan.Result, mcpspan.ResponseBytes)
 	if method := attr.Text(attributes, mcpspan.Method); !content && strings.Contains(method, "resources/") {
-		// Several instrumentations put the URI here.
+		// Several instrumentations put the resource's URI, which is content, in these two places.
 		span.SetName(method)
 		attributes.Remove("fastmcp.component.key")
 	}
-	s.attributes(attributes, content)
+	m.attributes(attributes, content)
 	if definitions, found := attributes.Get(mcpspan.Definitions); found && !content {
-		definitions.SetStr(s.Redactor.Definitions(attr.Text(attributes, mcpspan.Method), definitions.AsString(), content))
+		definitions.SetStr(m.Redactor.Definitions(attr.Text(attributes, mcpspan.Method), definitions.AsString(), content))
 	}
-	span.SetName(s.name(span.Name()))
-	span.Status().SetMessage(s.Redactor.Message(span.Status().Message()))
-	span.TraceState().FromRaw(s.Redactor.Message(span.TraceState().AsRaw()))
+	span.SetName(m.name(span.Name()))
+	span.Status().SetMessage(m.Redactor.Message(span.Status().Message()))
+	span.TraceState().FromRaw(m.Redactor.Message(span.TraceState().AsRaw()))
 	for _, event := range span.Events().All() {
-		event.SetName(s.name(event.Name()))
-		s.attributes(event.Attributes(), content)
+		event.SetName(m.name(event.Name()))
+		m.attributes(event.Attributes(), content)
 	}
 	for _, link := range span.Links().All() {
-		link.TraceState().FromRaw(s.Redactor.Message(link.TraceState().AsRaw()))
-		s.attributes(link.Attributes(), content)
+		link.TraceState().FromRaw(m.Redactor.Message(link.TraceState().AsRaw()))
+		m.attributes(link.Attributes(), content)
 	}
 }
 
 // Record redacts one log record, which is the next of a stream.
-func (s Masker) Record(record plog.LogRecord, stream *redact.Lines) {
-	content := s.keepsContent(record.Attributes())
-	s.attributes(record.Attributes(), content)
-	record.SetEventName(s.name(record.EventName()))
-	record.SetSeverityText(s.name(record.SeverityText()))
+func (m Masker) Record(record plog.LogRecord, stream *redact.Lines) {
+	content := m.keepsContent(record.Attributes())
+	m.attributes(record.Attributes(), content)
+	record.SetEventName(m.name(record.EventName()))
+	record.SetSeverityText(m.name(record.SeverityText()))
 	switch body := record.Body(); {
 	case content && body.Type() == pcommon.ValueTypeStr:
-		body.SetStr(stream.Next(s.Redactor, body.Str()))
+		body.SetStr(stream.Next(m.Redactor, body.Str()))
 	case content:
-		s.value("", body)
-	case record.EventName() == mcpspan.EventStart: // the rest is its command line
+		m.value("", body)
+	case record.EventName() == mcpspan.EventStart: // The rest of its body is the server's command line.
 		body.SetStr("Started")
 	case bodyIsMessage(record):
-		body.SetStr(s.Redactor.Message(body.AsString()))
+		body.SetStr(m.Redactor.Message(body.AsString()))
 	default:
 		body.SetStr("")
 	}
 }
 
-func (s Masker) keepsContent(attributes pcommon.Map) bool {
-	return s.Redactor.KeepsContent(attr.Text(attributes, mcpspan.Server), attr.Text(attributes, mcpspan.Tool))
+func (m Masker) keepsContent(attributes pcommon.Map) bool {
+	return m.Redactor.KeepsContent(attr.Text(attributes, mcpspan.Server), attr.Text(attributes, mcpspan.Tool))
 }
 
-func (s Masker) name(name string) string {
-	if s.clean == nil {
-		return s.Redactor.Name(name)
+// name is Redactor.Name, by way of the names known to be clean.
+func (m Masker) name(name string) string {
+	if m.clean == nil {
+		return m.Redactor.Name(name)
 	}
-	known := &s.clean[uint8(xxh3.HashString(name))] //nolint:gosec // any byte of it will do
+	known := &m.clean[uint8(xxh3.HashString(name))] //nolint:gosec // any byte of it will do
 	if *known != name {
-		if safe := s.Redactor.Name(name); safe != name {
+		if safe := m.Redactor.Name(name); safe != name {
 			return safe
 		}
 		*known = name
@@ -157,115 +159,10 @@ func keepSize(attributes pcommon.Map, contentKey, sizeKey string) {
 	}
 }
 
-func (s Masker) attributes(attributes pcommon.Map, content bool) {
-	if !content {
-		attr.Put(attributes, mcpspan.Project, mcpspan.ProjectName(attr.Text(attributes, mcpspan.Project)))
-	}
-	var added map[string]any
-	add := func(key string, value any) {
-		if added == nil {
-			added = map[string]any{}
-		}
-		added[key] = value
-	}
-	attributes.RemoveIf(func(key string, value pcommon.Value) bool {
-		if !content && mcpspan.IsContent(key) {
-			return true
-		}
-		if s.known(key, value) {
-			return false
-		}
-		if size := s.value(key, value); size > s.Redactor.MaxContent() {
-			add(s.name(key)+".original_bytes", size)
-		}
-		if safe := s.name(key); safe != key {
-			add(safe, value.AsRaw())
-			return true
-		}
-		return false
-	})
-	for key, value := range added {
-		_ = attributes.PutEmpty(key).FromRaw(value) // it came from AsRaw
-	}
-}
-
-// known redacts the attributes that have a rule of their own, and reports whether key is one.
-func (s Masker) known(key string, value pcommon.Value) bool {
-	switch key {
-	case mcpspan.Arguments, mcpspan.Result:
-		if !s.trusting {
-			s.value("", value)
-		}
-	case mcpspan.Definitions:
-		value.SetStr(s.Redactor.Whole(value.AsString(), mcpspan.MaxDefinitions))
-	case mcpspan.Displays:
-		value.SetStr(displays(s.Redactor, value.AsString()))
-	case mcpspan.Downloads:
-		value.SetStr(downloads(value.AsString()))
-	case mcpspan.SessionID, mcpspan.Conversation, mcpspan.RequestID, "session.id", "http.request.header.mcp-session-id":
-		set(value, s.Redactor.Session(value.AsString()))
-	case mcpspan.User, mcpspan.Sender, "enduser.id", "user.email", "user.name", "user.full_name", "jwt.sub":
-		set(value, s.name(s.Redactor.User(value.AsString())))
-	case mcpspan.Server, mcpspan.ServerAlias, mcpspan.Method, mcpspan.Tool, mcpspan.Client, mcpspan.ClientVersion, mcpspan.Host, mcpspan.Service,
-		mcpspan.OutcomeKey, mcpspan.PositionKey, mcpspan.Initiator, mcpspan.SeenBy, mcpspan.Transport, mcpspan.Operation, mcpspan.StatusCode:
-		set(value, s.name(value.AsString()))
-	case "exception.message", "mcp.error.message", mcpspan.ErrorMessage, "error":
-		set(value, s.Redactor.Message(value.AsString()))
-	default:
-		return false
-	}
-	return true
-}
-
-// set spares the allocation where nothing changes.
-func set(value pcommon.Value, text string) {
-	if value.Type() != pcommon.ValueTypeStr || value.Str() != text {
-		value.SetStr(text)
-	}
-}
-
-// value redacts a value of any type, and returns its size. A value that needs no change keeps its type.
-func (s Masker) value(key string, value pcommon.Value) int {
-	var original string
-	switch value.Type() {
-	case pcommon.ValueTypeEmpty, pcommon.ValueTypeBool:
-		return 0
-	case pcommon.ValueTypeBytes:
-		if original = string(value.Bytes().AsRaw()); !utf8.ValidString(original) {
-			value.SetStr(fmt.Sprintf("[binary, %d bytes]", len(original)))
-			return 0
-		}
-	case pcommon.ValueTypeInt:
-		original = strconv.FormatInt(value.Int(), 10)
-	case pcommon.ValueTypeMap, pcommon.ValueTypeSlice:
-		// As JSON, nested values get the same rules as any other, those for lists of flags and for schemas too.
-		s.nested(value, 0)
-		original = value.AsString()
-	default:
-		original = value.AsString()
-	}
-	if safe := s.Redactor.Field(key, original); safe != original {
-		value.SetStr(safe)
-	}
-	return len(original)
-}
-
-// nested replaces what JSON would hide or cannot hold: bytes, numbers that are not finite, and extreme depth.
-func (s Masker) nested(value pcommon.Value, depth int) {
-	switch kind := value.Type(); {
-	case depth > 64:
-		value.SetStr(redact.TooDeep)
-	case kind == pcommon.ValueTypeMap:
-		for _, inner := range value.Map().All() {
-			s.nested(inner, depth+1)
-		}
-	case kind == pcommon.ValueTypeSlice:
-		for _, inner := range value.Slice().All() {
-			s.nested(inner, depth+1)
-		}
-	case kind == pcommon.ValueTypeBytes:
-		s.value("", value)
-	case kind == pcommon.ValueTypeDouble && (math.IsNaN(value.Double()) || math.IsInf(value.Double(), 0)):
-		value.SetStr(fmt.Sprint(value.Double()))
-	}
+// bodyIsMessage reports whether a record's body is kept, short, even when content is not.
+func bodyIsMessage(record plog.LogRecord) bool {
+	name := record.EventName()
+	isStream := name == mcpspan.EventStderr || name == mcpspan.EventStdout
+	isError := record.SeverityNumber() >= plog.SeverityNumberError
+	return slices.Contains(mcpspan.MessageEvents, name) || isError && !isStream
 }
