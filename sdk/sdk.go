@@ -1,4 +1,4 @@
-// Package sdk holds the options that toolspan's Go instrumentations share.
+// Package sdk takes a program's choices about what is recorded, and gives the options that toolspan's Go instrumentations share.
 //
 // Package gosdk instruments the official go-sdk, and package mcpgo instruments mark3labs/mcp-go. Both make
 // standard OpenTelemetry spans and duration histograms, for any backend. Package otlp sets up their export.
@@ -46,7 +46,7 @@ type Caller struct {
 // WithUser names each call's user. The default is the Subject.
 func WithUser(user func(context.Context, Caller) string) Option {
 	return withUser("", func(ctx context.Context, from observe.Origin) string {
-		return user(ctx, Caller{from.Header, from.Query(), from.Subject})
+		return user(ctx, Caller{Header: from.Header, Query: from.Query(), Subject: from.Subject})
 	})
 }
 
@@ -61,7 +61,10 @@ func UserFromQuery(name string) Option {
 }
 
 func withUser(field string, user func(context.Context, observe.Origin) string) Option {
-	return func(c *observe.Config) { c.UserField, c.User = field, user }
+	return func(c *observe.Config) {
+		c.UserField = field
+		c.User = user
+	}
 }
 
 // Handler wraps a server's HTTP handler, so that the instrumentation can see each request's query.

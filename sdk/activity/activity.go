@@ -1,5 +1,5 @@
-// Package activity publishes events to toolspan's live feed. Publishing never blocks and never fails:
-// an event that cannot be sent is dropped and counted.
+// Package activity takes a server's events, and gives them to toolspan's live feed with their secrets masked.
+// Publishing never blocks and never fails: an event that cannot be sent is dropped and counted.
 package activity
 
 import (
@@ -23,6 +23,8 @@ const URLEnv = "ACTIVITY_UI_URL"
 const (
 	maxQueued = 1024
 	timeout   = 2 * time.Second
+	// maxDrained is how much of a response is read, so that its connection can be used again.
+	maxDrained = 4096
 )
 
 // Publisher sends one server's events. It is safe for concurrent use, and nil does nothing.
@@ -41,7 +43,13 @@ func New(server string) *Publisher {
 	if url == "" {
 		return nil
 	}
-	p := &Publisher{server: server, url: strings.TrimRight(url, "/") + "/events", queue: make(chan []byte, maxQueued), closing: make(chan struct{}), done: make(chan struct{})}
+	p := &Publisher{
+		server:  server,
+		url:     strings.TrimRight(url, "/") + "/events",
+		queue:   make(chan []byte, maxQueued),
+		closing: make(chan struct{}),
+		done:    make(chan struct{}),
+	}
 	go p.run()
 	return p
 }
@@ -56,16 +64,18 @@ func (p *Publisher) Publish(kind string, fields Fields) {
 	}
 	event := Fields{"timestamp": float64(time.Now().UnixMicro()) / 1e6}
 	maps.Copy(event, fields)
-	event["type"], event["server"] = kind, p.server
+	event["type"] = kind
+	event["server"] = p.server
 	body, err := json.Marshal(event)
-	if err == nil && !p.closed.Load() {
-		select {
-		case p.queue <- body:
-			return
-		default:
-		}
+	if err != nil || p.closed.Load() {
+		p.dropped.Add(1)
+		return
 	}
-	p.dropped.Add(1)
+	select {
+	case p.queue <- body:
+	default:
+		p.dropped.Add(1)
+	}
 }
 
 // Dropped returns how many events were not delivered.
@@ -106,35 +116,43 @@ func (p *Publisher) run() {
 }
 
 func (p *Publisher) send(body []byte) {
-	ctx, cancel := context.WithTimeout(context.Background(), timeout)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, p.url, bytes.NewReader(masked(body)))
-	if err == nil {
-		request.Header.Set("Content-Type", "application/json")
-		var response *http.Response
-		if response, err = http.DefaultClient.Do(request); err == nil {
-			_, _ = io.CopyN(io.Discard, response.Body, 4096)
-			if _ = response.Body.Close(); response.StatusCode < 300 {
-				return
-			}
-		}
+	if !p.post(masked(body)) {
+		p.dropped.Add(1)
 	}
-	p.dropped.Add(1)
 }
 
-// masked redacts an event before it leaves, but for its pictures and links, which the receiver knows how to keep.
+// post reports whether the receiver took an event.
+func (p *Publisher) post(body []byte) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, p.url, bytes.NewReader(body))
+	if err != nil {
+		return false
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	_, _ = io.CopyN(io.Discard, response.Body, maxDrained)
+	return response.StatusCode < http.StatusMultipleChoices
+}
+
+// masked redacts an event before it leaves, except for its pictures and links, which the receiver knows how to keep.
 func masked(body []byte) []byte {
 	var event map[string]json.RawMessage
-	_ = json.Unmarshal(body, &event) // Publish encoded it
+	_ = json.Unmarshal(body, &event) // Publish encoded it.
+	safe := map[string]json.RawMessage{}
 	for name, value := range event {
-		if name != "displays" && name != "artifacts" && name != "saved_files" {
-			var field map[string]json.RawMessage
-			pair, _ := json.Marshal(map[string]json.RawMessage{name: value})
-			_ = json.Unmarshal([]byte(redact.Default().Text(string(pair))), &field) // valid JSON stays valid
-			delete(event, name)
-			maps.Copy(event, field)
+		if name == "displays" || name == "artifacts" || name == "saved_files" {
+			safe[name] = value
+			continue
 		}
+		// Each field is redacted as an object of its own, so that its name counts and it gets the whole cap.
+		field, _ := json.Marshal(map[string]json.RawMessage{name: value})
+		_ = json.Unmarshal([]byte(redact.Default().Text(string(field))), &safe) // This adds the field, and valid JSON stays valid.
 	}
-	safe, _ := json.Marshal(event)
-	return safe
+	encoded, _ := json.Marshal(safe)
+	return encoded
 }

@@ -1,17 +1,15 @@
 // Package gosdk instruments servers and clients of the official Go SDK, github.com/modelcontextprotocol/go-sdk.
+// It takes an *mcp.Server or an *mcp.Client, and gives a span and a duration for each request that it sends or receives.
 package gosdk
 
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"maps"
 	"reflect"
 	"strings"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
@@ -33,16 +31,22 @@ func Instrument(peer Peer, options ...sdk.Option) {
 	if _, isClient := peer.(*mcp.Client); isClient {
 		side = pairing.Client
 	}
-	i := &instrumentation{observe.New(side, options), observe.Private(peer, "impl", "Name"), observe.Private(peer, "impl", "Version")}
+	i := &instrumentation{
+		Instrumenter: observe.New(side, options),
+		name:         observe.PrivateField(peer, "impl", "Name"),
+		version:      observe.PrivateField(peer, "impl", "Version"),
+	}
 	peer.AddReceivingMiddleware(i.middleware(false))
 	peer.AddSendingMiddleware(i.middleware(true))
 }
 
 type instrumentation struct {
-	*observe.Observer
+	*observe.Instrumenter
+	// name and version are those that the instrumented peer gives itself.
 	name, version string
 }
 
+// middleware records the requests that the peer sends, or else those that it receives.
 func (i *instrumentation) middleware(sends bool) mcp.Middleware {
 	return func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, request mcp.Request) (result mcp.Result, err error) {
@@ -51,11 +55,14 @@ func (i *instrumentation) middleware(sends bool) mcp.Middleware {
 			}
 			ctx, call := i.start(ctx, method, request, sends)
 			defer func() {
-				if value := recover(); value != nil {
-					call.Fail(mcpspan.Error, call.Panicked(value))
-					defer panic(value)
+				panicked := recover()
+				if panicked != nil {
+					call.Fail(mcpspan.Error, call.Panicked(panicked))
 				}
 				call.Finish(ctx)
+				if panicked != nil {
+					panic(panicked) // Watching must not change what the program does.
+				}
 			}()
 			result, err = next(ctx, method, request)
 			i.identify(call, request.GetSession())
@@ -68,51 +75,64 @@ func (i *instrumentation) middleware(sends bool) mcp.Middleware {
 	}
 }
 
+// start begins a call with all that its request tells.
 func (i *instrumentation) start(ctx context.Context, method string, request mcp.Request, sends bool) (context.Context, *observe.Call) {
-	params := request.GetParams()
+	var params mcp.Params
 	var meta map[string]any
-	if !isNil(params) {
-		meta = params.GetMeta()
-	} else {
-		params = nil
+	if given := request.GetParams(); !isNil(given) {
+		params = given
+		meta = given.GetMeta()
 	}
-	var target string
-	var arguments any
-	switch p := params.(type) {
-	case *mcp.CallToolParamsRaw:
-		target, arguments = p.Name, p.Arguments
-	case *mcp.CallToolParams:
-		target, arguments = p.Name, p.Arguments
-	case *mcp.GetPromptParams:
-		target, arguments = p.Name, p.Arguments
-	}
+	target, arguments := targetOf(params)
 	var call *observe.Call
-	origin := observe.Origin{}
 	if sends {
 		ctx, call = i.Send(ctx, method, target)
-		call.Meta(meta)
+		call.ReadMeta(meta)
 		propagate(ctx, request, params)
 	} else {
 		ctx, call = i.Receive(ctx, method, target, meta)
 	}
-	if extra := request.GetExtra(); extra == nil {
-		origin.Header = observe.HeaderOf(ctx)
-	} else if origin.Header = extra.Header; extra.TokenInfo != nil {
-		subject, _ := extra.TokenInfo.Extra["sub"].(string)
-		origin.Subject = cmp.Or(extra.TokenInfo.UserID, subject)
-	}
-	call.SetOrigin(ctx, origin)
+	call.SetOrigin(ctx, originOf(ctx, request))
 	call.SetArguments(arguments)
 	readLocation(call, params)
 	i.identify(call, request.GetSession())
 	return ctx, call
 }
 
+// targetOf returns the tool or prompt that a request names, and its arguments.
+func targetOf(params mcp.Params) (name string, arguments any) {
+	switch p := params.(type) {
+	case *mcp.CallToolParamsRaw:
+		return p.Name, p.Arguments
+	case *mcp.CallToolParams:
+		return p.Name, p.Arguments
+	case *mcp.GetPromptParams:
+		return p.Name, p.Arguments
+	}
+	return "", nil
+}
+
+// originOf returns the HTTP request that an MCP request came in. Over HTTP+SSE, only sdk.Handler can tell.
+func originOf(ctx context.Context, request mcp.Request) observe.Origin {
+	extra := request.GetExtra()
+	if extra == nil {
+		return observe.Origin{Header: observe.HeaderOf(ctx)}
+	}
+	origin := observe.Origin{Header: extra.Header}
+	if extra.TokenInfo != nil {
+		subject, _ := extra.TokenInfo.Extra["sub"].(string)
+		origin.Subject = cmp.Or(extra.TokenInfo.UserID, subject)
+	}
+	return origin
+}
+
+// isNil also sees a nil pointer inside an interface, which is how go-sdk passes absent params and results.
 func isNil(value any) bool {
 	v := reflect.ValueOf(value)
 	return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil()
 }
 
+// readLocation gives a call its resource's URI, or its place in a list.
 func readLocation(call *observe.Call, params mcp.Params) {
 	switch p := params.(type) {
 	case *mcp.ReadResourceParams:
@@ -140,7 +160,8 @@ func propagate(ctx context.Context, request mcp.Request, params mcp.Params) {
 	}
 	meta := map[string]any{}
 	maps.Copy(meta, params.GetMeta())
-	if observe.Inject(ctx, meta); len(meta) == 0 {
+	observe.Inject(ctx, meta)
+	if len(meta) == 0 {
 		return
 	}
 	copied := reflect.New(reflect.TypeOf(params).Elem())
@@ -161,86 +182,31 @@ func (i *instrumentation) identify(call *observe.Call, session mcp.Session) {
 			return
 		}
 		call.SetSession(s.ID(), "")
-		if handshake := s.InitializeParams(); handshake != nil {
-			if call.SetSession("", handshake.ProtocolVersion); handshake.ClientInfo != nil {
-				call.SetClient(handshake.ClientInfo.Name, handshake.ClientInfo.Version)
-			}
+		handshake := s.InitializeParams()
+		if handshake == nil {
+			return
+		}
+		call.SetSession("", handshake.ProtocolVersion)
+		if client := handshake.ClientInfo; client != nil {
+			call.SetClient(client.Name, client.Version)
 		}
 	case *mcp.ClientSession:
 		call.SetClient(i.name, i.version)
-		if handshake := s.InitializeResult(); handshake != nil {
-			if call.SetSession(s.ID(), handshake.ProtocolVersion); handshake.ServerInfo != nil {
-				call.SetServer(handshake.ServerInfo.Name, handshake.ServerInfo.Version)
-			}
+		handshake := s.InitializeResult()
+		if handshake == nil {
+			return
+		}
+		call.SetSession(s.ID(), handshake.ProtocolVersion)
+		if server := handshake.ServerInfo; server != nil {
+			call.SetServer(server.Name, server.Version)
 		}
 	}
 }
 
+// timeSession waits for a session to end, and records its length.
 func (i *instrumentation) timeSession(session mcp.Session, began time.Time, protocol string) {
 	if s, ok := session.(interface{ Wait() error }); ok {
 		_ = s.Wait()
 		i.SessionEnded(began, protocol)
 	}
-}
-
-// codeRejected is go-sdk's own mark on a request that its transport could not deliver.
-const codeRejected = -32005
-
-func conclude(ctx context.Context, call *observe.Call, result mcp.Result, err error, sends bool) {
-	if err == nil && (sends || ctx.Err() == nil) {
-		call.Succeed(result, summarise(result))
-		return
-	}
-	var wire *jsonrpc.Error
-	switch answered := errors.As(err, &wire); {
-	case call.Cancelled(ctx, err):
-	case !sends && answered:
-		call.Refuse(wire.Code, err.Error())
-	case !sends: // the client gets it with code 0
-		call.Refuse(0, err.Error())
-	case answered && wire.Code != codeRejected:
-		call.Refuse(wire.Code, wire.Message)
-	case errors.Is(err, mcp.ErrConnectionClosed):
-		call.Fail(mcpspan.Disconnected, err.Error())
-	default:
-		call.Fail(mcpspan.Error, err.Error())
-	}
-}
-
-func summarise(result mcp.Result) (summary observe.Summary) {
-	if isNil(result) {
-		return summary
-	}
-	if asking, ok := result.(interface{ NeedsInput() bool }); ok {
-		summary.NeedsInput = asking.NeedsInput()
-	}
-	switch r := result.(type) {
-	case *mcp.CallToolResult:
-		structured, _ := r.StructuredContent.(json.RawMessage)
-		summary.IsError, summary.Bytes = r.IsError, len(structured)
-		for _, block := range r.Content {
-			switch b := block.(type) {
-			case *mcp.TextContent:
-				summary.Text, summary.Bytes = cmp.Or(summary.Text, b.Text), summary.Bytes+len(b.Text)
-			case *mcp.ImageContent:
-				summary.Bytes += len(b.Data)
-			case *mcp.AudioContent:
-				summary.Bytes += len(b.Data)
-			case *mcp.EmbeddedResource:
-				summary.Bytes += size(b.Resource)
-			}
-		}
-	case *mcp.ReadResourceResult:
-		for _, contents := range r.Contents {
-			summary.Bytes += size(contents)
-		}
-	}
-	return summary
-}
-
-func size(contents *mcp.ResourceContents) int {
-	if contents == nil {
-		return 0
-	}
-	return len(contents.Text) + len(contents.Blob)
 }

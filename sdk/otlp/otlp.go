@@ -1,4 +1,5 @@
-// Package otlp sets up OpenTelemetry export for a program that has none yet.
+// Package otlp takes the OTEL_* environment variables, and gives a program that has no OpenTelemetry export yet
+// global providers that export over OTLP.
 package otlp
 
 import (
@@ -20,57 +21,76 @@ import (
 	"go.opentelemetry.io/otel/sdk/trace"
 )
 
+// queueSize is how many spans may wait for export. The stock 2,048 drops spans in a burst that a busy server makes in a second.
+const queueSize = 32768
+
 // Setup installs global providers that export over OTLP as the OTEL_* variables say: by default to
 // http://localhost:4318, where toolspan listens. Metrics are exported only if OTEL_METRICS_EXPORTER is otlp.
-// Call shutdown before the program exits, or its last spans are lost.
+// Call shutdown before the program exits, or its last spans are lost. It can be called after an error too.
 func Setup(ctx context.Context, service string) (shutdown func(context.Context) error, err error) {
 	var stops []func(context.Context) error
-	shutdown = func(ctx context.Context) (err error) {
+	shutdown = func(ctx context.Context) error {
+		var errs []error
 		for _, stop := range stops {
-			err = errors.Join(err, stop(ctx))
+			errs = append(errs, stop(ctx))
 		}
-		return err
+		return errors.Join(errs...)
 	}
 	if strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") {
 		return shutdown, nil
 	}
+	// The environment comes last, so that OTEL_SERVICE_NAME overrides the name given here.
 	about, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", service)),
 		resource.WithHost(), resource.WithTelemetrySDK(), resource.WithFromEnv())
 	if err != nil && !errors.Is(err, resource.ErrPartialResource) {
 		return shutdown, err
 	}
 	if os.Getenv("OTEL_TRACES_EXPORTER") != "none" {
-		exporter, err := spanExporter(ctx)
+		provider, err := tracerProvider(ctx, about)
 		if err != nil {
 			return shutdown, err
 		}
-		// The stock queue of 2,048 drops spans in a burst that a busy server makes in a second.
-		var batching []trace.BatchSpanProcessorOption
-		if os.Getenv("OTEL_BSP_MAX_QUEUE_SIZE") == "" {
-			batching = append(batching, trace.WithMaxQueueSize(32768))
-		}
-		provider := trace.NewTracerProvider(trace.WithResource(about), trace.WithBatcher(exporter, batching...))
 		otel.SetTracerProvider(provider)
 		stops = append(stops, provider.Shutdown)
 	}
 	if os.Getenv("OTEL_METRICS_EXPORTER") == "otlp" {
-		exporter, err := metricExporter(ctx)
+		provider, err := meterProvider(ctx, about)
 		if err != nil {
 			return shutdown, err
 		}
-		provider := metric.NewMeterProvider(metric.WithResource(about), metric.WithReader(metric.NewPeriodicReader(exporter)))
 		otel.SetMeterProvider(provider)
 		stops = append(stops, provider.Shutdown)
 	}
 	return shutdown, nil
 }
 
+func tracerProvider(ctx context.Context, about *resource.Resource) (*trace.TracerProvider, error) {
+	exporter, err := spanExporter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var batching []trace.BatchSpanProcessorOption
+	if os.Getenv("OTEL_BSP_MAX_QUEUE_SIZE") == "" {
+		batching = append(batching, trace.WithMaxQueueSize(queueSize))
+	}
+	return trace.NewTracerProvider(trace.WithResource(about), trace.WithBatcher(exporter, batching...)), nil
+}
+
+func meterProvider(ctx context.Context, about *resource.Resource) (*metric.MeterProvider, error) {
+	exporter, err := metricExporter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return metric.NewMeterProvider(metric.WithResource(about), metric.WithReader(metric.NewPeriodicReader(exporter))), nil
+}
+
+// setting returns an OTLP exporter's variable for one signal, or else the one for all signals.
 func setting(signal, name string) string {
 	return cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_"+signal+"_"+name), os.Getenv("OTEL_EXPORTER_OTLP_"+name))
 }
 
-// local returns the option that turns TLS off, if no endpoint is set. The Go exporters would try it on localhost.
-func local[Option any](signal string, insecure Option) []Option {
+// plainByDefault returns the option that turns TLS off, if no endpoint is set. The Go exporters would otherwise use TLS on localhost.
+func plainByDefault[Option any](signal string, insecure Option) []Option {
 	if setting(signal, "ENDPOINT") != "" {
 		return nil
 	}
@@ -86,19 +106,23 @@ func usesGRPC(signal string) (bool, error) {
 }
 
 func spanExporter(ctx context.Context) (trace.SpanExporter, error) {
-	if grpc, err := usesGRPC("TRACES"); err != nil {
+	grpc, err := usesGRPC("TRACES")
+	if err != nil {
 		return nil, err
-	} else if grpc {
-		return otlptracegrpc.New(ctx, local("TRACES", otlptracegrpc.WithInsecure())...)
 	}
-	return otlptracehttp.New(ctx, local("TRACES", otlptracehttp.WithInsecure())...)
+	if grpc {
+		return otlptracegrpc.New(ctx, plainByDefault("TRACES", otlptracegrpc.WithInsecure())...)
+	}
+	return otlptracehttp.New(ctx, plainByDefault("TRACES", otlptracehttp.WithInsecure())...)
 }
 
 func metricExporter(ctx context.Context) (metric.Exporter, error) {
-	if grpc, err := usesGRPC("METRICS"); err != nil {
+	grpc, err := usesGRPC("METRICS")
+	if err != nil {
 		return nil, err
-	} else if grpc {
-		return otlpmetricgrpc.New(ctx, local("METRICS", otlpmetricgrpc.WithInsecure())...)
 	}
-	return otlpmetrichttp.New(ctx, local("METRICS", otlpmetrichttp.WithInsecure())...)
+	if grpc {
+		return otlpmetricgrpc.New(ctx, plainByDefault("METRICS", otlpmetricgrpc.WithInsecure())...)
+	}
+	return otlpmetrichttp.New(ctx, plainByDefault("METRICS", otlpmetrichttp.WithInsecure())...)
 }

@@ -38,7 +38,8 @@ func main() {
 }
 
 func run() error {
-	listen, stdio := flag.String("listen", "127.0.0.1:8000", "address"), flag.Bool("stdio", false, "serve on standard input and output")
+	listen := flag.String("listen", "127.0.0.1:8000", "address")
+	stdio := flag.Bool("stdio", false, "serve on standard input and output")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
@@ -55,7 +56,8 @@ func run() error {
 	if *stdio {
 		return server.Run(ctx, &mcp.StdioTransport{})
 	}
-	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true})
+	sameServer := func(*http.Request) *mcp.Server { return server }
+	handler := mcp.NewStreamableHTTPHandler(sameServer, &mcp.StreamableHTTPOptions{Stateless: true})
 	web := &http.Server{Addr: *listen, Handler: sdk.Handler(handler), ReadHeaderTimeout: time.Minute}
 	context.AfterFunc(ctx, func() { _ = web.Close() })
 	return web.ListenAndServe()

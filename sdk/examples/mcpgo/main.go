@@ -14,7 +14,8 @@ import (
 )
 
 func divide(_ context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-	a, b := request.GetFloat("a", 0), request.GetFloat("b", 0)
+	a := request.GetFloat("a", 0)
+	b := request.GetFloat("b", 0)
 	if b == 0 {
 		return mcp.NewToolResultError("cannot divide by zero"), nil
 	}

@@ -6,12 +6,13 @@ import (
 	"net/url"
 )
 
-// queryHeader carries the query to where go-sdk shows only headers.
+// queryHeader carries a request's query to the instrumentation, since go-sdk shows its middleware only the headers.
 const queryHeader = "Toolspan-Query"
 
 // Origin is the HTTP request that a call came in, if it did.
 type Origin struct {
-	Header  http.Header
+	Header http.Header
+	// Subject is the user of a verified bearer token.
 	Subject string
 }
 

@@ -1,0 +1,104 @@
+package observe
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"strconv"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/toolspan/toolspan/internal/model/jsonrpc"
+	"github.com/toolspan/toolspan/internal/model/mcpspan"
+)
+
+// Summary is what can be told of a result without encoding it.
+type Summary struct {
+	IsError, NeedsInput, IsTask bool
+	// Text is the first text block, and Bytes the size of all blocks.
+	Text  string
+	Bytes int
+}
+
+// AddText notes a text block of the result.
+func (s *Summary) AddText(text string) {
+	s.Text = cmp.Or(s.Text, text)
+	s.Bytes += len(text)
+}
+
+// Succeed takes a result, which may still report that the tool failed.
+func (c *Call) Succeed(result any, summary Summary) {
+	if c.needsWholeResult() {
+		c.readResult(result)
+	} else {
+		c.ResponseBytes = int64(summary.Bytes)
+	}
+	switch {
+	case summary.NeedsInput:
+		c.Outcome = mcpspan.InputRequired
+		c.Result = ""
+	case summary.IsError:
+		c.Fail(mcpspan.ToolError, summary.Text)
+	case summary.IsTask:
+		c.Outcome = mcpspan.Answered
+	default:
+		c.Outcome = mcpspan.OK
+	}
+}
+
+// needsWholeResult reports whether the span will hold anything that is worth encoding the result for.
+func (c *Call) needsWholeResult() bool {
+	_, isList := mcpspan.Lists[c.Method]
+	return c.span.IsRecording() && (c.instrumenter.Content || isList || mcpspan.IsHandshake(c.Method))
+}
+
+func (c *Call) readResult(result any) {
+	raw, err := json.Marshal(result)
+	if err != nil {
+		return
+	}
+	c.Tracker(c.Peers).ReadResponse(&c.Call, jsonrpc.Message{Result: string(raw), Size: int64(len(raw))})
+}
+
+// Refuse takes a JSON-RPC error.
+func (c *Call) Refuse(code int64, message string) {
+	c.Fail(mcpspan.RPCError, message)
+	c.ErrorCode = strconv.FormatInt(code, 10)
+}
+
+// Fail takes any other failure.
+func (c *Call) Fail(outcome mcpspan.Outcome, message string) {
+	c.Outcome = outcome
+	c.ErrorMessage = c.instrumenter.redactor.Message(message)
+}
+
+// Cancelled reports whether the call was given up, and if so makes that its outcome. It was if its context has ended,
+// or if this side sent it and err, which may be nil, is a timeout. A handler's own timeout is an ordinary failure.
+func (c *Call) Cancelled(ctx context.Context, err error) bool {
+	timedOut := c.sends && errors.Is(err, context.DeadlineExceeded)
+	if ctx.Err() == nil && !timedOut {
+		return false
+	}
+	if c.Method == mcpspan.Listen { // A subscription has no other way to end.
+		c.Outcome = mcpspan.OK
+	} else {
+		c.Fail(mcpspan.Cancelled, cmp.Or(ctx.Err(), err).Error())
+	}
+	return true
+}
+
+// Panicked records a panic's value and stack, and returns the message. It is safe on any goroutine.
+func (c *Call) Panicked(value any) string {
+	redactor := c.instrumenter.redactor
+	message := redactor.Message(fmt.Sprint("panic: ", value))
+	c.span.AddEvent("exception", trace.WithAttributes(
+		attribute.String("exception.type", "panic"),
+		attribute.String("exception.message", message),
+		attribute.String("exception.stacktrace", redactor.Text(string(debug.Stack()))),
+	))
+	return message
+}
