@@ -1,5 +1,5 @@
-// Package baseline remembers the lists that servers have shown, marks the span that shows a change,
-// and gives each call the version of its tool.
+// Package baseline takes normalised spans, and gives them on with an event on each list that shows a changed definition,
+// and with the version of its tool on each call. For that it remembers the lists that servers have shown.
 package baseline
 
 import (
@@ -25,22 +25,13 @@ import (
 // changeEvent names the span event of a changed definition.
 const changeEvent = "mcp.definition.changed"
 
-const (
-	maxPages = 256
-	maxLists = 32
-	// maxServers bounds memory only. One that is forgotten is read from its file again.
-	maxServers = 10_000
-)
+// maxServers bounds memory only. A server that is forgotten is read from its file again.
+const maxServers = 10_000
 
+// key names one of a server's lists.
 type key struct{ server, kind string }
 
-// history is the recent pages of one server and kind. It is never changed, only replaced.
-type history struct {
-	Pages []*drift.Page
-	Lists map[string][]drift.Item
-}
-
-// Baseline is safe for concurrent use.
+// Baseline is the recent lists of every server. It is safe for concurrent use.
 type Baseline struct {
 	dir    string
 	logger *zap.Logger
@@ -51,7 +42,7 @@ type Baseline struct {
 
 // New returns a baseline that is kept in dir, or only in memory if dir is empty.
 func New(dir string, logger *zap.Logger) *Baseline {
-	known, _ := lru.New[key, *history](maxServers) // the size is positive
+	known, _ := lru.New[key, *history](maxServers) // It fails only for a size that is not positive.
 	return &Baseline{dir: dir, logger: logger, known: known}
 }
 
@@ -61,8 +52,9 @@ func (b *Baseline) Pass(ctx context.Context, traces ptrace.Traces, next consumer
 	arrived := map[key][]*drift.Page{}
 	for resource, span := range attr.Spans(traces) {
 		if page, found := drift.ReadPage(resource, span); found {
-			k := key{page.Server, page.Kind}
-			shown[page], arrived[k] = span, append(arrived[k], page)
+			shown[page] = span
+			list := key{server: page.Server, kind: page.Kind}
+			arrived[list] = append(arrived[list], page)
 		}
 	}
 	if len(arrived) > 0 {
@@ -70,140 +62,106 @@ func (b *Baseline) Pass(ctx context.Context, traces ptrace.Traces, next consumer
 		defer b.moving.Unlock()
 	}
 	staged := map[key]*history{}
-	for k, pages := range arrived {
-		staged[k] = b.get(k).with(pages)
-		if len(staged[k].Lists) == 1 {
-			continue
-		}
-		changes, _ := drift.Replay(staged[k].Pages)
-		for _, change := range changes {
-			if span, found := shown[change.Page]; found {
-				mark(span, change)
-			}
-		}
+	for list, pages := range arrived {
+		staged[list] = newHistory(slices.Concat(b.get(list).Pages, pages))
+		markChanges(staged[list], shown)
 	}
-	b.stamp(traces, staged)
+	b.setToolVersions(traces, staged)
 	if err := next.ConsumeTraces(ctx, traces); err != nil {
 		return err
 	}
-	for k, moved := range staged {
-		b.save(k, moved.trimmed())
+	for list, moved := range staged {
+		b.save(list, moved.trimmed())
 	}
 	return nil
 }
 
-func mark(span ptrace.Span, change drift.Change) {
+// markChanges adds an event for each change in a history that one of this batch's spans has shown.
+func markChanges(h *history, shown map[*drift.Page]ptrace.Span) {
+	if h.unchanging() {
+		return
+	}
+	changes, _ := drift.Replay(h.Pages)
+	for _, change := range changes {
+		if span, found := shown[change.Page]; found {
+			addEvent(span, change)
+		}
+	}
+}
+
+func addEvent(span ptrace.Span, change drift.Change) {
 	event := span.Events().AppendEmpty()
 	event.SetName(changeEvent)
 	event.SetTimestamp(span.EndTimestamp())
-	for _, field := range [...][2]string{
-		{"kind", change.Page.Kind}, {"name", change.Name}, {"change", change.Change}, {"severity", change.Severity},
-		{"reasons", strings.Join(change.Reasons, "; ")}, {"diff", change.Diff}, {"version", change.To},
-	} {
-		attr.Put(event.Attributes(), "toolspan.definition."+field[0], field[1])
-	}
+	attributes := event.Attributes()
+	attr.Put(attributes, "toolspan.definition.kind", change.Page.Kind)
+	attr.Put(attributes, "toolspan.definition.name", change.Name)
+	attr.Put(attributes, "toolspan.definition.change", change.Change)
+	attr.Put(attributes, "toolspan.definition.severity", change.Severity)
+	attr.Put(attributes, "toolspan.definition.reasons", strings.Join(change.Reasons, "; "))
+	attr.Put(attributes, "toolspan.definition.diff", change.Diff)
+	attr.Put(attributes, "toolspan.definition.version", change.To)
 }
 
-func (b *Baseline) stamp(traces ptrace.Traces, staged map[key]*history) {
-	byServer := map[string]*history{}
+// setToolVersions gives each call the version of its tool. The staged histories include this batch's lists.
+func (b *Baseline) setToolVersions(traces ptrace.Traces, staged map[key]*history) {
+	byServer := map[string]*history{} // This spares each span a turn at the lock of b.known.
 	for _, span := range attr.Spans(traces) {
 		attributes := span.Attributes()
 		server := attr.Text(attributes, mcpspan.Server)
-		h := byServer[server]
-		if h == nil {
-			if h = staged[key{server, "tool"}]; h == nil {
-				h = b.get(key{server, "tool"})
+		tools := byServer[server]
+		if tools == nil {
+			list := key{server: server, kind: "tool"}
+			tools = staged[list]
+			if tools == nil {
+				tools = b.get(list)
 			}
-			byServer[server] = h
+			byServer[server] = tools
 		}
-		if len(h.Pages) > 0 && attr.Text(attributes, mcpspan.Method) == mcpspan.ToolsCall {
-			attr.Fill(attributes, mcpspan.ToolVersion, h.version(span))
-		}
-	}
-}
-
-// version returns the tool as its caller last saw it: in the same session if possible, and else on the same copy of the server.
-func (h *history) version(span ptrace.Span) (version string) {
-	text := func(key string) string { return attr.Text(span.Attributes(), key) }
-	at, tool, session, user, serverVersion := span.StartTimestamp().AsTime(), text(mcpspan.Tool), text(mcpspan.SessionID), text(mcpspan.User), text(mcpspan.ServerVersion)
-	best := -1
-	for _, page := range slices.Backward(h.Pages) {
-		likeness := 0
-		for i, same := range [...]bool{page.User == user, page.Version == serverVersion, page.Session == session && session != ""} {
-			if same {
-				likeness |= 1 << i
-			}
-		}
-		if likeness <= best || page.Time.After(at) {
-			continue
-		}
-		if item, found := page.Find(tool); found {
-			best, version = likeness, item.Version
-		}
-		if len(h.Lists) == 1 {
-			break
+		if len(tools.Pages) > 0 && attr.Text(attributes, mcpspan.Method) == mcpspan.ToolsCall {
+			attr.Fill(attributes, mcpspan.ToolVersion, tools.toolVersion(span))
 		}
 	}
-	return version
-}
-
-func (h *history) with(pages []*drift.Page) *history {
-	next := &history{Pages: slices.Concat(h.Pages, pages), Lists: map[string][]drift.Item{}}
-	slices.SortStableFunc(next.Pages, func(a, b *drift.Page) int { return a.Time.Compare(b.Time) })
-	for _, page := range next.Pages {
-		next.Lists[page.Signature] = page.Items
-	}
-	return next
-}
-
-// trimmed keeps the latest pages, and the first of those that it drops, for calls that arrive late.
-func (h *history) trimmed() *history {
-	signatures := map[string]bool{}
-	from := len(h.Pages)
-	for ; from > 0 && len(h.Pages)-from < maxPages && len(signatures) < maxLists; from-- {
-		signatures[h.Pages[from-1].Signature] = true
-	}
-	first := from
-	for first > 0 && h.Pages[first-1].Signature == h.Pages[from].Signature {
-		first--
-	}
-	return new(history).with(slices.Concat(h.Pages[first:min(first+1, from)], h.Pages[from:]))
 }
 
 func (b *Baseline) path(k key) string {
 	return filepath.Join(b.dir, fmt.Sprintf("%s-%016x.json", k.kind, xxh3.HashString(k.server)))
 }
 
+// get returns a list's history from memory, or else from its file.
 func (b *Baseline) get(k key) *history {
 	if h, found := b.known.Get(k); found {
 		return h
 	}
-	h := &history{}
-	if b.dir != "" && k.server != "" {
-		if err := datadir.LoadJSON(b.path(k), h); err != nil {
-			b.logger.Warn("Starting a new baseline", zap.Error(err))
-			h = &history{}
-		}
+	loaded := b.load(k)
+	// Another batch may have added it meanwhile, and may have moved it on.
+	if other, found, _ := b.known.PeekOrAdd(k, loaded); found {
+		return other
+	}
+	return loaded
+}
+
+// load reads a list's file. One that is missing or damaged gives an empty history.
+func (b *Baseline) load(k key) *history {
+	if b.dir == "" || k.server == "" {
+		return &history{}
+	}
+	var h history
+	if err := datadir.LoadJSON(b.path(k), &h); err != nil {
+		b.logger.Warn("Starting a new baseline", zap.Error(err))
+		return &history{}
 	}
 	for _, page := range h.Pages {
 		page.Items = h.Lists[page.Signature]
 	}
-	if earlier, found, _ := b.known.PeekOrAdd(k, h); found {
-		return earlier
-	}
-	return h
+	return &h
 }
 
+// save makes h the history of a list. Most pages only repeat the last, and are not worth a write to disk.
 func (b *Baseline) save(k key, h *history) {
-	before := b.get(k)
+	earlier := b.get(k)
 	b.known.Add(k, h)
-	// Most pages repeat what the same caller was shown before, and are not worth a write.
-	last := h.Pages[len(h.Pages)-1]
-	repeat := len(h.Lists) == len(before.Lists) && len(before.Pages) > 0 && before.Pages[len(before.Pages)-1].Signature == last.Signature &&
-		slices.ContainsFunc(before.Pages, func(p *drift.Page) bool {
-			return p.User == last.User && p.Host == last.Host && p.Signature == last.Signature
-		})
-	if b.dir == "" || repeat {
+	if b.dir == "" || h.onlyRepeats(earlier) {
 		return
 	}
 	if err := datadir.SaveJSON(b.path(k), h); err != nil {

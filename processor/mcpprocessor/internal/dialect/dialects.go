@@ -3,6 +3,7 @@ package dialect
 import (
 	"strings"
 
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/toolspan/toolspan/internal/model/attr"
@@ -28,11 +29,13 @@ type dialect struct {
 	read func(*reading)
 }
 
+// alias is a standard attribute, and the other keys that may hold its value, in order of preference.
 type alias struct {
 	standard string
 	others   []string
 }
 
+// sides is a set of a request's two ends.
 type sides uint8
 
 const (
@@ -40,7 +43,7 @@ const (
 	receivers
 )
 
-func from(standard string, others ...string) alias { return alias{standard, others} }
+func from(standard string, others ...string) alias { return alias{standard: standard, others: others} }
 
 // standard also reads the keys of earlier and later versions of the conventions. Its aliases apply to every dialect.
 var standard = dialect{aliases: []alias{
@@ -51,6 +54,7 @@ var standard = dialect{aliases: []alias{
 	from(mcpspan.User, "enduser.id"),
 }}
 
+// dialects are tried in order, and a span is read in the first that it fits.
 var dialects = []dialect{
 	{ // the official Python SDK, 2.x
 		scopePrefix: "mcp-python-sdk",
@@ -110,6 +114,30 @@ var dialects = []dialect{
 	{ // Shinzo, whose mcp.request.id is random and so no alias
 		resourceKey: mcpspan.SessionID,
 		blind:       receivers,
-		read:        func(r *reading) { r.gatherArguments(false) },
+		read:        func(r *reading) { r.gatherArguments(typedValues) },
 	},
+}
+
+// candidates returns the dialects that a scope's spans may be in: those that fit the whole scope, and those that go span by span.
+func candidates(resource pcommon.Map, scopeName string) []*dialect {
+	found := make([]*dialect, 0, len(dialects))
+	for i := range dialects {
+		d := &dialects[i]
+		_, inResource := resource.Get(d.resourceKey)
+		inScope := d.scopePrefix != "" && strings.HasPrefix(scopeName, d.scopePrefix)
+		if inScope || inResource || d.recognise != nil {
+			found = append(found, d)
+		}
+	}
+	return found
+}
+
+// dialectOf returns the first of the candidates that a span fits, or else the standard.
+func dialectOf(span ptrace.Span, candidates []*dialect) *dialect {
+	for _, d := range candidates {
+		if d.recognise == nil || d.recognise(span) {
+			return d
+		}
+	}
+	return &standard
 }

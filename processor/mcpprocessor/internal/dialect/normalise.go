@@ -1,10 +1,8 @@
-// Package dialect rewrites the MCP spans of any instrumentation with the standard attributes and an outcome.
+// Package dialect takes the MCP spans of any instrumentation, and gives them the standard attributes and an outcome.
+// How each instrumentation differs from the standard is in the table in dialects.go.
 package dialect
 
 import (
-	"cmp"
-	"slices"
-	"strconv"
 	"strings"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -20,37 +18,25 @@ type reading struct {
 	attributes pcommon.Map
 	resource   pcommon.Map
 
-	receives  bool // the observer got the request, rather than sent it
-	blind     bool
-	toolError bool
-	message   string
-	// extra is set on a span that is no observation of its own.
+	// A dialect's read function may set the fields below.
+
+	// receives means that the observer got the request, rather than sent it.
+	receives bool
+	// blind means that the span cannot see a result's isError, and toolError that it has seen it set.
+	blind, toolError bool
+	// message is the error's message, where the span's status does not have it.
+	message string
+	// extra is set on a span that only repeats a call which another span of the same observer records.
 	extra mcpspan.Position
 }
 
 // Normalise rewrites the MCP spans of one scope, and leaves other spans alone. Doing it twice changes nothing.
 func Normalise(resource pcommon.Resource, scope ptrace.ScopeSpans) {
-	candidates := slices.DeleteFunc(pointers(dialects), func(d *dialect) bool {
-		_, inResource := resource.Attributes().Get(d.resourceKey)
-		inScope := d.scopePrefix != "" && strings.HasPrefix(scope.Scope().Name(), d.scopePrefix)
-		return !inScope && !inResource && d.recognise == nil
-	})
+	possible := candidates(resource.Attributes(), scope.Scope().Name())
 	for _, span := range scope.Spans().All() {
-		d := &standard
-		if i := slices.IndexFunc(candidates, func(d *dialect) bool { return d.recognise == nil || d.recognise(span) }); i >= 0 {
-			d = candidates[i]
-		}
 		r := reading{span: span, attributes: span.Attributes(), resource: resource.Attributes()}
-		r.normalise(d)
+		r.normalise(dialectOf(span, possible))
 	}
-}
-
-func pointers(dialects []dialect) []*dialect {
-	all := make([]*dialect, len(dialects))
-	for i := range dialects {
-		all[i] = &dialects[i]
-	}
-	return all
 }
 
 func (r *reading) normalise(d *dialect) {
@@ -59,30 +45,26 @@ func (r *reading) normalise(d *dialect) {
 	}
 	// Spans that name their own outcome, as toolspan's do, only have their gaps filled.
 	outcome := mcpspan.Outcome(r.get(mcpspan.OutcomeKey))
-	kind := r.span.Kind()
-	// The conventions let a client add MCP's attributes to its own execute_tool span.
-	r.receives = kind != ptrace.SpanKindClient && kind != ptrace.SpanKindProducer &&
-		(kind == ptrace.SpanKindServer || !strings.HasPrefix(r.span.Name(), mcpspan.ExecuteTool))
+	r.receives = isReceiver(r.span)
 	if d != &standard {
 		r.resolve(d.aliases)
 	}
 	if d.read != nil && !outcome.Known() {
 		d.read(r)
 	}
-	method := r.get(mcpspan.Method)
 	if r.extra != "" {
 		r.attributes.PutStr(mcpspan.PositionKey, string(r.extra))
+		return
 	}
-	if r.extra != "" || method == "" || strings.HasPrefix(method, "notifications/") {
+	method := r.get(mcpspan.Method)
+	if method == "" || strings.HasPrefix(method, "notifications/") {
 		return
 	}
 	r.resolve(standard.aliases)
 	r.nameTarget(method)
 	r.place(d, method)
 	if !outcome.Known() {
-		r.blind = r.blind || d.blind&receivers != 0 && r.receives || d.blind&senders != 0 && !r.receives
-		r.toolError = r.toolError || d.toolErrorStatus != "" && r.span.Status().Message() == d.toolErrorStatus
-		outcome = r.outcome(method)
+		outcome = r.outcome(d, method)
 		r.attributes.PutStr(mcpspan.OutcomeKey, string(outcome))
 	}
 	if outcome.Failed() {
@@ -90,6 +72,19 @@ func (r *reading) normalise(d *dialect) {
 	}
 }
 
+// isReceiver reports whether a span is that of the side which got the request, as far as its kind and name show.
+func isReceiver(span ptrace.Span) bool {
+	switch span.Kind() {
+	case ptrace.SpanKindServer:
+		return true
+	case ptrace.SpanKindClient, ptrace.SpanKindProducer:
+		return false
+	default: // The conventions let a client add MCP's attributes to its own execute_tool span.
+		return !strings.HasPrefix(span.Name(), mcpspan.ExecuteTool)
+	}
+}
+
+// resolve fills each standard attribute from the first of its aliases that has a value.
 func (r *reading) resolve(aliases []alias) {
 	for _, a := range aliases {
 		for _, other := range a.others {
@@ -98,14 +93,14 @@ func (r *reading) resolve(aliases []alias) {
 	}
 }
 
-// nameTarget finds the tool or prompt in the span's name, where some instrumentations have it alone.
+// nameTarget finds the tool or prompt in the span's name, which is the only place where some instrumentations put it.
 func (r *reading) nameTarget(method string) {
 	var key string
 	switch method {
 	case mcpspan.ToolsCall:
 		key = mcpspan.Tool
 		r.fill(mcpspan.Operation, mcpspan.ExecuteTool)
-	case "prompts/get":
+	case mcpspan.PromptsGet:
 		key = mcpspan.Prompt
 	default:
 		return
@@ -119,7 +114,8 @@ func (r *reading) nameTarget(method string) {
 func (r *reading) place(d *dialect, method string) {
 	initiator := r.get(mcpspan.Initiator)
 	if initiator != "client" && initiator != "server" {
-		if initiator = "client"; mcpspan.ServerInitiated(method) {
+		initiator = "client"
+		if mcpspan.ServerInitiated(method) {
 			initiator = "server"
 		}
 		r.attributes.PutStr(mcpspan.Initiator, initiator)
@@ -129,7 +125,7 @@ func (r *reading) place(d *dialect, method string) {
 		switch {
 		case d.proxy:
 			position = mcpspan.AtProxy
-		case r.receives == (initiator == "client"):
+		case r.receives == (initiator == "client"): // A server receives a client's requests, and sends its own.
 			position = mcpspan.AtServer
 		default:
 			position = mcpspan.AtClient
@@ -150,47 +146,6 @@ func (r *reading) place(d *dialect, method string) {
 	}
 }
 
-// outcome claims no more than the span shows.
-func (r *reading) outcome(method string) mcpspan.Outcome {
-	errorType, failed := r.get(mcpspan.ErrorType), r.span.Status().Code() == ptrace.StatusCodeError
-	if code, err := strconv.Atoi(errorType); err == nil && code < 0 {
-		r.fill(mcpspan.StatusCode, errorType)
-	}
-	code := r.get(mcpspan.StatusCode)
-	_, notNumber := strconv.Atoi(cmp.Or(code, "-"))
-	status, _ := strconv.Atoi(cmp.Or(r.get(mcpspan.HTTPStatus), errorType, "0"))
-	switch {
-	case notNumber == nil && (code != "0" || failed):
-		return mcpspan.RPCError
-	case r.toolError || errorType == "tool_error" || errorType == "ToolError":
-		return mcpspan.ToolError
-	case status >= 400:
-		r.fill(mcpspan.HTTPStatus, strconv.Itoa(status))
-		return mcpspan.HTTPOutcome(status)
-	case failed || errorType != "":
-		return mcpspan.Error
-	case r.blind && method == mcpspan.ToolsCall:
-		return mcpspan.Answered
-	}
-	return mcpspan.OK
-}
-
-// markFailed sets the status and error.type that the standard asks for, with the best message that the span has.
-func (r *reading) markFailed(outcome mcpspan.Outcome) {
-	if outcome == mcpspan.ToolError {
-		r.attributes.PutStr(mcpspan.ErrorType, string(outcome))
-	}
-	r.fill(mcpspan.ErrorType, outcome.ErrorType(r.get(mcpspan.StatusCode)))
-	status := r.span.Status()
-	// The C# SDK's message is the result's content list.
-	message := cmp.Or(r.message, mcpspan.ErrorText(status.Message()), status.Message(), r.get("mcp.error.message"), mcpspan.ErrorText(r.get(mcpspan.Result)))
-	for _, event := range r.span.Events().All() {
-		message = cmp.Or(message, attr.Text(event.Attributes(), "exception.message"))
-	}
-	status.SetCode(ptrace.StatusCodeError)
-	status.SetMessage(message)
-}
-
 func (r *reading) get(key string) string { return attr.Text(r.attributes, key) }
 
 // fill sets an attribute that has no value yet.
@@ -198,6 +153,7 @@ func (r *reading) fill(key, value string) { attr.Fill(r.attributes, key, value) 
 
 // take removes an attribute whose content goes to a standard one, so that it is not stored twice.
 func (r *reading) take(key string) string {
-	defer r.attributes.Remove(key)
-	return r.get(key)
+	value := r.get(key)
+	r.attributes.Remove(key)
+	return value
 }

@@ -16,20 +16,26 @@ import (
 // claudeCode begins the names in Claude Code's own OpenTelemetry export.
 const claudeCode = "claude_code."
 
+// maxCount bounds each of Claude Code's counts, so that their sum cannot overflow.
+const maxCount = 1 << 53
+
+// readClaudeSpan rewrites one of Claude Code's spans, given its name without the prefix.
 func readClaudeSpan(resource pcommon.Map, name string, span ptrace.Span, executions map[pcommon.SpanID]ptrace.Span) {
-	switch attributes := span.Attributes(); name {
+	switch name {
 	case "llm_request":
-		readClaudeUsage(resource, attributes, span.TraceID().String()+span.SpanID().String())
+		readClaudeUsage(resource, span.Attributes(), ownID(span))
 	case "tool":
 		// The span itself does not say whether the tool failed. Its child does, and is nearly always in the same batch.
-		outcome := mcpspan.Answered
-		if execution, found := executions[span.SpanID()]; found {
-			if outcome = mcpspan.OK; execution.Status().Code() == ptrace.StatusCodeError || attr.Text(execution.Attributes(), "success") == "false" {
-				outcome = mcpspan.ToolError
-				span.Status().SetMessage(cmp.Or(execution.Status().Message(), attr.Text(execution.Attributes(), "error")))
-			}
+		execution, found := executions[span.SpanID()]
+		outcome := mcpspan.OK
+		switch {
+		case !found:
+			outcome = mcpspan.Answered
+		case execution.Status().Code() == ptrace.StatusCodeError || attr.Text(execution.Attributes(), "success") == "false":
+			outcome = mcpspan.ToolError
+			span.Status().SetMessage(cmp.Or(execution.Status().Message(), attr.Text(execution.Attributes(), "error")))
 		}
-		readClaudeTool(resource, attributes, outcome)
+		readClaudeTool(resource, span.Attributes(), outcome)
 	}
 }
 
@@ -37,10 +43,14 @@ func readClaudeSpan(resource pcommon.Map, name string, span ptrace.Span, executi
 func NormaliseRecord(resource pcommon.Map, record plog.LogRecord) {
 	attributes := record.Attributes()
 	name := cmp.Or(attr.Text(attributes, "event.name"), record.EventName())
-	if !strings.HasPrefix(name, claudeCode) && record.Body().Str() != claudeCode+name && attr.Text(resource, mcpspan.Service) != mcpspan.BuiltIn {
+	// The prefix may be in the event's name, or only in the body.
+	isClaudeCode := strings.HasPrefix(name, claudeCode) ||
+		record.Body().Str() == claudeCode+name ||
+		attr.Text(resource, mcpspan.Service) == mcpspan.BuiltIn
+	if !isClaudeCode {
 		return
 	}
-	switch name = strings.TrimPrefix(name, claudeCode); name {
+	switch strings.TrimPrefix(name, claudeCode) {
 	case "api_request":
 		readClaudeUsage(resource, attributes, attr.Text(attributes, "session.id")+record.Timestamp().String())
 	case "tool_result":
@@ -60,44 +70,51 @@ func NormaliseRecord(resource pcommon.Map, record plog.LogRecord) {
 }
 
 func identifyClaude(resource, attributes pcommon.Map) {
-	// Its user.id is a random one for each installation.
+	// Claude Code's user.id is a random one for each installation, so the e-mail address takes its place.
 	attr.Put(attributes, mcpspan.User, attr.Text(attributes, "user.email"))
 	attr.Fill(attributes, mcpspan.User, attr.Text(resource, mcpspan.User))
 	attr.Fill(attributes, mcpspan.Conversation, attr.Text(attributes, "session.id"))
 }
 
-func readClaudeUsage(resource, attributes pcommon.Map, ownID string) {
+// readClaudeUsage rewrites a model request. The fallbackID is its UsageID if the provider's id is missing.
+func readClaudeUsage(resource, attributes pcommon.Map, fallbackID string) {
 	text := func(key string) string { return attr.Text(attributes, key) }
-	count := func(key string) uint64 { return min(attr.Count(attributes, key), 1<<53) }
-	written, read := count("cache_creation_tokens"), count("cache_read_tokens")
-	values := [...]uint64{count("input_tokens") + written + read, count("output_tokens"), written, read}
-	if values == [len(counts)]uint64{} {
+	count := func(key string) uint64 { return min(attr.Count(attributes, key), maxCount) }
+	tokens := usage{output: count("output_tokens"), cacheWrite: count("cache_creation_tokens"), cacheRead: count("cache_read_tokens")}
+	tokens.input = count("input_tokens") + tokens.cacheWrite + tokens.cacheRead
+	if tokens == (usage{}) {
 		return
 	}
-	setCounts(attributes, values)
+	tokens.write(attributes)
 	request := cmp.Or(text("request_id"), text(mcpspan.ResponseID))
-	for _, pair := range [...][2]string{
-		{mcpspan.UsageID, cmp.Or(request, ownID)}, {mcpspan.APIRequest, request}, {mcpspan.Model, cmp.Or(text("model"), text(mcpspan.RequestModel))},
-		{mcpspan.Speed, text("speed")}, {mcpspan.Agent, text("agent.name")}, {mcpspan.RunID, text("agent_id")},
-	} {
-		attr.Fill(attributes, pair[0], pair[1])
-	}
+	attr.Fill(attributes, mcpspan.UsageID, cmp.Or(request, fallbackID))
+	attr.Fill(attributes, mcpspan.APIRequest, request)
+	attr.Fill(attributes, mcpspan.Model, cmp.Or(text("model"), text(mcpspan.RequestModel)))
+	attr.Fill(attributes, mcpspan.Speed, text("speed"))
+	attr.Fill(attributes, mcpspan.Agent, text("agent.name"))
+	attr.Fill(attributes, mcpspan.RunID, text("agent_id"))
 	identifyClaude(resource, attributes)
 }
 
+// readClaudeTool rewrites the use of a tool as a call that the client saw.
 func readClaudeTool(resource, attributes pcommon.Map, outcome mcpspan.Outcome) {
 	text := func(key string) string { return attr.Text(attributes, key) }
 	identifyClaude(resource, attributes)
 	method, server, tool := mcpspan.ClaudeTool(text("tool_name"))
-	if tool == "mcp_tool" { // its name is in the details, if those are switched on
+	if tool == "mcp_tool" { // The true name is in the details, if the user has switched those on.
 		details := gjson.Parse(text("tool_parameters"))
-		method, server, tool = mcpspan.ToolsCall, details.Get("mcp_server_name").Str, details.Get("mcp_tool_name").Str
+		method = mcpspan.ToolsCall
+		server = details.Get("mcp_server_name").Str
+		tool = details.Get("mcp_tool_name").Str
 	}
-	for _, pair := range [...][2]string{
-		{mcpspan.Method, method}, {mcpspan.Server, server}, {mcpspan.Tool, tool}, {mcpspan.ToolCallID, text("tool_use_id")},
-		{mcpspan.OutcomeKey, string(outcome)}, {mcpspan.PositionKey, string(mcpspan.AtClient)}, {mcpspan.Initiator, "client"},
-		{mcpspan.SeenBy, mcpspan.ByClaudeCode}, {mcpspan.SessionID, text("session.id")}, {mcpspan.Client, mcpspan.BuiltIn},
-	} {
-		attr.Fill(attributes, pair[0], pair[1])
-	}
+	attr.Fill(attributes, mcpspan.Method, method)
+	attr.Fill(attributes, mcpspan.Server, server)
+	attr.Fill(attributes, mcpspan.Tool, tool)
+	attr.Fill(attributes, mcpspan.ToolCallID, text("tool_use_id"))
+	attr.Fill(attributes, mcpspan.OutcomeKey, string(outcome))
+	attr.Fill(attributes, mcpspan.PositionKey, string(mcpspan.AtClient))
+	attr.Fill(attributes, mcpspan.Initiator, "client")
+	attr.Fill(attributes, mcpspan.SeenBy, mcpspan.ByClaudeCode)
+	attr.Fill(attributes, mcpspan.SessionID, text("session.id"))
+	attr.Fill(attributes, mcpspan.Client, mcpspan.BuiltIn)
 }

@@ -1,4 +1,5 @@
-// Package genai rewrites the model calls and agent runs of any instrumentation with the standard attributes.
+// Package genai takes the model calls and agent runs of any instrumentation, Claude Code's own export among them, and gives
+// them the standard attributes. Each model response gets a mcpspan.UsageID, by which its tokens are counted once.
 package genai
 
 import (
@@ -13,24 +14,20 @@ import (
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 )
 
-// counts lists, for each standard count, its earlier and later names and OpenInference's.
-var counts = [...][]string{
-	{mcpspan.InputTokens, "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"},
-	{mcpspan.OutputTokens, "gen_ai.usage.completion_tokens", "llm.token_count.completion"},
-	{mcpspan.CacheWriteTokens, "gen_ai.usage.cache_write.input_tokens", "gen_ai.usage.cache_creation_input_tokens", "llm.token_count.prompt_details.cache_write"},
-	{mcpspan.CacheReadTokens, "gen_ai.usage.cache_read_input_tokens", "llm.token_count.prompt_details.cache_read"},
-}
-
 // wrappers are the operations whose usage, if they have any, repeats their children's.
 var wrappers = []string{mcpspan.InvokeAgent, "create_agent", "invoke_workflow", mcpspan.ExecuteTool}
 
+// shortestUniqueID is the length below which a response's id may be another's too. Local servers count theirs up to 999.
+const shortestUniqueID = 16
+
 // Normalise rewrites one scope's spans. Doing it twice changes nothing.
 func Normalise(resource pcommon.Map, scope ptrace.ScopeSpans) {
-	if scope.Scope().Name() == mcpspan.Scope {
+	if scope.Scope().Name() == mcpspan.Scope { // toolspan's own sources write the standard form.
 		return
 	}
-	var billed map[pcommon.SpanID]pcommon.Map
-	var executions map[pcommon.SpanID]ptrace.Span
+	// Most scopes have neither of these, so the maps are made only when needed.
+	var billed map[pcommon.SpanID]pcommon.Map     // These are the attributes of each model call.
+	var executions map[pcommon.SpanID]ptrace.Span // These are Claude Code's runs of a tool, by their parent.
 	for _, span := range scope.Spans().All() {
 		if span.Name() == claudeCode+"tool.execution" {
 			executions = put(executions, span.ParentSpanID(), span)
@@ -40,11 +37,17 @@ func Normalise(resource pcommon.Map, scope ptrace.ScopeSpans) {
 		attributes := span.Attributes()
 		if name, found := strings.CutPrefix(span.Name(), claudeCode); found {
 			readClaudeSpan(resource, name, span, executions)
-		} else if _, isMCP := attributes.Get(mcpspan.Method); !isMCP && readSpan(resource, span) {
+			continue
+		}
+		if _, isMCP := attributes.Get(mcpspan.Method); isMCP {
+			continue
+		}
+		readAgentRun(resource, span)
+		if readModelCall(resource, span) {
 			billed = put(billed, span.SpanID(), attributes)
 		}
 	}
-	// A framework's span around the provider's own reports the same response.
+	// A framework's span around the provider's own reports the same response, so only the inner one is billed.
 	for _, span := range scope.Spans().All() {
 		if parent, found := billed[span.ParentSpanID()]; found && attr.Text(span.Attributes(), mcpspan.UsageID) != "" {
 			parent.Remove(mcpspan.UsageID)
@@ -52,6 +55,7 @@ func Normalise(resource pcommon.Map, scope ptrace.ScopeSpans) {
 	}
 }
 
+// put sets a key in a map that may still be nil, and returns the map.
 func put[V any](into map[pcommon.SpanID]V, id pcommon.SpanID, value V) map[pcommon.SpanID]V {
 	if into == nil {
 		into = map[pcommon.SpanID]V{}
@@ -60,58 +64,51 @@ func put[V any](into map[pcommon.SpanID]V, id pcommon.SpanID, value V) map[pcomm
 	return into
 }
 
-// readSpan reports whether the span is a model call.
-func readSpan(resource pcommon.Map, span ptrace.Span) bool {
+// ownID returns an id for what has none but that of its span.
+func ownID(span ptrace.Span) string { return span.TraceID().String() + span.SpanID().String() }
+
+// readAgentRun rewrites a span if it is an agent's run.
+func readAgentRun(resource pcommon.Map, span ptrace.Span) {
+	attributes := span.Attributes()
+	if attr.Text(attributes, mcpspan.Operation) != mcpspan.InvokeAgent {
+		return
+	}
+	status := mcpspan.RunCompleted
+	if span.Status().Code() == ptrace.StatusCodeError {
+		status = mcpspan.RunFailed
+	}
+	attr.Fill(attributes, mcpspan.RunID, ownID(span))
+	attr.Fill(attributes, mcpspan.RunStatus, status)
+	identify(resource, attributes)
+}
+
+// readModelCall rewrites a span if it is a model call, and reports whether it is.
+func readModelCall(resource pcommon.Map, span ptrace.Span) bool {
 	attributes := span.Attributes()
 	text := func(key string) string { return attr.Text(attributes, key) }
-	operation, ownID := text(mcpspan.Operation), span.TraceID().String()+span.SpanID().String()
-	if operation == mcpspan.InvokeAgent {
-		status := mcpspan.RunCompleted
-		if span.Status().Code() == ptrace.StatusCodeError {
-			status = mcpspan.RunFailed
-		}
-		attr.Fill(attributes, mcpspan.RunID, ownID)
-		attr.Fill(attributes, mcpspan.RunStatus, status)
-		identify(resource, attributes)
-	}
-	if kind := text("openinference.span.kind"); slices.Contains(wrappers, operation) || kind != "" && kind != "LLM" && kind != "EMBEDDING" {
+	if slices.Contains(wrappers, text(mcpspan.Operation)) {
 		return false
 	}
-	var found [len(counts)]uint64
-	for i, names := range counts {
-		for _, name := range names {
-			found[i] = cmp.Or(found[i], attr.Count(attributes, name))
-		}
-	}
-	if found == [len(counts)]uint64{} {
+	if kind := text("openinference.span.kind"); kind != "" && kind != "LLM" && kind != "EMBEDDING" {
 		return false
 	}
-	// An input below its cached part is Anthropic's own count, which leaves that part out.
-	if cached := found[2] + found[3]; found[0] < cached {
-		found[0] += cached
+	tokens := readUsage(attributes)
+	if tokens == (usage{}) {
+		return false
 	}
-	setCounts(attributes, found)
+	tokens.write(attributes)
 	attr.Fill(attributes, mcpspan.Model, cmp.Or(text(mcpspan.RequestModel), text("llm.model_name")))
 	attr.Fill(attributes, mcpspan.Provider, text("gen_ai.system"))
-	attr.Fill(attributes, mcpspan.UsageID, cmp.Or(distinct(text(mcpspan.ResponseID)), ownID))
+	id := text(mcpspan.ResponseID)
+	if len(id) < shortestUniqueID {
+		id = ownID(span)
+	}
+	attr.Fill(attributes, mcpspan.UsageID, id)
 	identify(resource, attributes)
 	return true
 }
 
-// distinct returns a response's id unless it is too short to be its alone. Local servers count theirs up to 999.
-func distinct(id string) string {
-	if len(id) < 16 {
-		return ""
-	}
-	return id
-}
-
-func setCounts(attributes pcommon.Map, values [len(counts)]uint64) {
-	for i, value := range values {
-		attributes.PutInt(counts[i][0], int64(value)) //nolint:gosec // each is below 2^55
-	}
-}
-
+// identify says whose conversation and project a model call or a run belongs to.
 func identify(resource, attributes pcommon.Map) {
 	text := func(key string) string { return attr.Text(attributes, key) }
 	attr.Fill(attributes, mcpspan.Conversation, text("session.id"))

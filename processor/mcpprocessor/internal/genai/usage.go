@@ -1,0 +1,46 @@
+package genai
+
+import (
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/toolspan/toolspan/internal/model/attr"
+	"github.com/toolspan/toolspan/internal/model/mcpspan"
+)
+
+// usage is the token counts of one model response. Input includes the two cached counts.
+type usage struct{ input, output, cacheWrite, cacheRead uint64 }
+
+// readUsage reads each count under its standard name, its earlier and later ones, or OpenInference's.
+func readUsage(attributes pcommon.Map) usage {
+	first := func(keys ...string) uint64 {
+		for _, key := range keys {
+			if count := attr.Count(attributes, key); count > 0 {
+				return count
+			}
+		}
+		return 0
+	}
+	u := usage{
+		input:  first(mcpspan.InputTokens, "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
+		output: first(mcpspan.OutputTokens, "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
+		cacheWrite: first(mcpspan.CacheWriteTokens, "gen_ai.usage.cache_write.input_tokens",
+			"gen_ai.usage.cache_creation_input_tokens", "llm.token_count.prompt_details.cache_write"),
+		cacheRead: first(mcpspan.CacheReadTokens, "gen_ai.usage.cache_read_input_tokens", "llm.token_count.prompt_details.cache_read"),
+	}
+	// An input below its cached part is Anthropic's own count, which leaves that part out.
+	if cached := u.cacheWrite + u.cacheRead; u.input < cached {
+		u.input += cached
+	}
+	return u
+}
+
+// write sets the standard attributes.
+func (u usage) write(attributes pcommon.Map) {
+	put := func(key string, count uint64) {
+		attributes.PutInt(key, int64(count)) //nolint:gosec // no real count comes near the limit
+	}
+	put(mcpspan.InputTokens, u.input)
+	put(mcpspan.OutputTokens, u.output)
+	put(mcpspan.CacheWriteTokens, u.cacheWrite)
+	put(mcpspan.CacheReadTokens, u.cacheRead)
+}
