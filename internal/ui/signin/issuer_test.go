@@ -1,0 +1,61 @@
+package signin_test
+
+import (
+	"maps"
+	"testing"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	"github.com/toolspan/toolspan/internal/ui/signin"
+)
+
+func TestVerify(t *testing.T) {
+	issuer := startIssuer(t)
+	provider, err := new(signin.Issuer).Provider(t.Context(), issuer.Issuer())
+	require.NoError(t, err)
+	sign := func(changes jwt.MapClaims) string {
+		claims := jwt.MapClaims{"iss": issuer.Issuer(), "aud": "toolspan", "sub": "id-1", "exp": time.Now().Add(time.Hour).Unix()}
+		maps.Copy(claims, changes)
+		signed, err := issuer.Keypair.SignJWT(claims)
+		require.NoError(t, err)
+		return signed
+	}
+	good := sign(nil)
+	claims, err := signin.Verify(t.Context(), provider, "toolspan", good)
+	require.NoError(t, err)
+	assert.Equal(t, "id-1", claims.Person("sub"))
+
+	for _, c := range []struct{ token, problem string }{
+		{token: sign(jwt.MapClaims{"aud": "other"}), problem: "audience"},
+		{token: sign(jwt.MapClaims{"iss": "other"}), problem: "different provider"},
+		{token: sign(jwt.MapClaims{"exp": 1}), problem: "expired"},
+		{token: good[:len(good)-6], problem: "signature"},
+		{token: "", problem: "malformed"},
+	} {
+		_, err := signin.Verify(t.Context(), provider, "toolspan", c.token)
+		assert.ErrorContains(t, err, c.problem)
+	}
+}
+
+func TestClaimsNameAPerson(t *testing.T) {
+	for _, c := range []struct{ claims, chosen, want string }{
+		{claims: `{"preferred_username":"kim","upn":"k@corp","email":"k@example.com","email_verified":true}`, want: "kim"},
+		{claims: `{"upn":"k@corp","email":"k@example.com","email_verified":true}`, want: "k@corp"},
+		{claims: `{"email":"k@example.com","email_verified":true}`, want: "k@example.com"},
+		{claims: `{"email":"k@example.com","sub":"id-1"}`, want: ""},
+		{claims: `{"https://corp.example/name":"kim"}`, chosen: "https://corp.example/name", want: "kim"},
+		{claims: `{"preferred_username":"kim"}`, chosen: "employee", want: ""},
+	} {
+		assert.Equal(t, c.want, signin.Claims{Result: gjson.Parse(c.claims)}.Person(c.chosen), c.claims)
+	}
+}
+
+func TestGroupsAndRolesCountAlike(t *testing.T) {
+	claims := signin.Claims{Result: gjson.Parse(`{"groups":["staff",7],"roles":"gateway"}`)}
+	assert.Equal(t, []string{"staff", "7", "gateway"}, claims.Groups())
+	assert.Empty(t, signin.Claims{}.Groups())
+}
