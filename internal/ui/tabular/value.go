@@ -16,7 +16,7 @@ import (
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 )
 
-// plain reduces a value from ClickHouse to those that JSON has.
+// plain reduces a value from ClickHouse to one that JSON has: nil, a string, a bool, a json.Number, or a slice or map of these.
 func plain(value any) any {
 	switch v := value.(type) {
 	case nil, string, bool:
@@ -32,16 +32,27 @@ func plain(value any) any {
 	case chcol.JSON:
 		return plain(v.NestedMap())
 	}
-	switch v := reflect.ValueOf(value); {
-	case v.Kind() == reflect.Pointer && v.IsNil(), v.CanFloat() && (math.IsNaN(v.Float()) || math.IsInf(v.Float(), 0)):
-		return nil
+	return plainByKind(reflect.ValueOf(value))
+}
+
+// plainByKind reduces the values whose types are too many to list, such as every width of number and every nesting of arrays.
+func plainByKind(v reflect.Value) any {
+	switch {
 	case v.Kind() == reflect.Pointer:
+		if v.IsNil() {
+			return nil
+		}
 		return plain(v.Elem().Interface())
 	case v.CanFloat():
+		if math.IsNaN(v.Float()) || math.IsInf(v.Float(), 0) {
+			return nil
+		}
 		return json.Number(strconv.FormatFloat(v.Float(), 'f', -1, v.Type().Bits()))
 	case v.CanInt() || v.CanUint():
-		return json.Number(fmt.Sprintf("%d", value))
-	case v.Type().Implements(reflect.TypeFor[fmt.Stringer]()): // UUIDs and addresses
+		return json.Number(fmt.Sprintf("%d", v.Interface()))
+	case v.Type().Implements(reflect.TypeFor[fmt.Stringer]()):
+		// UUIDs and IP addresses are arrays of bytes, but should not print as such.
+		return fmt.Sprint(v.Interface())
 	case v.Kind() == reflect.Slice || v.Kind() == reflect.Array:
 		items := make([]any, v.Len())
 		for i := range items {
@@ -55,7 +66,7 @@ func plain(value any) any {
 		}
 		return members
 	}
-	return fmt.Sprint(value)
+	return fmt.Sprint(v.Interface())
 }
 
 func isNumber(value any) bool {
@@ -64,6 +75,7 @@ func isNumber(value any) bool {
 }
 
 // Text returns a value as one cell: a string as it is, NULL as nothing, and anything else as JSON.
+// It does not escape a string, so the caller must do that before it reaches a terminal.
 func Text(value any) string {
 	switch v := plain(value).(type) {
 	case nil:
