@@ -1,4 +1,4 @@
-// Package units spells figures for people, the same on the page and in the terminal.
+// Package units takes a figure and gives the text that people read, so that the page and the terminal spell it alike.
 package units
 
 import (
@@ -10,43 +10,49 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-// Count is a whole number, with its thousands apart.
+// Count spells the nearest whole number with commas, such as 12,500.
 func Count(n float64) string { return humanize.Comma(int64(math.Round(n))) }
 
-func significant(n float64) string {
+// roundsToThousand is the least number that three digits cannot hold, and that so needs the next unit.
+const roundsToThousand = 999.5
+
+// threeDigits rounds to three significant digits and at most two decimals, with no trailing zeros.
+func threeDigits(n float64) string {
 	if n >= 100 {
 		return strconv.FormatFloat(n, 'f', 0, 64)
 	}
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(n, 'g', 3, 64), 64)
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(n, 'g', 3, 64), 64) // It reads back what was just formatted.
 	return strconv.FormatFloat(math.Round(rounded*100)/100, 'f', -1, 64)
 }
 
-// Short is a number to three digits, such as 1.25M.
+// Short spells a number in three digits and a suffix, such as 1.25M.
 func Short(n float64) string {
 	suffix := ""
-	for _, next := range []string{"k", "M", "B", "T"} {
-		if n >= 999.5 {
-			n, suffix = n/1000, next
+	for _, larger := range []string{"k", "M", "B", "T"} {
+		if n >= roundsToThousand {
+			n /= 1000
+			suffix = larger
 		}
 	}
-	return significant(n) + suffix
+	return threeDigits(n) + suffix
 }
 
-// Millis is a length of time.
+// Millis spells a length of time that is given in milliseconds, such as 85 ms, 1.2 s or 3 min 20 s.
 func Millis(ms float64) string {
-	switch d := time.Duration(ms * float64(time.Millisecond)).Round(time.Second); {
-	case ms < 999.5:
-		return significant(ms) + " ms"
-	case d < time.Minute:
-		return significant(ms/1000) + " s"
-	case d < time.Hour:
-		return fmt.Sprintf("%d min %d s", d/time.Minute, d%time.Minute/time.Second)
+	rounded := time.Duration(ms * float64(time.Millisecond)).Round(time.Second)
+	switch {
+	case ms < roundsToThousand:
+		return threeDigits(ms) + " ms"
+	case rounded < time.Minute:
+		return threeDigits(ms/1000) + " s"
+	case rounded < time.Hour:
+		return fmt.Sprintf("%d min %d s", rounded/time.Minute, rounded%time.Minute/time.Second)
 	default:
-		return fmt.Sprintf("%d h %d min", d/time.Hour, d%time.Hour/time.Minute)
+		return fmt.Sprintf("%d h %d min", rounded/time.Hour, rounded%time.Hour/time.Minute)
 	}
 }
 
-// Percent never rounds to none or all.
+// Percent spells a share out of 100 to one decimal. It never rounds to 0% or 100%, which would hide a rare failure or success.
 func Percent(n float64) string {
 	switch {
 	case n > 0 && n < 0.1:
@@ -57,7 +63,7 @@ func Percent(n float64) string {
 	return strconv.FormatFloat(math.Round(n*10)/10, 'f', -1, 64) + "%"
 }
 
-// Dollars never rounds to nothing.
+// Dollars spells a cost in cents, or to four decimals if it is below ten cents. It never rounds a cost to nothing.
 func Dollars(n float64) string {
 	switch {
 	case n > 0 && n < 0.0001:
