@@ -1,0 +1,226 @@
+package claudehome_test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolspan/toolspan/internal/base/testkit"
+	"github.com/toolspan/toolspan/internal/process/redact"
+	"github.com/toolspan/toolspan/internal/ui/claudehome"
+)
+
+// scratch is a user's home folder, with Claude Code's folder in it, and with only its own bin on the PATH.
+type scratch struct {
+	*claudehome.Home
+	t    *testing.T
+	user string
+}
+
+func newScratch(t *testing.T) *scratch {
+	user := t.TempDir()
+	t.Setenv("HOME", user)
+	t.Setenv("PATH", filepath.Join(user, "bin"))
+	return &scratch{Home: &claudehome.Home{Root: filepath.Join(user, ".claude"), Redactor: redact.Default()}, t: t, user: user}
+}
+
+// write makes a file, named from Claude Code's folder, and returns its path.
+func (s *scratch) write(name, text string) string {
+	path := filepath.Join(s.Root, name)
+	require.NoError(s.t, os.MkdirAll(filepath.Dir(path), 0o700))
+	require.NoError(s.t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
+
+func (s *scratch) writeProgram(name, script string) {
+	require.NoError(s.t, os.Chmod(s.write("../bin/"+name, "#!/bin/sh\n"+script), 0o700))
+}
+
+func (s *scratch) link(name, target string) {
+	path := filepath.Join(s.Root, name)
+	require.NoError(s.t, os.MkdirAll(filepath.Dir(path), 0o700))
+	require.NoError(s.t, os.Symlink(target, path))
+}
+
+func (s *scratch) read(path string) string {
+	text, err := os.ReadFile(path)
+	require.NoError(s.t, err)
+	return string(text)
+}
+
+func TestFilesAreListedByKind(t *testing.T) {
+	home := newScratch(t)
+	assert.Equal(t, &claudehome.Inventory{}, home.List(t.Context()), "there is no folder yet")
+	for _, name := range []string{
+		"projects/p/memory/notes.md", "CLAUDE.md", "agents/team/judge.md", "agents/planner.md", "skills/irrigation/SKILL.md",
+		".credentials.json", "agents/notes.txt", "projects/p/session.md",
+	} {
+		home.write(name, "Words.")
+	}
+	var listed []string
+	for _, group := range home.List(t.Context()).Groups {
+		for _, file := range group.Files {
+			listed = append(listed, group.Name+": "+file.Name)
+		}
+	}
+	assert.Equal(t, []string{"Agents: planner", "Agents: judge", "Rules: CLAUDE", "Skills: irrigation", "Memory: notes"}, listed)
+}
+
+func TestAFileIsDescribedByItsFrontMatterOrItsFirstLine(t *testing.T) {
+	const front = "---\nname: Judge\ndescription: Judges.\nmodel: haiku\n---\nBody.\n"
+	described := claudehome.Entry{Name: "Judge", Description: "Judges.", Model: "haiku"}
+	for _, c := range []struct {
+		name, text string
+		want       claudehome.Entry
+	}{
+		{name: "front matter", text: front, want: described},
+		{name: "from Windows", text: "\uFEFF" + strings.ReplaceAll(front, "\n", "\r\n"), want: described},
+		{name: "a heading", text: "\n## Title\nBody.\n", want: claudehome.Entry{Name: "a", Description: "Title"}},
+		{name: "bad front matter", text: "---\nname: [\n---\nBody.\n", want: claudehome.Entry{Name: "a", Description: "Body."}},
+		{name: "a rule further down", text: "name: b\n---\nBody.\n", want: claudehome.Entry{Name: "a", Description: "name: b"}},
+		{name: "nothing", text: "", want: claudehome.Entry{Name: "a"}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			home := newScratch(t)
+			c.want.Path = "agents/a.md"
+			c.want.Modified = time.Unix(1_700_000_000, 0)
+			require.NoError(t, os.Chtimes(home.write(c.want.Path, c.text), time.Time{}, c.want.Modified))
+			file, err := home.Read(c.want.Path, false)
+			require.NoError(t, err)
+			assert.Equal(t, c.want, file.Entry)
+		})
+	}
+}
+
+func TestOnlyAnAgentBeingEditedIsUnredacted(t *testing.T) {
+	home := newScratch(t)
+	secret := testkit.Token(1)
+	for _, c := range []struct {
+		name             string
+		toEdit, editable bool
+	}{
+		{name: "agents/judge.md", toEdit: true, editable: true},
+		{name: "agents/judge.md"},
+		{name: "CLAUDE.md", toEdit: true},
+	} {
+		home.write(c.name, "Use "+secret)
+		file, err := home.Read(c.name, c.toEdit)
+		require.NoError(t, err)
+		assert.Equal(t, c.editable, strings.Contains(file.Text, secret), "%+v", c)
+		assert.Equal(t, c.editable, file.Version != "", "%+v", c)
+		assert.NotContains(t, file.Description, secret)
+	}
+}
+
+func TestOnlyListedMarkdownIsRead(t *testing.T) {
+	home := newScratch(t)
+	home.link("agents/linked.md", home.write("../dotfiles/agent.md", "Linked."))
+	file, err := home.Read("agents/linked.md", false)
+	require.NoError(t, err)
+	assert.Equal(t, "Linked.", file.Text)
+
+	home.link("agents/key.md", home.write(".credentials.json", "{}"))
+	home.write("private.md", "Private.")
+	home.write(`agents/..\private.md`, "On Windows this name leads out of the folder.")
+	home.write("agents/folder.md/inner.md", "")
+	home.write("agents/large.md", strings.Repeat("a", 1<<20+1))
+	for _, name := range []string{
+		".credentials.json", "agents/key.md", "private.md", "agents/../private.md", `agents/..\private.md`,
+		"agents/folder.md", "agents/large.md", "agents/missing.md",
+	} {
+		_, err := home.Read(name, false)
+		assert.ErrorContains(t, err, "not one of Claude Code's Markdown files", name)
+	}
+}
+
+func TestSavingAnAgentKeepsItsLineEndsAndMode(t *testing.T) {
+	for _, lineEnd := range []string{"\n", "\r\n"} {
+		home := newScratch(t)
+		path := home.write("agents/judge.md", "Old."+lineEnd)
+		require.NoError(t, os.Chmod(path, 0o664))
+		opened, err := home.Read("agents/judge.md", true)
+		require.NoError(t, err)
+
+		require.NoError(t, home.SaveAgent("agents/judge.md", opened.Version, "New.\r\n"))
+		assert.Equal(t, "New."+lineEnd, home.read(path))
+		info, err := os.Stat(path)
+		require.NoError(t, err)
+		assert.Equal(t, os.FileMode(0o664), info.Mode())
+		files, err := os.ReadDir(filepath.Dir(path))
+		require.NoError(t, err)
+		assert.Len(t, files, 1, "a draft was left behind")
+	}
+}
+
+func TestSavingRefusesAllButAnUnchangedAgent(t *testing.T) {
+	home := newScratch(t)
+	agent := home.write("agents/judge.md", "Old.")
+	rules := home.write("CLAUDE.md", "Old.")
+	home.link("agents/link.md", rules)
+	home.link("agents/out", home.Root)
+	opened, err := home.Read("agents/judge.md", true)
+	require.NoError(t, err)
+
+	for _, c := range []struct{ name, problem string }{
+		{name: "CLAUDE.md", problem: "only an agent's file"},
+		{name: "agents/../CLAUDE.md", problem: "only an agent's file"},
+		{name: "agents/link.md", problem: "is a link"},
+		{name: "agents/out/CLAUDE.md", problem: "is a link"},
+		{name: "agents/new.md", problem: "is missing"},
+	} {
+		assert.ErrorContains(t, home.SaveAgent(c.name, opened.Version, "New."), c.problem, c.name)
+	}
+	assert.ErrorContains(t, home.SaveAgent("agents/judge.md", opened.Version, strings.Repeat("a", 1<<20+1)), "at most 1 MiB")
+	home.write("agents/judge.md", "Someone else's.")
+	assert.ErrorContains(t, home.SaveAgent("agents/judge.md", opened.Version, "New."), "has changed")
+	assert.Equal(t, "Someone else's.", home.read(agent))
+	assert.Equal(t, "Old.", home.read(rules))
+}
+
+func TestHooksComeFromBothSettingsFilesRedacted(t *testing.T) {
+	home := newScratch(t)
+	secret := testkit.Token(2)
+	home.write("settings.json", `{"hooks":{"PostToolUse":[{"matcher":"Edit","hooks":[{"command":"echo"},{"prompt":"Check."}]}]}}`)
+	home.write("settings.local.json", `{"hooks":{"Stop":[{"hooks":[{"command":"`+secret+`"}]}]}}`)
+	hooks := home.List(t.Context()).Hooks
+	require.Len(t, hooks, 2)
+	assert.Equal(t, claudehome.Hook{Event: "PostToolUse", Matcher: "Edit", Command: "echo", Problem: "not checked"}, hooks[0])
+	assert.Equal(t, "Stop", hooks[1].Event)
+	assert.NotContains(t, hooks[1].Command+hooks[1].Problem, secret)
+}
+
+func TestAHooksProgramAndScriptAreLookedForAndNotRun(t *testing.T) {
+	home := newScratch(t)
+	ran := filepath.Join(home.user, "ran")
+	home.writeProgram("format", ": > '"+ran+"'")
+	home.writeProgram("python3", ": > '"+ran+"'")
+	home.write("../my hooks/check.py", "")
+	for _, c := range []struct{ command, want string }{
+		{command: "format --all", want: ""},
+		{command: "LEVEL=2 ~/bin/format && echo done", want: ""},
+		{command: `python3 "$HOME/my hooks/check.py"`, want: ""},
+		{command: "python3 -m check", want: ""},
+		{command: `"${HOME}/my hooks/check.py"`, want: "not executable"},
+		{command: "lint --all", want: "not found: lint"},
+		{command: "python3 ~/gone.py", want: "not found: " + filepath.Join(home.user, "gone.py")},
+		{command: "python3 check.py", want: "not checked"},
+		{command: "./check.sh", want: "not checked"},
+		{command: `"$CLAUDE_PROJECT_DIR"/check.sh`, want: "not checked"},
+		{command: "if true; then lint; fi", want: "not checked"},
+		{command: "LEVEL=2", want: "not checked"},
+	} {
+		quoted, err := json.Marshal(c.command)
+		require.NoError(t, err)
+		home.write("settings.json", `{"hooks":{"Stop":[{"hooks":[{"command":`+string(quoted)+`}]}]}}`)
+		hooks := home.List(t.Context()).Hooks
+		require.Len(t, hooks, 1)
+		assert.Equal(t, c.want, hooks[0].Problem, c.command)
+	}
+	assert.NoFileExists(t, ran)
+}
