@@ -4,21 +4,16 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	_ "embed"
-	"errors"
 	"fmt"
 	"html"
 	"os"
 	"path/filepath"
 
-	"github.com/toolspan/toolspan/internal/base/datadir"
 	"github.com/toolspan/toolspan/internal/storage/embedded"
 )
 
-const (
-	dataDir    = "data"
-	configFile = "config.xml"
-	usersFile  = "users.xml"
-)
+// switchedOff defines a function that only throws. It hides the built-in function of the same name.
+const switchedOff = "CREATE FUNCTION %[1]s AS (x) -> throwIf(1, '%[1]s is switched off')\n"
 
 var (
 	//go:embed config.xml
@@ -27,37 +22,51 @@ var (
 	usersTemplate string
 )
 
-// configure writes ClickHouse's config files, and generates the passwords on the first run.
+// configure writes ClickHouse's config files, and returns the passwords that they accept.
+// On the first run those are new, and they are saved with the port once the engine is up.
 func configure(opts Options) (Access, error) {
-	var access Access
-	if err := datadir.LoadJSON(filepath.Join(opts.Dir, accessFile), &access); err != nil {
-		return access, err
+	access, err := loadAccess(opts.Dir)
+	if err != nil {
+		return Access{}, err
 	}
 	if access.WriterPassword == "" {
 		access = Access{WriterPassword: rand.Text(), ReaderPassword: rand.Text(), ViewerPassword: rand.Text()}
 	}
 	dir, err := filepath.Abs(opts.Dir)
 	if err != nil {
-		return access, err
+		return Access{}, err
 	}
-	hashed := func(user string) [sha256.Size]byte { return sha256.Sum256([]byte(access.Password(user))) }
-	files := map[string]string{
-		configFile: fmt.Sprintf(configTemplate, html.EscapeString(filepath.Join(dir, usersFile)), html.EscapeString(BackupDir(dir)), opts.MaxMemory),
-		usersFile:  fmt.Sprintf(usersTemplate, hashed(embedded.Writer), hashed(embedded.Reader), hashed(embedded.Viewer)),
-	}
-	for _, name := range embedded.OutwardFunctions {
-		// A function that is stored in the data folder is found before the built-in one of its name.
-		files[filepath.Join(dataDir, "user_defined", "function_"+name+".sql")] = fmt.Sprintf("CREATE FUNCTION %s AS (x) -> throwIf(1, '%[1]s is switched off')\n", name)
-	}
-	for name, text := range files {
-		path := filepath.Join(opts.Dir, name)
-		// Not rewriting an unchanged file lets the engine start on a full disk.
-		if old, _ := os.ReadFile(path); string(old) == text {
-			continue
-		}
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
-			return access, fmt.Errorf("writing ClickHouse's config: %w", err)
+	for path, text := range configFiles(dir, access, opts.MaxMemory) {
+		if err := writeIfChanged(path, text); err != nil {
+			return Access{}, fmt.Errorf("writing ClickHouse's config: %w", err)
 		}
 	}
 	return access, nil
+}
+
+// configFiles returns the text of each file by its path. dir must be absolute.
+func configFiles(dir string, access Access, maxMemory int64) map[string]string {
+	configPath := filepath.Join(dir, configFile)
+	usersPath := filepath.Join(dir, usersFile)
+	hash := func(login string) [sha256.Size]byte { return sha256.Sum256([]byte(access.Password(login))) }
+	files := map[string]string{
+		configPath: fmt.Sprintf(configTemplate, html.EscapeString(usersPath), html.EscapeString(BackupDir(dir)), maxMemory),
+		usersPath:  fmt.Sprintf(usersTemplate, hash(embedded.Writer), hash(embedded.Reader), hash(embedded.Viewer)),
+	}
+	for _, name := range embedded.OutwardFunctions {
+		path := filepath.Join(dir, dataDir, "user_defined", "function_"+name+".sql")
+		files[path] = fmt.Sprintf(switchedOff, name)
+	}
+	return files
+}
+
+// writeIfChanged leaves alone a file that is already right, so that the engine can start on a full disk.
+func writeIfChanged(path, text string) error {
+	if old, err := os.ReadFile(path); err == nil && string(old) == text {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(path, []byte(text), 0o600)
 }

@@ -1,4 +1,4 @@
 package engine
 
-// confine has no counterpart of Linux's Landlock to use.
+// confine does nothing here, since macOS has nothing like Linux's Landlock.
 func confine(string) error { return nil }

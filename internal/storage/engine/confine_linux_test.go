@@ -15,12 +15,14 @@ import (
 )
 
 func TestNoLoginReadsTheUsersFilesWhereTheKernelCanPreventIt(t *testing.T) {
-	dir, private := t.TempDir(), filepath.Join(t.TempDir(), "private")
+	dir := t.TempDir()
+	private := filepath.Join(t.TempDir(), "private")
 	require.NoError(t, os.WriteFile(private, []byte("words"), 0o600))
 	t.Setenv("PRIVATE", "words")
 	running := storetest.EngineIn(t, dir)
 	asWriter := func(columns, path string) error {
-		return try(t.Context(), running, embedded.Writer, running.Access().WriterPassword, "SELECT "+columns+" FROM file("+literal.String(path)+", 'RawBLOB', 'text String')")
+		query := "SELECT " + columns + " FROM file(" + literal.String(path) + ", 'RawBLOB', 'text String')"
+		return tryAs(t.Context(), running, embedded.Writer, query)
 	}
 	version, _, unsupported := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
 	for _, path := range []string{private, filepath.Join(dir, "access.json"), "/proc/self/root" + private} {

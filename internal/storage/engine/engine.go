@@ -1,24 +1,22 @@
-// Package engine runs ClickHouse with nothing installed. The program starts itself again as a child,
-// which loads the chDB library and serves ClickHouse's native protocol on loopback.
+// Package engine runs ClickHouse with nothing installed.
+// It takes a directory, and gives the loopback address and the logins of a ClickHouse that keeps its data there.
+//
+// The program starts itself again as a child, which loads the chDB library and serves ClickHouse's native protocol.
+// An init function in this package takes that child over, so import it only where an engine is started.
+// The package embedded has all that a client needs.
 package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"sync/atomic"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/gofrs/flock"
 	"go.uber.org/zap"
-
-	"github.com/toolspan/toolspan/internal/base/datadir"
-	"github.com/toolspan/toolspan/internal/storage/embedded"
 )
 
 // Options say where and how an engine runs.
@@ -35,36 +33,35 @@ type Options struct {
 }
 
 // Engine is a running ClickHouse, owned by this process or borrowed from another.
+// It is an embedded.Dialler, and is safe for concurrent use.
 type Engine struct {
 	access atomic.Pointer[Access]
 	stop   func()
 }
 
-// Access is how clients reach an engine. The passwords, and the port while it is free, outlast restarts.
-type Access struct {
-	Port           int    `json:"port"`
-	WriterPassword string `json:"writer_password"`
-	ReaderPassword string `json:"reader_password"`
-	ViewerPassword string `json:"viewer_password"`
-}
+// These are the files in Options.Dir.
+const (
+	// ownerLockFile is held by the process that runs the engine.
+	ownerLockFile = "engine.lock"
+	// sharedLockFile is held too, once the engine is up, by an owner that lets others borrow it.
+	sharedLockFile = "shared.lock"
+	accessFile     = "access.json"
+	configFile     = "config.xml"
+	usersFile      = "users.xml"
+	dataDir        = "data"
+)
 
-// Password returns a login's password.
-func (a Access) Password(user string) string {
-	return map[string]string{embedded.Writer: a.WriterPassword, embedded.Reader: a.ReaderPassword, embedded.Viewer: a.ViewerPassword}[user]
-}
+const (
+	lockPoll = 25 * time.Millisecond
+	// noticeAfter is how long Start waits for its turn before it says so.
+	noticeAfter = 3 * time.Second
+)
 
 // BackupDir returns the only folder that the engine in dir writes backups to, or restores from.
 func BackupDir(dir string) string { return filepath.Join(dir, "backups") }
 
-const (
-	lockFile   = "engine.lock"
-	sharedLock = "shared.lock"
-	accessFile = "access.json"
-	lockPoll   = 25 * time.Millisecond
-)
-
 // Start returns an engine on opts.Dir. Processes take turns to own one, except that a caller which is
-// not Shared borrows the engine of one that is.
+// not Shared borrows the engine of one that is. ctx bounds only the start; the engine runs until Close.
 func Start(ctx context.Context, opts Options) (*Engine, error) {
 	if err := os.MkdirAll(opts.Dir, 0o700); err != nil {
 		return nil, fmt.Errorf("creating the database directory: %w", err)
@@ -72,20 +69,21 @@ func Start(ctx context.Context, opts Options) (*Engine, error) {
 	if err := checkUsable(opts.Dir); err != nil {
 		return nil, err
 	}
-	lock := flock.New(filepath.Join(opts.Dir, lockFile))
-	notice := time.NewTimer(3 * time.Second)
+	ownerLock := flock.New(filepath.Join(opts.Dir, ownerLockFile))
+	notice := time.NewTimer(noticeAfter)
 	defer notice.Stop()
 	for {
-		owned, err := lock.TryLock()
+		owned, err := ownerLock.TryLock()
 		if err != nil {
 			return nil, fmt.Errorf("locking the database directory: %w", err)
 		}
 		if owned {
-			engine, err := own(ctx, opts, lock)
+			engine, err := own(ctx, opts, ownerLock)
 			if err != nil {
-				_ = lock.Unlock()
+				_ = ownerLock.Unlock()
+				return nil, err
 			}
-			return engine, err
+			return engine, nil
 		}
 		if isShared(opts.Dir) {
 			if opts.Shared {
@@ -112,20 +110,20 @@ func (e *Engine) Addr() string { return fmt.Sprintf("127.0.0.1:%d", e.Access().P
 // Password returns the password of one of the engine's logins.
 func (e *Engine) Password(login string) string { return e.Access().Password(login) }
 
-// Close stops an owned engine and waits for it. Call it once.
+// Close stops an owned engine and waits for it. It leaves a borrowed one running. Call it once.
 func (e *Engine) Close() { e.stop() }
 
-// isShared asks a lock rather than a file, because a lock cannot outlive its owner.
+// isShared reports whether the engine in dir may be borrowed. It asks a lock, since a file would outlive an owner that was killed.
 func isShared(dir string) bool {
-	probe := flock.New(filepath.Join(dir, sharedLock))
+	probe := flock.New(filepath.Join(dir, sharedLockFile))
 	free, err := probe.TryRLock()
 	_ = probe.Unlock()
 	return err == nil && !free
 }
 
 func borrow(dir string) (*Engine, error) {
-	var access Access
-	if err := datadir.LoadJSON(filepath.Join(dir, accessFile), &access); err != nil {
+	access, err := loadAccess(dir)
+	if err != nil {
 		return nil, err
 	}
 	engine := &Engine{stop: func() {}}
@@ -133,7 +131,8 @@ func borrow(dir string) (*Engine, error) {
 	return engine, nil
 }
 
-func own(ctx context.Context, opts Options, lock *flock.Flock) (*Engine, error) {
+// own starts an engine and keeps it running. Closing the engine releases ownerLock.
+func own(ctx context.Context, opts Options, ownerLock *flock.Flock) (*Engine, error) {
 	library, err := Library(ctx, opts.Progress)
 	if err != nil {
 		return nil, err
@@ -148,101 +147,24 @@ func own(ctx context.Context, opts Options, lock *flock.Flock) (*Engine, error) 
 	if err != nil {
 		return nil, err
 	}
-	shared := flock.New(filepath.Join(opts.Dir, sharedLock))
+	sharedLock := flock.New(filepath.Join(opts.Dir, sharedLockFile))
 	if opts.Shared {
-		if err := shared.Lock(); err != nil {
+		if err := sharedLock.Lock(); err != nil {
 			running.stop()
 			return nil, fmt.Errorf("locking the database directory: %w", err)
 		}
 	}
-	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	done := make(chan struct{})
+	supervising, stopSupervising := context.WithCancel(context.WithoutCancel(ctx))
+	stopped := make(chan struct{})
 	go func() {
-		defer close(done)
-		engine.supervise(life, opts, library, running)
+		defer close(stopped)
+		engine.supervise(supervising, opts, library, running)
 	}()
 	engine.stop = func() {
-		_ = shared.Unlock()
-		cancel()
-		<-done
-		_ = lock.Unlock()
+		_ = sharedLock.Unlock() // This comes first, so that nobody borrows an engine that is stopping.
+		stopSupervising()
+		<-stopped
+		_ = ownerLock.Unlock()
 	}
 	return engine, nil
 }
-
-// supervise restarts the engine whenever it exits, until ctx ends.
-func (e *Engine) supervise(ctx context.Context, opts Options, library string, running *process) {
-	for {
-		select {
-		case <-ctx.Done():
-			running.stop()
-			return
-		case <-running.exited:
-		}
-		running.stop()
-		opts.Logger.Warn("ClickHouse stopped unexpectedly; restarting it")
-		var err error
-		running, err = backoff.Retry(ctx,
-			func() (*process, error) { return e.launch(ctx, opts.Dir, library) },
-			backoff.WithMaxElapsedTime(0),
-			backoff.WithNotify(func(err error, _ time.Duration) { opts.Logger.Error("ClickHouse did not restart", zap.Error(err)) }))
-		if err != nil {
-			return
-		}
-	}
-}
-
-// ClickHouse's codes for the two failures to start that pass by themselves.
-const (
-	codeDirectoryLocked = 76
-	codePortTaken       = 210
-)
-
-// launch starts one engine process and records its port.
-func (e *Engine) launch(ctx context.Context, dir, library string) (*process, error) {
-	access := e.Access()
-	// The engine of a parent that was killed can hold the directory for some seconds more.
-	deadline := time.Now().Add(20 * time.Second)
-	for {
-		removeEmptyMutations(dir)
-		running, err := startProcess(ctx, dir, library, access.Port)
-		var failed *startError
-		switch {
-		case err == nil:
-			if running.port != e.Access().Port {
-				access.Port = running.port
-				if err := datadir.SaveJSON(filepath.Join(dir, accessFile), access); err != nil {
-					running.stop()
-					return nil, err
-				}
-				e.access.Store(&access)
-			}
-			return running, nil
-		case errors.As(err, &failed) && failed.code == codePortTaken && access.Port != 0:
-			access.Port = 0
-		case errors.As(err, &failed) && failed.code == codeDirectoryLocked && time.Now().Before(deadline):
-		default:
-			return nil, err
-		}
-	}
-}
-
-// removeEmptyMutations clears what a DELETE on a full disk leaves behind, which would stop every later start.
-func removeEmptyMutations(dir string) {
-	root := filepath.Join(dir, dataDir)
-	files, _ := fs.Glob(os.DirFS(root), "store/*/*/mutation_*.txt")
-	for _, name := range files {
-		path := filepath.Join(root, name)
-		if info, err := os.Stat(path); err == nil && info.Size() == 0 {
-			_ = os.Remove(path)
-		}
-	}
-}
-
-// startError is ClickHouse's own reason for not starting.
-type startError struct {
-	code int
-	text string
-}
-
-func (e *startError) Error() string { return "ClickHouse did not start: " + e.text }

@@ -1,39 +1,31 @@
 package engine
 
 import (
-	"archive/tar"
-	"bytes"
 	"context"
-	"crypto/sha512"
-	"encoding/base64"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
-	"path"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"time"
 
 	"github.com/adrg/xdg"
 	"github.com/gofrs/flock"
-	"github.com/klauspost/compress/gzip"
-
-	"github.com/toolspan/toolspan/internal/base/terminal"
 )
 
 // LibraryEnv names a chDB library to use in place of a downloaded one.
 const LibraryEnv = "CHDB_LIB_PATH"
 
 const (
-	libraryVersion = "26.7.3-stable.1"
-	useExternal    = "use a ClickHouse server with --clickhouse clickhouse://USER:PASSWORD@HOST:9000"
+	libraryVersion   = "26.7.3-stable.1"
+	downloadLockPoll = 200 * time.Millisecond
+	// useExternal is the advice with which each failure to get a library ends.
+	useExternal = "use a ClickHouse server with --clickhouse clickhouse://USER:PASSWORD@HOST:9000"
 )
 
-var errNoBuild = fmt.Errorf("there is no embedded ClickHouse for %s/%s: %s, send to a team's toolspan with --forward URL, or run toolspan under Linux or WSL",
-	runtime.GOOS, runtime.GOARCH, useExternal)
+var errNoBuild = fmt.Errorf("there is no embedded ClickHouse for %s/%s: %s, "+
+	"send to a team's toolspan with --forward URL, or run toolspan under Linux or WSL", runtime.GOOS, runtime.GOARCH, useExternal)
 
 var libraryNames = []string{"libchdb.so", "libchdb.dylib"}
 
@@ -44,8 +36,15 @@ type build struct {
 	sha512 string
 }
 
+// spec names the package and its version, as npm takes them.
+func (b build) spec() string { return b.name + "@" + libraryVersion }
+
+// builds has the platforms, as GOOS/GOARCH, for which there is a library.
 var builds = map[string]build{
-	"linux/amd64":  {"@chdb/lib-linux-x64-gnu", "XP97mMqnc5tZpKQywR8N7cLTsHNiTmHr30pC5mzo3jWmukjKn2IBa60c2B/gWUNcuFjOMjWoorQICCqBVj5wpw=="},
+	"linux/amd64": {
+		name:   "@chdb/lib-linux-x64-gnu",
+		sha512: "XP97mMqnc5tZpKQywR8N7cLTsHNiTmHr30pC5mzo3jWmukjKn2IBa60c2B/gWUNcuFjOMjWoorQICCqBVj5wpw==",
+	},
 	"linux/arm64":  {name: "@chdb/lib-linux-arm64-gnu"},
 	"darwin/arm64": {name: "@chdb/lib-darwin-arm64"},
 	"darwin/amd64": {name: "@chdb/lib-darwin-x64"},
@@ -72,15 +71,20 @@ func Library(ctx context.Context, progress io.Writer) (string, error) {
 	if found := findLibrary(filepath.Dir(self), cache); found != "" {
 		return found, nil
 	}
+	return install(ctx, build, cache, progress)
+}
+
+// install downloads the library into the cache, unless another process does so first.
+func install(ctx context.Context, build build, cache string, progress io.Writer) (string, error) {
 	if _, err := exec.LookPath("npm"); err != nil {
 		return "", fmt.Errorf("the embedded ClickHouse is not installed, and npm, which fetches it, was not found. "+
-			"Install npm, or set %s to the library from the package %s@%s, or %s", LibraryEnv, build.name, libraryVersion, useExternal)
+			"Install npm, or set %s to the library from the package %s, or %s", LibraryEnv, build.spec(), useExternal)
 	}
 	if err := os.MkdirAll(cache, 0o700); err != nil {
 		return "", fmt.Errorf("creating the cache for ClickHouse: %w", err)
 	}
 	lock := flock.New(filepath.Join(cache, "download.lock"))
-	if _, err := lock.TryLockContext(ctx, 200*time.Millisecond); err != nil {
+	if _, err := lock.TryLockContext(ctx, downloadLockPoll); err != nil {
 		return "", err
 	}
 	defer lock.Close()
@@ -94,87 +98,15 @@ func Library(ctx context.Context, progress io.Writer) (string, error) {
 	return library, nil
 }
 
+// findLibrary returns the path of the first library in the folders, or "" if they have none.
 func findLibrary(dirs ...string) string {
 	for _, dir := range dirs {
 		for _, name := range libraryNames {
-			if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
-				return filepath.Join(dir, name)
+			path := filepath.Join(dir, name)
+			if _, err := os.Stat(path); err == nil {
+				return path
 			}
 		}
 	}
 	return ""
-}
-
-// download leaves the fetch to npm, which knows the user's registry, proxy and certificates.
-func download(ctx context.Context, build build, cache string, progress io.Writer) (string, error) {
-	scratch := filepath.Join(cache, "partial")
-	_ = os.RemoveAll(scratch) // left by a download that was killed
-	if err := os.Mkdir(scratch, 0o700); err != nil {
-		return "", err
-	}
-	defer os.RemoveAll(scratch)
-
-	fmt.Fprintf(progress, "Fetching ClickHouse (%s@%s, about 180 MB) into %s. This happens once.\n", build.name, libraryVersion, cache)
-	spinner := terminal.Progress(progress, "Downloading", -1)
-	npm := exec.CommandContext(ctx, "npm", "pack", "--loglevel=error", build.name+"@"+libraryVersion)
-	npm.Dir = scratch
-	output, err := npm.CombinedOutput()
-	_ = spinner.Finish()
-	if err != nil {
-		return "", fmt.Errorf("npm pack: %w: %s", err, bytes.TrimSpace(output))
-	}
-	entries, err := os.ReadDir(scratch)
-	if err != nil || len(entries) != 1 {
-		return "", errors.Join(errors.New("npm pack left no archive"), err)
-	}
-	archive, err := os.Open(filepath.Join(scratch, entries[0].Name()))
-	if err != nil {
-		return "", err
-	}
-	defer archive.Close()
-	if err := verify(archive, build.sha512); err != nil {
-		return "", err
-	}
-	name, err := unpack(archive, scratch, progress)
-	if err != nil {
-		return "", err
-	}
-	return filepath.Join(cache, name), os.Rename(filepath.Join(scratch, name), filepath.Join(cache, name))
-}
-
-func verify(archive io.ReadSeeker, want string) error {
-	sum := sha512.New()
-	if _, err := io.Copy(sum, archive); err != nil {
-		return err
-	}
-	if want != "" && base64.StdEncoding.EncodeToString(sum.Sum(nil)) != want {
-		return errors.New("the archive does not have the expected checksum")
-	}
-	_, err := archive.Seek(0, io.SeekStart)
-	return err
-}
-
-// unpack writes the archive's library into dir and returns its name.
-func unpack(archive io.Reader, dir string, progress io.Writer) (string, error) {
-	unzipped, err := gzip.NewReader(archive)
-	if err != nil {
-		return "", err
-	}
-	for files := tar.NewReader(unzipped); ; {
-		header, err := files.Next()
-		if err != nil {
-			return "", fmt.Errorf("looking for the library in the archive: %w", err)
-		}
-		name := path.Base(header.Name)
-		if !slices.Contains(libraryNames, name) {
-			continue
-		}
-		out, err := os.OpenFile(filepath.Join(dir, name), os.O_CREATE|os.O_WRONLY, 0o600)
-		if err != nil {
-			return "", err
-		}
-		bar := terminal.Progress(progress, "Unpacking", header.Size)
-		_, err = io.CopyN(io.MultiWriter(out, bar), files, header.Size)
-		return name, errors.Join(err, bar.Finish(), out.Sync(), out.Close())
-	}
 }

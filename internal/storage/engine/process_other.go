@@ -4,6 +4,7 @@ package engine
 
 import "context"
 
+// process is never started on this system, for which there is no chDB library.
 type process struct {
 	port   int
 	exited chan struct{}

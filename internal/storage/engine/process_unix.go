@@ -21,17 +21,21 @@ import (
 
 const (
 	startTimeout = 5 * time.Minute
-	stopTimeout  = 15 * time.Second
+	// stopTimeout is how long the engine has to shut down before it is killed.
+	stopTimeout = 15 * time.Second
 )
 
 // process is one run of the engine child.
 type process struct {
-	port     int
-	cmd      *exec.Cmd
+	port int
+	cmd  *exec.Cmd
+	// lifeline is the child's standard input. The child stops when it closes, as it does if this process dies.
 	lifeline io.Closer
-	exited   chan struct{}
+	// exited is closed once the child has ended.
+	exited chan struct{}
 }
 
+// errorLine matches the start of an error from ClickHouse, and captures its code.
 var errorLine = regexp.MustCompile(`^Code: (\d+)\.`)
 
 // checkUsable refuses another user's directory: files that root leaves there stop the owner's next start.
@@ -46,26 +50,39 @@ func checkUsable(dir string) error {
 	return nil
 }
 
-// startProcess starts a child and returns once it listens. Port 0 lets the system choose.
-func startProcess(ctx context.Context, dir, library string, port int) (*process, error) {
-	self := "/proc/self/exe" // still valid after an upgrade has replaced the file
-	if runtime.GOOS != "linux" {
-		var err error
-		if self, err = os.Executable(); err != nil {
-			return nil, err
-		}
-	}
-	dir, err := filepath.Abs(dir)
+// childCommand returns the command that runs this program again, as the engine child.
+func childCommand(dir, library string, port int) (*exec.Cmd, error) {
+	self, err := ownProgram()
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.Command(self, dir, strconv.Itoa(port)) //nolint:noctx // the child outlives ctx, which only bounds the start
+	dir, err = filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.Command(self, dir, strconv.Itoa(port)) //nolint:noctx // The child outlives the context of its start.
 	cmd.Args[0] = "toolspan-clickhouse"
 	cmd.Dir = dir
 	// A query can read the engine's environment, and the user's may hold secrets.
 	cmd.Env = []string{childEnv + "=" + library, "TZ=UTC", "LD_LIBRARY_PATH=" + os.Getenv("LD_LIBRARY_PATH")}
 	// In a session of its own, Ctrl-C does not reach it before the collector has drained.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	return cmd, nil
+}
+
+func ownProgram() (string, error) {
+	if runtime.GOOS == "linux" {
+		return "/proc/self/exe", nil // This still works after an upgrade has replaced the file.
+	}
+	return os.Executable()
+}
+
+// startProcess starts a child, and returns once it listens. The port may be anyPort.
+func startProcess(ctx context.Context, dir, library string, port int) (*process, error) {
+	cmd, err := childCommand(dir, library, port)
+	if err != nil {
+		return nil, err
+	}
 	lifeline, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err
@@ -83,7 +100,7 @@ func startProcess(ctx context.Context, dir, library string, port int) (*process,
 	go func() {
 		defer close(p.exited)
 		started <- p.awaitPort(output)
-		_, _ = io.Copy(io.Discard, output) // later messages can quote queries, and so recorded text
+		_, _ = io.Copy(io.Discard, output) // Later messages can quote queries, and so recorded text.
 		_ = cmd.Wait()
 	}()
 	select {
@@ -101,10 +118,11 @@ func startProcess(ctx context.Context, dir, library string, port int) (*process,
 }
 
 // awaitPort reads the child's output up to its port or its first error.
-// A child that fails waits at a prompt, so its exit cannot be the signal.
+// A child that fails waits at a prompt, so the parent cannot wait for it to exit.
 func (p *process) awaitPort(output io.Reader) error {
 	last := "it exited with no message"
-	for lines := bufio.NewScanner(output); lines.Scan(); {
+	lines := bufio.NewScanner(output)
+	for lines.Scan() {
 		line := strings.TrimSpace(lines.Text())
 		if _, port, found := strings.Cut(line, portMarker); found {
 			if number, err := strconv.Atoi(port); err == nil {
@@ -123,6 +141,7 @@ func (p *process) awaitPort(output io.Reader) error {
 	return &startError{text: last}
 }
 
+// stop ends the child and waits for it. It may be called after the child has exited.
 func (p *process) stop() {
 	_ = p.lifeline.Close()
 	select {

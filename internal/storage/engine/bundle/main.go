@@ -1,4 +1,4 @@
-// Command bundle copies the engine's library for this platform into DIR/OS_ARCH, for a release archive.
+// Command bundle takes a folder DIR, and copies the engine's library for this platform into DIR/OS_ARCH for a release archive.
 package main
 
 import (
@@ -36,5 +36,5 @@ func bundle(dir string) error {
 	if err := atomic.WriteFile(copied, library); err != nil {
 		return err
 	}
-	return os.Chmod(copied, 0o644) //nolint:gosec // whoever runs the program must read it
+	return os.Chmod(copied, 0o644) //nolint:gosec // Whoever runs the program must be able to read it.
 }
