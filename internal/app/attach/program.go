@@ -10,14 +10,14 @@ import (
 	"github.com/natefinch/atomic"
 )
 
-// Program is a path to toolspan that will still work tomorrow.
+// Program is a lasting path to toolspan, fit to be written into a config.
 type Program struct {
 	Path string
 	// source is the running program, if Path is to be a copy of it.
 	source string
 }
 
-// FindProgram returns the running program or, if go run built it or it is in a temporary folder, a place in binDir.
+// FindProgram returns the running program or, if that is temporary, a place in binDir to which Install will copy it.
 func FindProgram(binDir string) (Program, error) {
 	self, err := os.Executable()
 	if err != nil {
@@ -27,19 +27,30 @@ func FindProgram(binDir string) (Program, error) {
 	if linked, err := exec.LookPath(filepath.Base(self)); err == nil && filepath.IsAbs(linked) && sameFile(linked, self) {
 		self = linked
 	}
-	// go run builds under go-build in the temporary folder, or in its cache under a name that ends in -d.
-	if !strings.Contains(self, "go-build") && !strings.HasSuffix(filepath.Dir(self), "-d") && !strings.HasPrefix(self, os.TempDir()+string(filepath.Separator)) {
+	if !isTemporary(self) {
 		return Program{Path: self}, nil
 	}
-	path, err := filepath.Abs(filepath.Join(binDir, "toolspan"+filepath.Ext(self)))
-	if sameFile(path, self) {
-		return Program{Path: path}, err
+	lasting, err := filepath.Abs(filepath.Join(binDir, "toolspan"+filepath.Ext(self)))
+	if err != nil {
+		return Program{}, err
 	}
-	return Program{path, self}, err
+	if sameFile(lasting, self) {
+		return Program{Path: lasting}, nil
+	}
+	return Program{Path: lasting, source: self}, nil
+}
+
+func isTemporary(program string) bool {
+	// go run builds in a folder named go-build, or in its cache under a name that ends in -d.
+	fromGoRun := strings.Contains(program, "go-build") || strings.HasSuffix(filepath.Dir(program), "-d")
+	return fromGoRun || strings.HasPrefix(program, os.TempDir()+string(filepath.Separator))
 }
 
 func sameFile(a, b string) bool {
-	first, _ := os.Stat(a)
+	first, err := os.Stat(a)
+	if err != nil {
+		return false
+	}
 	second, err := os.Stat(b)
 	return err == nil && os.SameFile(first, second)
 }
@@ -54,11 +65,12 @@ func (p Program) Install() error {
 		return err
 	}
 	defer source.Close()
-	if err = os.MkdirAll(filepath.Dir(p.Path), 0o700); err == nil {
-		err = atomic.WriteFile(p.Path, source)
+	const failed = "copying toolspan to a lasting place: %w"
+	if err := os.MkdirAll(filepath.Dir(p.Path), 0o700); err != nil {
+		return fmt.Errorf(failed, err)
 	}
-	if err != nil {
-		return fmt.Errorf("copying toolspan to a lasting place: %w", err)
+	if err := atomic.WriteFile(p.Path, source); err != nil {
+		return fmt.Errorf(failed, err)
 	}
-	return os.Chmod(p.Path, 0o700) //nolint:gosec // it is a program
+	return os.Chmod(p.Path, 0o700) //nolint:gosec // A program must be executable.
 }
