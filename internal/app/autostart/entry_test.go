@@ -1,0 +1,50 @@
+package autostart
+
+import (
+	"encoding/xml"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// awkward holds each character that one of the formats gives a meaning to.
+var awkward = []string{"/opt/my tools/toolspan", `a"b\c`, "$HOME`id`100%", "<R&D>"}
+
+func homeOnly(name string) string { return map[string]string{"HOME": "/home/kim"}[name] }
+
+func TestLinuxHasASystemdUnitAndThenADesktopEntry(t *testing.T) {
+	entries := entriesFor("linux", homeOnly, awkward)
+	require.Len(t, entries, 2)
+	unit, desktop := entries[0], entries[1]
+
+	assert.Equal(t, "/home/kim/.config/systemd/user/io.toolspan.forward.service", filepath.ToSlash(unit.path))
+	assert.Contains(t, unit.text, "\n"+`ExecStart="/opt/my tools/toolspan" "a\"b\\c" "$$HOME`+"`id`"+`100%%" "<R&D>"`+"\n")
+
+	assert.Equal(t, "/home/kim/.config/autostart/io.toolspan.forward.desktop", filepath.ToSlash(desktop.path))
+	assert.Contains(t, desktop.text, "\n"+`Exec="/opt/my tools/toolspan" "a\\"b\\\\c" "\\$HOME`+"\\\\`id\\\\`"+`100%%" "<R&D>"`+"\n")
+}
+
+func TestMacOSHasALaunchAgent(t *testing.T) {
+	entries := entriesFor("darwin", homeOnly, awkward)
+	require.Len(t, entries, 1)
+	assert.Equal(t, "/home/kim/Library/LaunchAgents/io.toolspan.forward.plist", filepath.ToSlash(entries[0].path))
+	var plist struct {
+		Label     string   `xml:"dict>string"`
+		Arguments []string `xml:"dict>array>string"`
+	}
+	require.NoError(t, xml.Unmarshal([]byte(entries[0].text), &plist))
+	assert.Equal(t, "io.toolspan.forward", plist.Label)
+	assert.Equal(t, awkward, plist.Arguments)
+}
+
+func TestWindowsHasARegistryValue(t *testing.T) {
+	const key = `HKCU\Software\Microsoft\Windows\CurrentVersion\Run`
+	const line = `conhost.exe --headless "C:\My Tools\toolspan.exe" "--data-dir" "D:\data"`
+	want := entry{
+		register:   [][]string{{"reg", "add", key, "/v", "io.toolspan.forward", "/d", line, "/f"}},
+		unregister: [][]string{{"reg", "delete", key, "/v", "io.toolspan.forward", "/f"}},
+	}
+	assert.Equal(t, []entry{want}, entriesFor("windows", homeOnly, []string{`C:\My Tools\toolspan.exe`, "--data-dir", `D:\data\`}))
+}
