@@ -1,0 +1,146 @@
+package doctor_test
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolspan/toolspan/internal/app/doctor"
+	"github.com/toolspan/toolspan/internal/base/datadir"
+	"github.com/toolspan/toolspan/internal/base/testkit"
+	"github.com/toolspan/toolspan/internal/collector/distribution"
+	"github.com/toolspan/toolspan/internal/deliver/spool"
+)
+
+// machine is a scratch home with a data directory in it.
+type machine struct {
+	t       *testing.T
+	home    string
+	dir     datadir.Dir
+	serving bool
+	plan    distribution.Plan
+}
+
+func newMachine(t *testing.T) *machine {
+	home := t.TempDir()
+	for _, name := range []string{"HOME", "USERPROFILE", "XDG_CONFIG_HOME", "APPDATA", "LOCALAPPDATA", "CLAUDE_CONFIG_DIR"} {
+		t.Setenv(name, home)
+	}
+	return &machine{t: t, home: home, dir: datadir.Dir(filepath.Join(home, "data"))}
+}
+
+func (m *machine) write(name, text string) string {
+	path := filepath.Join(m.home, name)
+	require.NoError(m.t, os.MkdirAll(filepath.Dir(path), 0o700))
+	require.NoError(m.t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
+
+// findings runs the checks, and returns what they say on one topic: a line for each finding, with the home written as ~.
+func (m *machine) findings(topic string) string {
+	var lines []string
+	say := func(level doctor.Level, about, text string) {
+		if about == topic {
+			lines = append(lines, fmt.Sprintf("%s: %s", level, filepath.ToSlash(strings.ReplaceAll(text, m.home, "~"))))
+		}
+	}
+	doctor.Doctor{Dir: m.dir, Serving: m.serving, Say: say}.Machine(m.t.Context(), &m.plan)
+	return strings.Join(lines, "\n")
+}
+
+func TestTheDataDirectoryMustBeWritable(t *testing.T) {
+	machine := newMachine(t)
+	assert.Regexp(t, `~/data(, with| has only) [\d.]+ \w+ free`, machine.findings("data"))
+	machine.dir = datadir.Dir(machine.write("file", ""))
+	assert.Regexp(t, "^FAIL: cannot write to the data directory", machine.findings("data"))
+}
+
+func TestAPortShouldAnswerWhileServeRunsAndBeFreeOtherwise(t *testing.T) {
+	machine := newMachine(t)
+	address := fmt.Sprint("127.0.0.1:", testkit.FreePort())
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", address)
+	require.NoError(t, err)
+	machine.plan.Listeners = []distribution.Listener{{What: "Page", Flag: "--page", Address: address}}
+	assert.Regexp(t, "^note: not running", machine.findings("serve"))
+	assert.Regexp(t, "^FAIL: .*--page", machine.findings("ports"))
+	machine.serving = true
+	assert.Equal(t, "ok: running", machine.findings("serve"))
+	assert.Equal(t, "ok: "+address, machine.findings("Page"))
+
+	require.NoError(t, listener.Close())
+	assert.Equal(t, "FAIL: "+address+" does not answer; look at serve's output", machine.findings("Page"))
+	machine.serving = false
+	assert.Equal(t, "ok: free", machine.findings("ports"))
+}
+
+func TestABacklogIsAFailureOnlyIfItIsOldWhileServeRuns(t *testing.T) {
+	machine := newMachine(t)
+	machine.serving = true
+	assert.Empty(t, machine.findings("backlog"))
+
+	outbox := filepath.Join(machine.dir.Outbox(), "team")
+	writer := spool.NewWriter(outbox, 1<<20)
+	require.NoError(t, writer.Append([]byte("a record")))
+	writer.Close()
+	const waits = `^note: \d+ B in ~/data/outbox waits to be delivered$`
+	assert.Regexp(t, waits, machine.findings("backlog"))
+
+	files, err := os.ReadDir(outbox)
+	require.NoError(t, err)
+	for _, file := range files {
+		require.NoError(t, os.Chtimes(filepath.Join(outbox, file.Name()), time.Time{}, time.Now().Add(-time.Hour)))
+	}
+	assert.Regexp(t, `^FAIL: \d+ B in ~/data/outbox has waited for 1h`, machine.findings("backlog"))
+	machine.serving = false
+	assert.Regexp(t, waits, machine.findings("backlog"))
+}
+
+func TestDataThatWasSetAsideIsAFailure(t *testing.T) {
+	machine := newMachine(t)
+	assert.Empty(t, machine.findings("set aside"))
+	machine.write("data/spool/traces/"+spool.RejectedDir+"/1.seg", "")
+	assert.Regexp(t, "^FAIL: ~/data/spool/traces/rejected holds data", machine.findings("set aside"))
+}
+
+func TestASourceIsFoundMissingOrUnreadable(t *testing.T) {
+	machine := newMachine(t)
+	missing := filepath.Join(machine.home, "missing")
+	file := machine.write("cast.db", "")
+	machine.plan.Sources = []distribution.Source{
+		{What: "found", Paths: []string{missing, file}},
+		{What: "missing", Paths: []string{missing}},
+		{What: "unreadable", Paths: []string{file, filepath.Join(file, "below")}},
+	}
+	assert.Equal(t, "ok: ~/cast.db", machine.findings("found"))
+	assert.Equal(t, "note: nothing in ~/missing", machine.findings("missing"))
+	assert.Regexp(t, "^FAIL: .*; fix its permissions$", machine.findings("unreadable"))
+}
+
+func TestAClientsServersShouldBeAttached(t *testing.T) {
+	self, err := os.Executable()
+	require.NoError(t, err)
+	through := func(program string) string {
+		return `{"command":` + strconv.Quote(program) + `,"args":["wrap","--data-dir","/data","--","npx"]}`
+	}
+	for _, c := range []struct{ name, servers, want string }{
+		{name: "none", servers: "", want: "^$"},
+		{name: "all attached", servers: `"a":` + through(self) + `,"b":` + through(self), want: "^ok: 2 servers attached$"},
+		{name: "one is not", servers: `"a":` + through(self) + `,"b":{"command":"npx"}`, want: "^note: not attached: b; "},
+		{name: "toolspan is gone", servers: `"a":` + through("/gone/toolspan"), want: "^FAIL: a cannot start, since /gone/toolspan is gone"},
+		{name: "a broken file", servers: `"a":`, want: "^FAIL: ~/.cursor/mcp.json is not valid JSON"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			machine := newMachine(t)
+			machine.write(".cursor/mcp.json", `{"mcpServers":{`+c.servers+`}}`)
+			assert.Regexp(t, c.want, machine.findings("cursor"))
+		})
+	}
+}
