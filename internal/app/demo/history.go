@@ -5,8 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"os"
-	"strings"
+	"net/http"
 	"time"
 
 	"go.opentelemetry.io/collector/config/configtls"
@@ -18,76 +17,103 @@ import (
 	"github.com/toolspan/toolspan/internal/model/pairing"
 	"github.com/toolspan/toolspan/internal/source/emit"
 	"github.com/toolspan/toolspan/internal/source/recorder"
-	"github.com/toolspan/toolspan/sdk/activity"
 )
 
-// sendHistory gives the charts a made-up week, with a slow afternoon and one user who hit a rate limit.
-//
-//nolint:gosec // sample figures need no secrecy
+// pastCall is a made-up call, and the server that answered it.
+type pastCall struct {
+	*pairing.Call
+	server string
+}
+
+// sendHistory gives the charts a made-up week, with some slow hours and one user who hit a rate limit.
 func (s Stage) sendHistory(ctx context.Context) error {
-	batch := emit.NewBatch(emit.Source{Observer: pairing.Observer{SeenBy: mcpspan.ByOTLP, Position: mcpspan.AtServer}})
-	add := func(at time.Time, t tool, caller [2]string, slowdown time.Duration) *pairing.Call {
-		took, fails := t.draw()
-		call := &pairing.Call{
-			Peers:     pairing.Peers{Client: caller[1], ClientVersion: "2.0.3", Session: fmt.Sprintf("%x", contentid.Span(caller[0]+at.Format(time.DateOnly)))},
-			Initiator: pairing.Client, Method: mcpspan.ToolsCall, Tool: t.name, Start: at, End: at.Add(took * slowdown), Outcome: mcpspan.OK,
-			Arguments: fmt.Sprintf(`{"query":%q,"page":%d}`, t.question, rand.IntN(60)), Result: t.answer, Extra: []attribute.KeyValue{attribute.String(mcpspan.User, caller[0])},
-		}
-		if call.TraceID, call.SpanID = recorder.NewIDs(); fails {
-			call.Outcome, call.ErrorMessage, call.Result = mcpspan.ToolError, t.trouble, ""
-		}
-		if t.server != "files" {
-			call.Extra = append(call.Extra, attribute.String(mcpspan.Transport, mcpspan.TCP))
-		}
-		return call
-	}
-	now := time.Now()
-	for hoursAgo := range 7 * 24 {
-		start, slowdown := now.Add(-time.Duration(hoursAgo+1)*time.Hour), time.Duration(1)
-		if hoursAgo >= 50 && hoursAgo < 55 {
-			slowdown = 3
-		}
-		for range int(45 + 35*math.Cos(float64(start.Hour()-13)*math.Pi/12)*(0.6+0.4*rand.Float64())) {
-			t := pick("")
-			batch.AddCall(t.server, add(start.Add(rand.N(time.Hour)), t, callers[min(rand.IntN(len(callers)), rand.IntN(len(callers)+1))], slowdown))
-		}
-	}
-	for i := range 260 {
-		call := add(now.Truncate(time.Hour).Add(-5*time.Hour+time.Duration(i)*5*time.Second), tools[0], [2]string{"nightly-sync", "cursor"}, 1)
-		if i > 200 {
-			call.Outcome, call.ErrorMessage, call.Result = mcpspan.Error, "Too Many Requests", ""
-			call.Extra = append(call.Extra, attribute.Int(mcpspan.HTTPStatus, 429))
-		}
-		batch.AddCall(tools[0].server, call)
-	}
 	sender, err := otlpclient.NewSender(ctx, "http://"+s.OTLPHTTP, configtls.ClientConfig{}, func() string { return "" })
 	if err != nil {
 		return err
+	}
+	now := time.Now()
+	batch := emit.NewBatch(emit.Source{Observer: pairing.Observer{SeenBy: mcpspan.ByOTLP, Position: mcpspan.AtServer}})
+	for _, past := range append(weekOfCalls(now), rateLimitedBurst(now)...) {
+		batch.AddCall(past.server, past.Call)
 	}
 	traces, logs := batch.Take()
 	return sender.Sink().Consume(ctx, traces, logs)
 }
 
-func (s Stage) publish(ctx context.Context) error {
-	if err := os.Setenv(activity.URLEnv, "http://"+s.Activity); err != nil {
-		return err
+//nolint:gosec // Sample figures need no secrecy.
+func weekOfCalls(now time.Time) []pastCall {
+	const (
+		hours = 7 * 24
+		// Calls take longer by this factor, from slowFrom hours ago back to slowUntil.
+		slowdown, slowFrom, slowUntil = 3, 50, 55
+	)
+	var calls []pastCall
+	for hoursAgo := range hours {
+		start := now.Add(-time.Duration(hoursAgo+1) * time.Hour)
+		for range callsInHour(start.Hour()) {
+			// The lesser of two draws makes the first callers the busiest.
+			by := callers[min(rand.IntN(len(callers)), rand.IntN(len(callers)+1))]
+			past := makeUpCall(start.Add(rand.N(time.Hour)), pickTool(anyServer), by)
+			if hoursAgo >= slowFrom && hoursAgo < slowUntil {
+				past.End = past.Start.Add(slowdown * past.End.Sub(past.Start))
+			}
+			calls = append(calls, past)
+		}
 	}
-	var bars strings.Builder
-	for i, height := range []int{38, 62, 54, 88, 71} {
-		fmt.Fprintf(&bars, `<rect x="%d" y="%d" width="40" height="%d" fill="#5582e8"/>`, 20+56*i, 100-height, height)
+	return calls
+}
+
+// callsInHour follows a daily wave with some noise, which is highest just after noon.
+func callsInHour(hourOfDay int) int {
+	const mean, swing, busiestHour = 45, 35, 13
+	wave := math.Cos(float64(hourOfDay-busiestHour) * 2 * math.Pi / 24)
+	noise := 0.6 + 0.4*rand.Float64() //nolint:gosec // Sample figures need no secrecy.
+	return int(mean + swing*wave*noise)
+}
+
+// rateLimitedBurst returns the calls of a job that searched until it was refused, some hours ago.
+func rateLimitedBurst(now time.Time) []pastCall {
+	const total, lastAccepted, interval = 260, 200, 5 * time.Second
+	job := caller{user: "nightly-sync", client: "cursor"}
+	start := now.Truncate(time.Hour).Add(-5 * time.Hour)
+	var calls []pastCall
+	for i := range total {
+		past := makeUpCall(start.Add(time.Duration(i)*interval), searchTool, job)
+		if i > lastAccepted {
+			past.Outcome = mcpspan.Error
+			past.ErrorMessage = http.StatusText(http.StatusTooManyRequests)
+			past.Result = ""
+			past.Extra = append(past.Extra, attribute.Int(mcpspan.HTTPStatus, http.StatusTooManyRequests))
+		}
+		calls = append(calls, past)
 	}
-	events := activity.New("notebook")
-	defer events.Close(ctx)
-	events.Publish("tool_search", activity.Fields{"session_id": "harvest", "query": "yield per orchard", "matched_tools": []string{"run_query"}})
-	events.Publish("code_failed", activity.Fields{
-		"session_id": "harvest", "description": "Load the yields", "code": "yields = read_csv('yeilds.csv')", "success": false, "duration_ms": 48,
-		"error": "Traceback (most recent call last):\n  File \"<cell>\", line 1\nFileNotFoundError: yeilds.csv",
-	})
-	events.Publish("code_executed", activity.Fields{
-		"session_id": "harvest", "description": "Plot the yield of each orchard", "code": "yields = read_csv('yields.csv')\nyields.plot.bar()", "stdout": "5 orchards", "success": true, "duration_ms": 412,
-		"tool_calls": []any{map[string]any{"tool_name": "run_query", "args": map[string]any{"table": "yields"}, "result": "5 rows", "success": true, "duration_ms": 130}},
-		"displays":   []any{map[string]any{"mime_type": "image/svg+xml", "data": `<svg xmlns="http://www.w3.org/2000/svg" width="304" height="110">` + bars.String() + "</svg>"}},
-		"artifacts":  []any{map[string]any{"name": "yields.csv", "size_bytes": 2048, "mime_type": "text/csv", "download_url": "https://example.com/yields.csv"}},
-	})
-	return nil
+	return calls
+}
+
+func makeUpCall(start time.Time, t tool, by caller) pastCall {
+	took, fails := t.draw()
+	// Each caller has one session a day.
+	session := fmt.Sprintf("%x", contentid.Span(by.user+start.Format(time.DateOnly)))
+	call := &pairing.Call{
+		Peers:     pairing.Peers{Client: by.client, ClientVersion: "2.0.3", Session: session},
+		Initiator: pairing.Client,
+		Method:    mcpspan.ToolsCall,
+		Tool:      t.name,
+		Start:     start,
+		End:       start.Add(took),
+		Outcome:   mcpspan.OK,
+		Arguments: fmt.Sprintf(`{"query":%q,"page":%d}`, t.query, rand.IntN(60)), //nolint:gosec // Sample figures need no secrecy.
+		Result:    t.answer,
+		Extra:     []attribute.KeyValue{attribute.String(mcpspan.User, by.user)},
+	}
+	call.TraceID, call.SpanID = recorder.NewIDs()
+	if fails {
+		call.Outcome = mcpspan.ToolError
+		call.ErrorMessage = t.failure
+		call.Result = ""
+	}
+	if t.server != filesServer {
+		call.Extra = append(call.Extra, attribute.String(mcpspan.Transport, mcpspan.TCP))
+	}
+	return pastCall{Call: call, server: t.server}
 }

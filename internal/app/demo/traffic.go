@@ -2,7 +2,6 @@ package demo
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -18,7 +17,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/toolspan/toolspan/internal/base/clock"
-	"github.com/toolspan/toolspan/internal/base/datadir"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/process/redact"
 	"github.com/toolspan/toolspan/internal/source/proxy"
@@ -26,64 +24,110 @@ import (
 	"github.com/toolspan/toolspan/sdk/gosdk"
 )
 
-// ServerCommand is the hidden command that runs ServeStdio.
-const ServerCommand = "demo-server"
+// These are the mean pauses between the calls of one client.
+const (
+	stdioPause = 3 * time.Second
+	httpPause  = 8 * time.Second
+)
 
-// Stage is the running toolspan that the demo plays to.
-type Stage struct {
-	Program            string
-	DataDir            datadir.Dir
-	OTLPHTTP, Activity string
-}
+// httpServers are the sample servers that are reached through the proxy.
+var httpServers = []string{ticketsServer, warehouseServer}
 
-// callers are teams, and the clients that they use.
-var callers = [][2]string{{"sales", "claude-ai"}, {"support", "claude-ai"}, {"finance", "cursor"}, {"platform", "claude-code"}, {"research", "vscode"}}
-
-// Play sends the sample history, and then makes calls until ctx ends.
-func (s Stage) Play(ctx context.Context) error {
-	group, playing := errgroup.WithContext(ctx)
-	group.Go(func() error { return errors.Join(s.sendHistory(playing), s.publish(playing)) })
-	group.Go(func() error { return s.playHTTP(playing, group) })
-	group.Go(func() error {
-		_ = s.wrapped(playing, "calendar").Run() // it is meant to fail
-		session, err := connect(playing, "claude-ai", &mcp.CommandTransport{Command: s.wrapped(playing, "files")})
-		if err == nil {
-			keepCalling(playing, session, "files", 3*time.Second)
-		}
-		return err
-	})
-	if err := group.Wait(); ctx.Err() == nil {
+// playStdio starts two servers through wrap: one that fails, and one that it calls until ctx ends.
+func (s Stage) playStdio(ctx context.Context) error {
+	_ = s.wrapped(ctx, brokenServer).Run() // It is meant to fail.
+	session, err := connect(ctx, "claude-ai", &mcp.CommandTransport{Command: s.wrapped(ctx, filesServer)})
+	if err != nil {
 		return err
 	}
+	keepCalling(ctx, session, filesServer, stdioPause)
 	return nil
 }
 
 func (s Stage) wrapped(ctx context.Context, server string) *exec.Cmd {
-	return exec.CommandContext(ctx, s.Program, "wrap", "--data-dir", string(s.DataDir), "--name", server, "--", s.Program, ServerCommand, server)
+	wrap := []string{"wrap", "--data-dir", string(s.DataDir), "--name", server}
+	return exec.CommandContext(ctx, s.Program, append(wrap, "--", s.Program, ServerCommand, server)...)
 }
 
-func connect(ctx context.Context, client string, over mcp.Transport) (*mcp.ClientSession, error) {
-	session, err := mcp.NewClient(&mcp.Implementation{Name: client, Version: "2.1.0"}, nil).Connect(ctx, over, &mcp.ClientSessionOptions{ProtocolVersion: "2025-11-25"})
-	if err == nil {
-		_, err = session.ListTools(ctx, nil)
+// playHTTP starts instrumented servers behind the proxy, and a client for each caller. They all run until ctx ends.
+func (s Stage) playHTTP(ctx context.Context, group *errgroup.Group) error {
+	servers, upstream, err := s.startServers(ctx, group)
+	if err != nil {
+		return err
 	}
-	return session, err
-}
-
-func call(ctx context.Context, session *mcp.ClientSession, name, question string) {
-	_, _ = session.CallTool(ctx, &mcp.CallToolParams{Name: name, Arguments: query{question}}) // failures are part of the show
-}
-
-func keepCalling(ctx context.Context, session *mcp.ClientSession, server string, every time.Duration) {
-	defer session.Close()
-	for ctx.Err() == nil {
-		t := pick(server)
-		call(ctx, session, t.name, t.question)
-		clock.Pause(ctx, rand.N(2*every)) //nolint:gosec // a pause
+	front, err := s.startProxy(ctx, group, upstream)
+	if err != nil {
+		return err
 	}
+	for i, caller := range callers {
+		server := httpServers[i%len(httpServers)]
+		endpoint := fmt.Sprintf("%s/%s?user_id=%s", front, server, caller.user)
+		session, err := connect(ctx, caller.client, &mcp.StreamableClientTransport{Endpoint: endpoint})
+		if err != nil {
+			return err
+		}
+		switch caller.user {
+		case "support": // They use the warehouse, and show a call that is still running and one that has failed.
+			go call(ctx, session, runQueryTool, slowQuery)
+			go call(ctx, session, runQueryTool, badQuery)
+		case "research": // They use the tickets, and show a repeated call and then drift.
+			for range 3 {
+				call(ctx, session, searchTool, searchTool.query)
+			}
+			changeDefinitions(servers[ticketsServer])
+			_, _ = session.ListTools(ctx, nil) // Drift is seen only when a client lists the tools again.
+		}
+		go keepCalling(ctx, session, server, httpPause)
+	}
+	return nil
 }
 
-func listen(ctx context.Context, group *errgroup.Group, serve func(net.Listener) error) (string, error) {
+// startServers serves each of httpServers under its name. It returns them by name, and their common URL.
+func (s Stage) startServers(ctx context.Context, group *errgroup.Group) (map[string]*mcp.Server, string, error) {
+	exporter, err := otlptracehttp.New(ctx, otlptracehttp.WithEndpointURL("http://"+s.OTLPHTTP+"/v1/traces"))
+	if err != nil {
+		return nil, "", err
+	}
+	provider := trace.NewTracerProvider(
+		trace.WithBatcher(exporter, trace.WithBatchTimeout(200*time.Millisecond)),
+		trace.WithResource(resource.NewSchemaless(attribute.String(mcpspan.Service, "demo-servers"))),
+	)
+	servers := map[string]*mcp.Server{}
+	mux := http.NewServeMux()
+	for _, name := range httpServers {
+		server := newServer(name)
+		gosdk.Instrument(server, sdk.WithTracerProvider(provider))
+		mux.Handle("/"+name, mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
+		servers[name] = server
+	}
+	httpServer := &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
+	url, err := serveOnLoopback(ctx, group, httpServer.Serve)
+	if err != nil {
+		return nil, "", err
+	}
+	return servers, url, nil
+}
+
+// startProxy puts the recording proxy in front of the servers at upstream, and returns its URL.
+func (s Stage) startProxy(ctx context.Context, group *errgroup.Group, upstream string) (string, error) {
+	var upstreams []string
+	for _, name := range httpServers {
+		upstreams = append(upstreams, name+"="+upstream+"/"+name)
+	}
+	routes, err := proxy.ParseRoutes(upstreams, "")
+	if err != nil {
+		return "", err
+	}
+	user, err := proxy.ParseUserSource("query:user_id")
+	if err != nil {
+		return "", err
+	}
+	recording := proxy.New(proxy.Options{Routes: routes, User: user, Redactor: redact.Default(), SpoolDir: s.DataDir.Inbox()})
+	return serveOnLoopback(ctx, group, func(listener net.Listener) error { return recording.Serve(ctx, listener) })
+}
+
+// serveOnLoopback runs serve in the group, on a free port, until ctx ends. It returns the port's URL.
+func serveOnLoopback(ctx context.Context, group *errgroup.Group, serve func(net.Listener) error) (string, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", err
@@ -93,47 +137,31 @@ func listen(ctx context.Context, group *errgroup.Group, serve func(net.Listener)
 	return "http://" + listener.Addr().String(), nil
 }
 
-// playHTTP runs two instrumented servers behind the proxy.
-func (s Stage) playHTTP(ctx context.Context, group *errgroup.Group) error {
-	exporter, err := otlptracehttp.New(ctx, otlptracehttp.WithEndpointURL("http://"+s.OTLPHTTP+"/v1/traces"))
+// connect starts a session and lists the tools, as a real client does.
+func connect(ctx context.Context, clientName string, transport mcp.Transport) (*mcp.ClientSession, error) {
+	client := mcp.NewClient(&mcp.Implementation{Name: clientName, Version: "2.1.0"}, nil)
+	session, err := client.Connect(ctx, transport, &mcp.ClientSessionOptions{ProtocolVersion: "2025-11-25"})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	provider := trace.NewTracerProvider(trace.WithBatcher(exporter, trace.WithBatchTimeout(200*time.Millisecond)), trace.WithResource(resource.NewSchemaless(attribute.String(mcpspan.Service, "demo-servers"))))
-	servers, mux := map[string]*mcp.Server{"tickets": newServer("tickets"), "warehouse": newServer("warehouse")}, http.NewServeMux()
-	for name, server := range servers {
-		gosdk.Instrument(server, sdk.WithTracerProvider(provider))
-		mux.Handle("/"+name, mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
+	if _, err := session.ListTools(ctx, nil); err != nil {
+		_ = session.Close()
+		return nil, err
 	}
-	upstream, err := listen(ctx, group, (&http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}).Serve)
-	if err != nil {
-		return err
+	return session, nil
+}
+
+// call ignores how the call ends, since failures are part of what the demo shows.
+func call(ctx context.Context, session *mcp.ClientSession, t tool, query string) {
+	_, _ = session.CallTool(ctx, &mcp.CallToolParams{Name: t.name, Arguments: arguments{Query: query}})
+}
+
+// keepCalling calls a server's tools until ctx ends, and then closes the session.
+func keepCalling(ctx context.Context, session *mcp.ClientSession, server string, meanPause time.Duration) {
+	defer session.Close()
+	for ctx.Err() == nil {
+		picked := pickTool(server)
+		call(ctx, session, picked, picked.query)
+		clock.Pause(ctx, rand.N(2*meanPause)) //nolint:gosec // A pause needs no secrecy.
 	}
-	routes, _ := proxy.ParseRoutes([]string{"tickets=" + upstream + "/tickets", "warehouse=" + upstream + "/warehouse"}, "")
-	user, _ := proxy.ParseUserSource("query:user_id")
-	p := proxy.New(proxy.Options{Routes: routes, User: user, Redactor: redact.Default(), SpoolDir: s.DataDir.Inbox()})
-	front, err := listen(ctx, group, func(listener net.Listener) error { return p.Serve(ctx, listener) })
-	if err != nil {
-		return err
-	}
-	for i, caller := range callers {
-		server := []string{"tickets", "warehouse"}[i%2]
-		session, err := connect(ctx, caller[1], &mcp.StreamableClientTransport{Endpoint: fmt.Sprintf("%s/%s?user_id=%s", front, server, caller[0])})
-		if err != nil {
-			return err
-		}
-		switch i {
-		case 1:
-			go call(ctx, session, "run_query", slowQuery)
-			go call(ctx, session, "run_query", badQuery)
-		case len(callers) - 1:
-			for range 3 {
-				call(ctx, session, "search", "printer offline")
-			}
-			poison(servers["tickets"])
-			_, _ = session.ListTools(ctx, nil)
-		}
-		go keepCalling(ctx, session, server, 8*time.Second)
-	}
-	return nil
 }
