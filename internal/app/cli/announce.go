@@ -2,54 +2,67 @@ package cli
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
-
-	"github.com/spf13/cobra"
 
 	"github.com/toolspan/toolspan/internal/collector/distribution"
 	"github.com/toolspan/toolspan/internal/ui/signin"
 )
 
-func announce(cmd *cobra.Command, plan *distribution.Plan, shared bool) {
+// announcement says where serve listens, what it reads, where the data goes, and how to open the page.
+func announcement(plan *distribution.Plan, shared bool) string {
 	var text strings.Builder
 	line := func(label, value string) {
 		if value != "" {
 			fmt.Fprintf(&text, "  %-10s %s\n", label, value)
 		}
 	}
-	for _, l := range plan.Listeners {
-		if l.Flag != "--page" {
-			line(l.What, l.Address)
+	for _, listener := range plan.Listeners {
+		if listener.Flag != "--page" { // The page comes last, as a link.
+			line(listener.What, listener.Address)
 		}
 	}
 	for _, source := range plan.Sources {
-		found := slices.DeleteFunc(slices.Clone(source.Paths), func(path string) bool {
-			_, err := os.Stat(path)
-			return err != nil
-		})
-		if len(found) > 0 {
-			line("Reads", source.What+" in "+strings.Join(found, ", "))
-		} else if len(source.Paths) > 0 {
-			line("Reads", source.What+", once there is any")
-		}
+		line("Reads", describeSource(source))
 	}
 	line("Stores in", plan.EngineDir)
 	line("Stores in", plan.External)
 	line("Sends", plan.Forward)
-	if plan.Forward == "" && plan.Redaction.Content {
-		line("Content", "kept, redacted and capped (--no-content keeps none; --exclude skips files)")
-	} else if plan.Forward == "" {
-		line("Content", "not kept")
+	line("Content", describeContent(plan))
+	line("Page", pageLink(plan, shared))
+	return text.String()
+}
+
+func describeSource(source distribution.Source) string {
+	if len(source.Paths) == 0 {
+		return ""
 	}
-	if plan.Page != "" {
-		link := plan.Page + " (sign in, or add /?token= and the token in " + plan.TokenFile + ")"
-		// A shared server's output goes to logs that others read.
-		if token, err := signin.LoadToken(plan.TokenFile); err == nil && !shared {
-			link = plan.Page + "/?token=" + token
-		}
-		line("Page", link)
+	found := slices.DeleteFunc(slices.Clone(source.Paths), func(path string) bool { return !exists(path) })
+	if len(found) == 0 {
+		return source.What + ", once there is any"
 	}
-	say(cmd, "%s\ntoolspan is ready. Press Ctrl-C to stop it.", text.String())
+	return source.What + " in " + strings.Join(found, ", ")
+}
+
+func describeContent(plan *distribution.Plan) string {
+	switch {
+	case plan.Forward != "":
+		return "" // Nothing is kept, and the line on what is sent covers content.
+	case plan.Redaction.Content:
+		return "kept, redacted and capped (--no-content keeps none; --exclude skips files)"
+	default:
+		return "not kept"
+	}
+}
+
+func pageLink(plan *distribution.Plan, shared bool) string {
+	if plan.Page == "" {
+		return ""
+	}
+	token, err := signin.LoadToken(plan.TokenFile)
+	// A shared server's output goes to logs that others read, so it must not hold the token.
+	if err != nil || shared {
+		return plan.Page + " (sign in, or add /?token= and the token in " + plan.TokenFile + ")"
+	}
+	return plan.Page + "/?token=" + token
 }

@@ -5,10 +5,10 @@ import (
 	"compress/flate"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"time"
 
 	"github.com/natefinch/atomic"
@@ -17,35 +17,45 @@ import (
 	"github.com/toolspan/toolspan/internal/storage/engine"
 )
 
-// withBackupFile gives a command a path in the one folder that the engine may use for backups.
-func (a *app) withBackupFile(run func(ctx context.Context, db *database, staged, file string) error) func(*cobra.Command, []string) error {
+// withBackupFile adapts a command that moves a backup between the user's file and the engine.
+// The engine may use only one folder for backups, so the command is given a path there to stage it in, which is removed afterwards.
+func (a *app) withBackupFile(run func(ctx context.Context, db *database, staged, file string) error) runFunc {
 	return a.withDatabase(func(ctx context.Context, _ *cobra.Command, db *database, args []string) error {
 		if db.engine == nil {
 			return errors.New("an external ClickHouse is backed up with its own BACKUP and RESTORE statements")
 		}
 		dir, err := filepath.Abs(engine.BackupDir(db.engineDir))
-		if err == nil {
-			err = os.MkdirAll(dir, 0o700)
-		}
 		if err != nil {
 			return err
 		}
-		staged := filepath.Join(dir, fmt.Sprint(time.Now().UnixNano()))
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return err
+		}
+		staged := filepath.Join(dir, strconv.FormatInt(time.Now().UnixNano(), 10))
 		defer os.RemoveAll(staged)
 		return run(ctx, db, staged, args[0])
 	})
 }
 
+// zipFolder writes a folder to a zip file, which appears only once it is whole.
 func zipFolder(dir, file string) error {
-	from, to := io.Pipe()
-	defer from.Close()
+	reader, writer := io.Pipe()
+	defer reader.Close()
 	go func() {
-		archive := zip.NewWriter(to)
-		// The tables are compressed already.
-		archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.NoCompression) })
-		to.CloseWithError(errors.Join(archive.AddFS(os.DirFS(dir)), archive.Close()))
+		err := writeZip(writer, dir)
+		writer.CloseWithError(err)
 	}()
-	return atomic.WriteFile(file, from)
+	return atomic.WriteFile(file, reader)
+}
+
+func writeZip(out io.Writer, dir string) error {
+	archive := zip.NewWriter(out)
+	// The tables are compressed already.
+	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.NoCompression) })
+	if err := archive.AddFS(os.DirFS(dir)); err != nil {
+		return err
+	}
+	return archive.Close()
 }
 
 func unzip(file, dir string) error {

@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/spf13/cobra"
 
 	"github.com/toolspan/toolspan/internal/collector/distribution"
@@ -20,25 +17,24 @@ import (
 	"github.com/toolspan/toolspan/internal/storage/ingest"
 )
 
-const lockPatience = 500 * time.Millisecond
-
 // database is the store, open for one command.
 type database struct {
 	// writer may change the store. With the embedded engine, reader logs in as a user that cannot.
 	writer, reader *connection.DB
 	ingest         *ingest.Writer
-	engine         *engine.Engine
-	engineDir      string
+	// engine and engineDir are unset for an external ClickHouse.
+	engine    *engine.Engine
+	engineDir string
 }
 
 // withDatabase adapts a command that needs the store: an external one, that of a running serve, or one started for it.
-func (a *app) withDatabase(run func(ctx context.Context, cmd *cobra.Command, db *database, args []string) error) func(*cobra.Command, []string) error {
+func (a *app) withDatabase(run func(ctx context.Context, cmd *cobra.Command, db *database, args []string) error) runFunc {
 	return interruptible(func(ctx context.Context, cmd *cobra.Command, args []string) error {
-		db := &database{}
-		defer db.close()
-		if err := a.open(ctx, cmd, db); err != nil {
+		db, err := a.openDatabase(ctx, cmd)
+		if err != nil {
 			return err
 		}
+		defer db.close()
 		if err := a.catchUp(ctx, db); err != nil {
 			say(cmd, "Some recorded calls are not stored yet: %v", err)
 		}
@@ -46,50 +42,75 @@ func (a *app) withDatabase(run func(ctx context.Context, cmd *cobra.Command, db 
 	})
 }
 
-func (a *app) open(ctx context.Context, cmd *cobra.Command, db *database) error {
-	var writer, reader connection.Target
-	var err error
-	if a.clickhouse != "" {
-		writer, err = connection.External(a.clickhouse)
-		reader = writer
-	} else if err = a.startEngine(ctx, cmd, db); err == nil {
-		writer, reader = connection.Embedded(db.engine, embedded.Writer), connection.Embedded(db.engine, embedded.Reader)
-	}
-	if err != nil {
-		return err
-	}
-	if db.writer, err = connection.Open(writer); err != nil {
-		return err
+// openDatabase connects to the store and brings its schema up to date. The caller closes it.
+func (a *app) openDatabase(ctx context.Context, cmd *cobra.Command) (*database, error) {
+	db := &database{}
+	if err := a.connect(ctx, cmd, db); err != nil {
+		db.close()
+		return nil, err
 	}
 	db.ingest = ingest.NewWriter(db.writer)
 	db.ingest.OnTooManyNames = func(calls int64) {
 		say(cmd, "%d calls are stored without one of their names, which is beyond the limit on distinct ones; see docs/limits.md.", calls)
 	}
-	if db.reader, err = connection.Open(reader); err != nil {
-		return err
+	if err := db.ingest.Migrate(ctx); err != nil {
+		db.close()
+		return nil, err
 	}
-	return db.ingest.Migrate(ctx)
+	return db, nil
 }
 
-func (a *app) startEngine(ctx context.Context, cmd *cobra.Command, db *database) error {
-	if err := a.dir().Create(); err != nil {
-		return err
+// connect gives db its connections, and the engine behind them if that is the embedded one.
+func (a *app) connect(ctx context.Context, cmd *cobra.Command, db *database) error {
+	if a.clickhouse != "" {
+		server, err := connection.External(a.clickhouse)
+		if err != nil {
+			return err
+		}
+		return db.logIn(server, server)
 	}
-	plan, err := a.served()
+	dir, err := a.engineDir()
 	if err != nil {
 		return err
 	}
-	if plan.External != "" && plan.EngineDir == "" {
-		return fmt.Errorf("serve stores this directory's data in %s; give its DSN with --clickhouse or %s", plan.External, distribution.ClickHouseEnv)
+	db.engineDir = dir
+	db.engine, err = engine.Start(ctx, engine.Options{Dir: dir, Progress: cmd.ErrOrStderr(), Logger: a.logger})
+	if err != nil {
+		return err
 	}
-	if _, missing := os.Stat(a.dir().Engine()); plan.Forward != "" && missing != nil {
-		return fmt.Errorf("this machine keeps no store: it sends %s", plan.Forward)
+	return db.logIn(connection.Embedded(db.engine, embedded.Writer), connection.Embedded(db.engine, embedded.Reader))
+}
+
+func (db *database) logIn(writer, reader connection.Target) error {
+	var err error
+	db.writer, err = connection.Open(writer)
+	if err != nil {
+		return err
 	}
-	db.engineDir = cmp.Or(plan.CustomEngineDir(), a.dir().Engine())
-	db.engine, err = engine.Start(ctx, engine.Options{Dir: db.engineDir, Progress: cmd.ErrOrStderr(), Logger: a.logger})
+	db.reader, err = connection.Open(reader)
 	return err
 }
 
+// engineDir returns the embedded engine's folder. It fails if serve keeps the data elsewhere, since an empty store would mislead.
+func (a *app) engineDir() (string, error) {
+	if err := a.dir().Create(); err != nil {
+		return "", err
+	}
+	plan, err := a.served()
+	if err != nil {
+		return "", err
+	}
+	if plan.External != "" && plan.EngineDir == "" {
+		return "", fmt.Errorf("serve stores this directory's data in %s; give its DSN with --clickhouse or %s",
+			plan.External, distribution.ClickHouseEnv)
+	}
+	if plan.Forward != "" && !exists(a.dir().Engine()) {
+		return "", fmt.Errorf("this machine keeps no store: it sends %s", plan.Forward)
+	}
+	return cmp.Or(plan.CustomEngineDir(), a.dir().Engine()), nil
+}
+
+// close releases as much as has been opened.
 func (db *database) close() {
 	for _, opened := range []*connection.DB{db.writer, db.reader} {
 		if opened != nil {
@@ -101,19 +122,16 @@ func (db *database) close() {
 	}
 }
 
-func (a *app) serving() bool {
-	lock := flock.New(a.dir().ServeLock())
-	defer lock.Close()
-	free, err := lock.TryRLock()
-	return err == nil && !free
-}
-
 // catchUp stores what wrap and proxy have recorded while serve was down, so that a report lacks nothing.
 func (a *app) catchUp(ctx context.Context, db *database) error {
 	plan, err := a.served()
-	// A config of the user's own may send the inbox elsewhere too, and so may a ClickHouse that serve was never given.
-	if err != nil || plan.Custom || db.engine == nil || spool.Backlog(a.dir().Inbox()) == 0 || a.serving() {
+	if err != nil {
 		return err
+	}
+	// Draining the inbox here would keep it from a custom config's other destinations, or put it in a ClickHouse that is not serve's.
+	belongsHere := !plan.Custom && db.engine != nil
+	if !belongsHere || spool.Backlog(a.dir().Inbox()) == 0 || a.serving() {
+		return nil
 	}
 	processing, err := pipeline.New(ctx, plan.Processor(a.dir()), db.sink(), a.logger)
 	if err != nil {
@@ -122,6 +140,7 @@ func (a *app) catchUp(ctx context.Context, db *database) error {
 	return deliver.SpoolReader(a.dir().Inbox(), processing.Direct.Deliver, a.logger, func() {}).Drain(ctx)
 }
 
+// sink stores what a pipeline has processed.
 func (db *database) sink() deliver.Sink {
 	return deliver.Sink{Traces: db.ingest.WriteTraces, Logs: db.ingest.WriteLogs}.WithReportedCalls()
 }

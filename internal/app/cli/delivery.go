@@ -17,63 +17,77 @@ import (
 	"github.com/toolspan/toolspan/internal/process/redact"
 )
 
-// lastSend is how long an exit waits for another collector. What is left goes out with the next run.
-const lastSend = time.Second
+// lastSendTimeout is how long an exit waits for another collector. What is left goes out with the next run.
+const lastSendTimeout = time.Second
 
 // deliveryFlags say where the records of wrap and proxy go.
 type deliveryFlags struct {
-	otlp               string
-	content, noContent bool
+	otlp                   string
+	sendContent, noContent bool
 }
 
 func newDeliveryFlags(cmd *cobra.Command) *deliveryFlags {
 	f := &deliveryFlags{}
-	cmd.Flags().StringVar(&f.otlp, "otlp", "", "send to the collector at this OTLP/HTTP `URL`, not to this machine's serve; $"+otlpclient.TokenEnv+" holds its token")
-	cmd.Flags().BoolVar(&f.content, "send-content", false, "with --otlp, send arguments, results and output streams too")
+	cmd.Flags().StringVar(&f.otlp, "otlp", "",
+		"send to the collector at this OTLP/HTTP `URL`, not to this machine's serve; $"+otlpclient.TokenEnv+" holds its token")
+	cmd.Flags().BoolVar(&f.sendContent, "send-content", false, "with --otlp, send arguments, results and output streams too")
 	cmd.Flags().BoolVar(&f.noContent, "no-content", false, "record no arguments, results or output streams")
 	cmd.MarkFlagsMutuallyExclusive("send-content", "no-content")
 	return f
 }
 
-// delivery is a spool to record to, and whatever empties it.
+// forbidsContent reports whether the flags rule out content. It leaves the machine only if the user says so.
+func (f *deliveryFlags) forbidsContent() bool { return f.noContent || (f.otlp != "" && !f.sendContent) }
+
+// delivery is where wrap or proxy records to, and how.
 type delivery struct {
-	dir      string
+	spoolDir string
 	redactor *redact.Redactor
-	finish   func()
+	// finish must be called once recording has ended. It makes a last try to send what is left.
+	finish func()
 }
 
+// startDelivery prepares to record to serve's inbox or, with --otlp, to an outbox that it starts to send from.
 func (a *app) startDelivery(cmd *cobra.Command, flags *deliveryFlags) (*delivery, error) {
-	d := &delivery{dir: a.dir().Inbox(), finish: func() {}}
-	plan, err := a.served()
-	if flags.noContent || flags.otlp != "" && !flags.content {
-		plan.Redaction.Content = false
-	}
-	if err == nil {
-		d.redactor, err = redact.New(plan.Redaction)
-	}
-	if err != nil { // the server must start all the same, and the user's own rules are unknown
+	redactor, err := a.deliveryRedactor(flags)
+	if err != nil {
+		// The server must start all the same. The user's own rules are unknown, so no content is safe to keep.
 		say(cmd, "toolspan: recording no content: %v", err)
-		d.redactor = redact.WithoutContent()
+		redactor = redact.WithoutContent()
 	}
 	if flags.otlp == "" {
-		return d, nil
+		return &delivery{spoolDir: a.dir().Inbox(), redactor: redactor, finish: func() {}}, nil
 	}
 	token := os.Getenv(otlpclient.TokenEnv)
-	_ = os.Unsetenv(otlpclient.TokenEnv) // it is not the wrapped server's to see
+	_ = os.Unsetenv(otlpclient.TokenEnv) // The wrapped server inherits the environment, and must not see the token.
 	sender, err := otlpclient.NewSender(cmd.Context(), flags.otlp, configtls.ClientConfig{}, func() string { return token })
 	if err != nil {
 		return nil, fmt.Errorf("--otlp: %w", err)
 	}
-	d.dir = filepath.Join(a.dir().Outbox(), fmt.Sprintf("%016x", xxh3.HashString(sender.Endpoint.String())))
-	reader := deliver.SpoolReader(d.dir, sender.Sink().Deliver, a.logger, func() {})
+	// Each destination has an outbox of its own, so that nothing recorded for one is sent to another.
+	outbox := filepath.Join(a.dir().Outbox(), fmt.Sprintf("%016x", xxh3.HashString(sender.Endpoint.String())))
+	reader := deliver.SpoolReader(outbox, sender.Sink().Deliver, a.logger, func() {})
 	var sending worker.Worker
 	sending.Start(reader.Run)
-	d.finish = func() {
-		ctx, cancel := context.WithTimeout(context.Background(), lastSend)
+	finish := func() {
+		ctx, cancel := context.WithTimeout(context.Background(), lastSendTimeout)
 		defer cancel()
-		if sending.Stop(ctx) == nil {
-			_ = reader.Drain(ctx)
+		if err := sending.Stop(ctx); err != nil {
+			return
 		}
+		_ = reader.Drain(ctx)
 	}
-	return d, nil
+	return &delivery{spoolDir: outbox, redactor: redactor, finish: finish}, nil
+}
+
+// deliveryRedactor returns a redactor with the rules of the last serve.
+func (a *app) deliveryRedactor(flags *deliveryFlags) (*redact.Redactor, error) {
+	plan, err := a.served()
+	if err != nil {
+		return nil, err
+	}
+	if flags.forbidsContent() {
+		plan.Redaction.Content = false
+	}
+	return redact.New(plan.Redaction)
 }

@@ -8,34 +8,55 @@ import (
 
 	"github.com/toolspan/toolspan/internal/app/doctor"
 	"github.com/toolspan/toolspan/internal/base/terminal"
+	"github.com/toolspan/toolspan/internal/collector/distribution"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "doctor", Short: "Say what was found, what is not arriving, and what to do", Args: cobra.NoArgs,
-		RunE: interruptible(func(ctx context.Context, cmd *cobra.Command, _ []string) error {
-			failed := false
-			d := doctor.Doctor{Dir: a.dir(), Serving: a.serving(), Say: func(level doctor.Level, topic, text string) {
-				failed = failed || level == doctor.Fail
-				fmt.Fprintf(cmd.OutOrStdout(), "%-4s  %-15s %s\n", level, topic, terminal.Escape(text))
-			}}
-			plan, err := a.served()
-			if err == nil && plan.DataDir == "" { // serve has never run
-				if fresh, err := a.defaultOptions().Plan(ctx); err == nil {
-					plan = *fresh
-				}
-			}
-			d.Machine(ctx, &plan)
-			if plan.Forward == "" {
-				db := &database{}
-				defer db.close()
-				err := a.open(ctx, cmd, db)
-				d.Store(ctx, db.writer, err)
-			}
-			if failed {
-				return exitCode(1)
-			}
-			return nil
-		}),
+		Use:   "doctor",
+		Short: "Say what was found, what is not arriving, and what to do",
+		Args:  cobra.NoArgs,
+		RunE:  interruptible(a.runDoctor),
 	}
+}
+
+func (a *app) runDoctor(ctx context.Context, cmd *cobra.Command, _ []string) error {
+	failed := false
+	printFinding := func(level doctor.Level, topic, text string) {
+		failed = failed || level == doctor.Fail
+		fmt.Fprintf(cmd.OutOrStdout(), "%-4s  %-15s %s\n", level, topic, terminal.Escape(text))
+	}
+	checks := doctor.Doctor{Dir: a.dir(), Serving: a.serving(), Say: printFinding}
+	plan := a.planToCheck(ctx)
+	checks.Machine(ctx, plan)
+	if plan.Forward == "" {
+		a.checkStore(ctx, cmd, checks)
+	}
+	if failed {
+		return exitCode(1)
+	}
+	return nil
+}
+
+// planToCheck returns the plan of the last serve or, if there has been none, that of a serve with no flags.
+func (a *app) planToCheck(ctx context.Context) *distribution.Plan {
+	last, err := a.served()
+	// Only a plan that serve has saved names its data directory. One that is damaged is reported when the store is opened.
+	if err != nil || last.DataDir != "" {
+		return &last
+	}
+	if plan, err := a.defaultOptions().Plan(ctx); err == nil {
+		return plan
+	}
+	return &last
+}
+
+func (a *app) checkStore(ctx context.Context, cmd *cobra.Command, checks doctor.Doctor) {
+	db, err := a.openDatabase(ctx, cmd)
+	if err != nil {
+		checks.Store(ctx, nil, err)
+		return
+	}
+	defer db.close()
+	checks.Store(ctx, db.writer, nil)
 }

@@ -18,124 +18,185 @@ import (
 
 	"github.com/toolspan/toolspan/internal/app/attach"
 	"github.com/toolspan/toolspan/internal/app/autostart"
+	"github.com/toolspan/toolspan/internal/base/clock"
 	"github.com/toolspan/toolspan/internal/base/datadir"
 	"github.com/toolspan/toolspan/internal/base/terminal"
 	"github.com/toolspan/toolspan/internal/collector/distribution"
 	"github.com/toolspan/toolspan/internal/deliver/otlpclient"
 )
 
-// forwardFlags say what may leave the machine. Serve and join share them.
-func forwardFlags(cmd *cobra.Command, into *distribution.Forwarding) {
-	flags := cmd.Flags()
-	flags.StringSliceVar(&into.Servers, "only-server", nil, "forward only the calls of servers that match this `GLOB` (default all)")
-	flags.BoolVar(&into.Content, "send-content", false, "forward arguments, results and output streams too")
-	flags.BoolVar(&into.Usage, "send-usage", false, "forward agents' tokens, cost and runs too; with --send-content, their prompts and replies")
-	flags.StringVar(&into.CAFile, "ca-file", "", "trust the certificates in this `FILE` when forwarding")
-	flags.StringSliceVar(&into.TokenCommand, "token-command", nil, "a command that prints the token, its `WORDS` separated by commas")
-}
+// These bound the wait for the forwarder to start or stop.
+const (
+	forwarderTimeout = 30 * time.Second
+	forwarderPoll    = 100 * time.Millisecond
+)
 
 func (a *app) joinCommand() *cobra.Command {
-	opts := distribution.Options{}
+	var options distribution.Options
 	cmd := &cobra.Command{
 		Use:   "join URL",
 		Short: "Forward this machine's MCP calls to a team's toolspan, now and from each login on",
 		Long: "Check the token, save it, and start a forwarder that comes back at each login. It needs no administrator rights.\n" +
-			"The token is read from $" + otlpclient.TokenEnv + ", or else asked for. To see first what would leave, run\ntoolspan serve --forward URL --dry-run. toolspan uninstall undoes this.",
+			"The token is read from $" + otlpclient.TokenEnv + ", or else asked for. To see first what would leave, run\n" +
+			"toolspan serve --forward URL --dry-run. toolspan uninstall undoes this.",
 		Args: cobra.ExactArgs(1),
 	}
-	forwardFlags(cmd, &opts.Forward)
-	cmd.Flags().StringArrayVar(&opts.Exclude, "exclude", nil, "do not read files or folders that match this `GLOB`")
-	cmd.RunE = interruptible(func(ctx context.Context, cmd *cobra.Command, args []string) (err error) {
-		if a.dataDir, err = filepath.Abs(a.dataDir); err != nil {
-			return err
-		}
-		if opts.Forward.CAFile != "" {
-			opts.Forward.CAFile, _ = filepath.Abs(opts.Forward.CAFile) // it has just worked
-		}
-		opts.Forward.URL, opts.DataDir, opts.LogLevel, opts.LogFile = args[0], a.dir(), "warn", a.dir().Log()
-		plan, err := opts.Plan(ctx)
-		if err != nil {
-			return err
-		}
-		token, err := checkedToken(ctx, cmd, opts.Forward)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(a.dir().Create(), a.leave(ctx)); err != nil {
-			return err
-		}
-		program, err := attach.FindProgram(a.dir().Bin())
-		if err == nil {
-			err = errors.Join(program.Install(), atomic.WriteFile(a.dir().ForwardToken(), strings.NewReader(token)), datadir.SaveJSON(a.dir().Joined(), opts))
-		}
-		_ = os.Unsetenv(otlpclient.TokenEnv) // the file must count, so that joining again renews it
-		if err == nil {
-			err = autostart.Install(ctx, []string{program.Path, "serve", "--joined", "--data-dir", a.dataDir})
-		}
-		if err != nil {
-			return err
-		}
-		if !a.await(ctx, true) {
-			return fmt.Errorf("the forwarder did not start; see %s", a.dir().Log())
-		}
-		say(cmd, "Joined. This machine now sends %s.\nRun toolspan attach, so that your clients' stdio servers are recorded with their tools' names.", plan.Forward)
-		return nil
+	addForwardFlags(cmd, &options.Forward)
+	cmd.Flags().StringArrayVar(&options.Exclude, "exclude", nil, "do not read files or folders that match this `GLOB`")
+	cmd.RunE = interruptible(func(ctx context.Context, cmd *cobra.Command, args []string) error {
+		options.Forward.URL = args[0]
+		return a.join(ctx, cmd, options)
 	})
 	return cmd
 }
 
-// checkedToken returns the token to save, once the server has accepted it.
-func checkedToken(ctx context.Context, cmd *cobra.Command, to distribution.Forwarding) (string, error) {
-	token := os.Getenv(otlpclient.TokenEnv)
-	if token == "" && len(to.TokenCommand) == 0 {
-		fmt.Fprint(cmd.ErrOrStderr(), "Token: ")
-		if terminal.Is(os.Stdin) {
-			typed, _ := term.ReadPassword(int(os.Stdin.Fd())) // an empty one is refused below
-			token = string(typed)
-		} else {
-			token, _ = bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
+func (a *app) join(ctx context.Context, cmd *cobra.Command, options distribution.Options) error {
+	// The forwarder will start in another working directory, so each path must be absolute.
+	dataDir, err := filepath.Abs(a.dataDir)
+	if err != nil {
+		return err
+	}
+	a.dataDir = dataDir
+	if options.Forward.CAFile != "" {
+		options.Forward.CAFile, err = filepath.Abs(options.Forward.CAFile)
+		if err != nil {
+			return err
 		}
-		fmt.Fprintln(cmd.ErrOrStderr())
+	}
+	options.DataDir = a.dir()
+	options.LogLevel = defaultLogLevel
+	options.LogFile = a.dir().Log()
+	plan, err := options.Plan(ctx)
+	if err != nil {
+		return err
+	}
+
+	token := os.Getenv(otlpclient.TokenEnv)
+	if token == "" && len(options.Forward.TokenCommand) == 0 {
+		token = askForToken(cmd)
 	}
 	token = strings.TrimSpace(token)
+	if err := checkToken(ctx, options.Forward, token); err != nil {
+		return fmt.Errorf("nothing was set up, because %w", err)
+	}
+
+	if err := a.dir().Create(); err != nil {
+		return err
+	}
+	if err := a.leave(ctx); err != nil {
+		return err
+	}
+	if err := a.startForwarder(ctx, options, token); err != nil {
+		return err
+	}
+	say(cmd, "Joined. This machine now sends %s.\n"+
+		"Run toolspan attach, so that your clients' stdio servers are recorded with their tools' names.", plan.Forward)
+	return nil
+}
+
+// askForToken reads a token from standard input, without showing it. If that fails the token is empty, and the server refuses it.
+func askForToken(cmd *cobra.Command) string {
+	fmt.Fprint(cmd.ErrOrStderr(), "Token: ")
+	defer fmt.Fprintln(cmd.ErrOrStderr())
+	if terminal.Is(os.Stdin) {
+		typed, _ := term.ReadPassword(int(os.Stdin.Fd()))
+		return string(typed)
+	}
+	line, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
+	return line
+}
+
+// checkToken asks the server whether it accepts the token, or else the one that the token command prints.
+func checkToken(ctx context.Context, to distribution.Forwarding, token string) error {
 	credential := func() string { return token }
 	if len(to.TokenCommand) > 0 {
 		credential = otlpclient.Credential("", to.TokenCommand)
 	}
 	sender, err := otlpclient.NewSender(ctx, to.URL, configtls.ClientConfig{Config: configtls.Config{CAFile: to.CAFile}}, credential)
-	if err == nil {
-		err = sender.Check(ctx)
-	}
 	if err != nil {
-		return "", fmt.Errorf("nothing was set up, because %w", err)
+		return err
 	}
-	return token, nil
+	return sender.Check(ctx)
 }
 
-// leave stops the forwarder that join has started, and its start at login. Any other serve is the user's to stop.
+// startForwarder saves what serve --joined needs, and has it run now and at each login.
+func (a *app) startForwarder(ctx context.Context, options distribution.Options, token string) error {
+	program, err := attach.FindProgram(a.dir().Bin())
+	if err != nil {
+		return err
+	}
+	if err := program.Install(); err != nil {
+		return err
+	}
+	if err := atomic.WriteFile(a.dir().ForwardToken(), strings.NewReader(token)); err != nil {
+		return err
+	}
+	if err := datadir.SaveJSON(a.dir().Joined(), options); err != nil {
+		return err
+	}
+	// The forwarder would inherit this variable and prefer it to the file, which is where a new token is put.
+	_ = os.Unsetenv(otlpclient.TokenEnv)
+	if err := autostart.Install(ctx, []string{program.Path, "serve", "--joined", "--data-dir", a.dataDir}); err != nil {
+		return err
+	}
+	if !waitFor(ctx, a.serving) {
+		return fmt.Errorf("the forwarder did not start; see %s", a.dir().Log())
+	}
+	return nil
+}
+
+// loadJoined replaces options with those that join has saved.
+func (a *app) loadJoined(options *distribution.Options) error {
+	notJoined := errors.New("this machine has not joined a team; run toolspan join URL")
+	if err := datadir.LoadJSON(a.dir().Joined(), options); err != nil {
+		return errors.Join(err, notJoined)
+	}
+	if options.Forward.URL == "" {
+		return notJoined
+	}
+	return nil
+}
+
+// leave undoes join, if the machine has joined. It refuses while any other serve runs, since that is the user's to stop.
 func (a *app) leave(ctx context.Context) error {
-	plan, err := a.served()
+	plan, planErr := a.served()
 	if a.serving() && !plan.Joined {
 		return errors.New("toolspan serve is running; stop it first")
 	}
-	if _, missing := os.Stat(a.dir().Joined()); missing != nil {
-		return nil //nolint:nilerr // it has not joined
+	if !exists(a.dir().Joined()) {
+		return nil
 	}
-	if err = errors.Join(err, autostart.Remove(ctx)); err == nil && a.serving() {
-		if forwarder, err := os.FindProcess(plan.PID); err == nil && forwarder.Signal(syscall.SIGTERM) != nil {
-			_ = forwarder.Kill() // Windows has no signals
-		}
-		if !a.await(ctx, false) {
-			return fmt.Errorf("the forwarder, process %d, did not stop", plan.PID)
+	// This comes first, or a service manager would start the forwarder again.
+	autostartErr := autostart.Remove(ctx)
+	if autostartErr == nil && plan.Joined && a.serving() {
+		if err := a.stopForwarder(ctx, plan.PID); err != nil {
+			return err
 		}
 	}
-	return errors.Join(err, os.RemoveAll(a.dir().ForwardToken()), os.RemoveAll(a.dir().Joined()))
+	// The token and the settings go even after a failure, so that nothing can start to send again.
+	tokenErr := os.RemoveAll(a.dir().ForwardToken())
+	settingsErr := os.RemoveAll(a.dir().Joined())
+	return errors.Join(planErr, autostartErr, tokenErr, settingsErr)
 }
 
-// await waits for serve to be running, or not to be.
-func (a *app) await(ctx context.Context, serving bool) bool {
-	for deadline := time.Now().Add(30 * time.Second); a.serving() != serving; time.Sleep(100 * time.Millisecond) {
-		if time.Now().After(deadline) || ctx.Err() != nil {
+func (a *app) stopForwarder(ctx context.Context, pid int) error {
+	if forwarder, err := os.FindProcess(pid); err == nil {
+		if err := forwarder.Signal(syscall.SIGTERM); err != nil {
+			_ = forwarder.Kill() // Windows has no signals.
+		}
+	}
+	if !waitFor(ctx, func() bool { return !a.serving() }) {
+		return fmt.Errorf("the forwarder, process %d, did not stop", pid)
+	}
+	return nil
+}
+
+// waitFor reports whether a condition comes true within forwarderTimeout.
+func waitFor(ctx context.Context, condition func() bool) bool {
+	ctx, cancel := context.WithTimeout(ctx, forwarderTimeout)
+	defer cancel()
+	for !condition() {
+		if !clock.Pause(ctx, forwarderPoll) {
 			return false
 		}
 	}

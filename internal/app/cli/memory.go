@@ -10,26 +10,46 @@ import (
 	"github.com/toolspan/toolspan/internal/base/clock"
 )
 
-// tuneGC trades memory for speed up to a limit, unless the user has chosen.
+// Near these sizes of its heap, a command gives up speed to collect garbage more often.
+const (
+	// serveMemoryLimit is well under the point at which the Collector's memory limiter starts to refuse data.
+	serveMemoryLimit = 1 << 30
+	// wrapMemoryLimit is small because a client runs one wrap for each of its servers.
+	wrapMemoryLimit = 128 << 20
+)
+
+// tuneGC trades memory for speed up to a limit in bytes, unless the user has tuned the garbage collector.
 func tuneGC(limit int64) {
-	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(400)
+	const gcPercent = 400
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(gcPercent)
 		debug.SetMemoryLimit(limit)
 	}
 }
 
-// releaseWhenIdle gives back the memory that a burst of work has left, which Go would keep for many minutes.
+// releaseWhenIdle gives back the memory that a burst of work has left, which Go would keep for many minutes. It runs until ctx ends.
 func releaseWhenIdle(ctx context.Context) {
-	const quiet = 16 << 20 // bytes allocated between two looks
-	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-	for before, released := uint64(0), uint64(0); ; before = allocated[0].Value.Uint64() {
-		if !clock.Pause(ctx, 10*time.Second) {
-			return
-		}
-		metrics.Read(allocated)
-		if now := allocated[0].Value.Uint64(); now-before < quiet && now-released > quiet {
-			released = now
+	const (
+		interval = 10 * time.Second
+		// The program counts as idle if it allocates less than this in an interval.
+		idleBytes = 16 << 20
+	)
+	var atLastCheck, atLastRelease uint64
+	for clock.Pause(ctx, interval) {
+		allocated := allocatedBytes()
+		idle := allocated-atLastCheck < idleBytes
+		workedSinceRelease := allocated-atLastRelease > idleBytes
+		if idle && workedSinceRelease {
 			debug.FreeOSMemory()
+			atLastRelease = allocated
 		}
+		atLastCheck = allocated
 	}
+}
+
+// allocatedBytes returns how much the program has allocated since it started.
+func allocatedBytes() uint64 {
+	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(samples)
+	return samples[0].Value.Uint64()
 }

@@ -12,10 +12,14 @@ import (
 	"github.com/toolspan/toolspan/internal/source/proxy"
 )
 
+type proxyFlags struct {
+	upstreams, allowHosts  []string
+	listen, name, userFrom string
+	delivery               *deliveryFlags
+}
+
 func (a *app) proxyCommand() *cobra.Command {
-	var upstreams []string
-	var listen, name, userFrom string
-	var options proxy.Options
+	var f proxyFlags
 	cmd := &cobra.Command{
 		Use:   "proxy --upstream URL --listen ADDR [--name SERVER]",
 		Short: "Stand in front of HTTP MCP servers and record their traffic",
@@ -24,42 +28,54 @@ func (a *app) proxyCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVar(&upstreams, "upstream", nil, "the server's `URL`, whose paths stay as they are; or NAME=URL, several times, each served under /NAME")
-	flags.Var(address{&listen}, "listen", "where to listen: HOST:PORT, or a port on loopback")
-	flags.StringVar(&name, "name", "", "the server's name in reports (default the name it gives itself)")
-	flags.StringVar(&userFrom, "user-from", "", "where a request names its user: query:NAME, header:NAME, or claim:NAME of its bearer token")
-	flags.StringArrayVar(&options.AllowHosts, "allow-host", nil, "a host `NAME` by which clients reach the proxy; needed to listen beyond loopback")
+	flags.StringArrayVar(&f.upstreams, "upstream", nil,
+		"the server's `URL`, whose paths stay as they are; or NAME=URL, several times, each served under /NAME")
+	flags.Var(address{value: &f.listen}, "listen", "where to listen: HOST:PORT, or a port on loopback")
+	flags.StringVar(&f.name, "name", "", "the server's name in reports (default the name it gives itself)")
+	flags.StringVar(&f.userFrom, "user-from", "",
+		"where a request names its user: query:NAME, header:NAME, or claim:NAME of its bearer token")
+	flags.StringArrayVar(&f.allowHosts, "allow-host", nil, "a host `NAME` by which clients reach the proxy; needed to listen beyond loopback")
 	_ = cmd.MarkFlagRequired("upstream")
 	_ = cmd.MarkFlagRequired("listen")
-	deliveryFlags := newDeliveryFlags(cmd)
-	cmd.RunE = interruptible(func(ctx context.Context, cmd *cobra.Command, _ []string) (err error) {
-		if options.Routes, err = proxy.ParseRoutes(upstreams, name); err != nil {
-			return fmt.Errorf("--upstream: %w", err)
-		}
-		if options.User, err = proxy.ParseUserSource(userFrom); err != nil {
-			return fmt.Errorf("--user-from: %w", err)
-		}
-		if host, _, _ := net.SplitHostPort(listen); !loopback.Is(host) && len(options.AllowHosts) == 0 {
-			return errors.New("the proxy adds no authentication, so beyond loopback anyone can reach its upstreams; " +
-				"if they check credentials themselves, name this machine with --allow-host")
-		}
-		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", listen)
-		if err != nil {
-			return fmt.Errorf("%w; choose another address with --listen", err)
-		}
-		defer listener.Close()
-		delivery, err := a.startDelivery(cmd, deliveryFlags)
-		if err != nil {
-			return err
-		}
-		defer delivery.finish()
-		options.Redactor, options.SpoolDir = delivery.redactor, delivery.dir
-		p := proxy.New(options)
-		defer p.Close()
-		for _, route := range options.Routes {
-			say(cmd, "Point clients at http://%s%s%s", listener.Addr(), route.Prefix, route.Upstream.EscapedPath())
-		}
-		return p.Serve(ctx, listener)
-	})
+	f.delivery = newDeliveryFlags(cmd)
+	cmd.RunE = interruptible(func(ctx context.Context, cmd *cobra.Command, _ []string) error { return a.runProxy(ctx, cmd, f) })
 	return cmd
+}
+
+func (a *app) runProxy(ctx context.Context, cmd *cobra.Command, flags proxyFlags) error {
+	routes, err := proxy.ParseRoutes(flags.upstreams, flags.name)
+	if err != nil {
+		return fmt.Errorf("--upstream: %w", err)
+	}
+	user, err := proxy.ParseUserSource(flags.userFrom)
+	if err != nil {
+		return fmt.Errorf("--user-from: %w", err)
+	}
+	host, _, _ := net.SplitHostPort(flags.listen) // A malformed address has no host, and so is not on loopback.
+	if !loopback.Is(host) && len(flags.allowHosts) == 0 {
+		return errors.New("the proxy adds no authentication, so beyond loopback anyone can reach its upstreams; " +
+			"if they check credentials themselves, name this machine with --allow-host")
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", flags.listen)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	defer listener.Close()
+	delivery, err := a.startDelivery(cmd, flags.delivery)
+	if err != nil {
+		return err
+	}
+	defer delivery.finish()
+	server := proxy.New(proxy.Options{
+		Routes:     routes,
+		User:       user,
+		AllowHosts: flags.allowHosts,
+		Redactor:   delivery.redactor,
+		SpoolDir:   delivery.spoolDir,
+	})
+	defer server.Close()
+	for _, route := range routes {
+		say(cmd, "Point clients at http://%s%s%s", listener.Addr(), route.Prefix, route.Upstream.EscapedPath())
+	}
+	return server.Serve(ctx, listener)
 }

@@ -22,68 +22,93 @@ import (
 
 const maxRedactFile = 256 << 20
 
-var masks = regexp.MustCompile(`\[REDACTED:([\w-]+)\]`)
+// maskPattern matches what redaction leaves in place of a secret, and captures the name of the rule.
+var maskPattern = regexp.MustCompile(`\[REDACTED:([\w-]+)\]`)
 
 func (a *app) redactCommand() *cobra.Command {
 	var configs []string
 	cmd := &cobra.Command{
-		Use: "redact FILE", Short: "Print a file as redaction would leave it, uncapped; nothing is stored", Args: cobra.ExactArgs(1),
-		Long: "Print a file, or standard input for -, with its secrets masked, and count the masks by rule.\nThe rules are those of the last serve, or of --config.",
+		Use:   "redact FILE",
+		Short: "Print a file as redaction would leave it, uncapped; nothing is stored",
+		Long: "Print a file, or standard input for -, with its secrets masked, and count the masks by rule.\n" +
+			"The rules are those of the last serve, or of --config.",
+		Args: cobra.ExactArgs(1),
 	}
 	cmd.Flags().StringArrayVar(&configs, "config", nil, "take the rules from this Collector YAML `FILE`")
 	cmd.RunE = interruptible(func(ctx context.Context, cmd *cobra.Command, args []string) error {
-		plan, err := a.served()
-		if len(configs) > 0 {
-			var configured *distribution.Plan
-			if configured, err = (distribution.Options{Configs: configs, DataDir: a.dir(), LogLevel: a.logLevel}).Plan(ctx); err == nil {
-				plan = *configured
-			}
-		}
+		rules, err := a.redactionRules(ctx, configs)
 		if err != nil {
 			return err
 		}
-		redactor, err := redact.New(plan.Redaction)
+		redactor, err := redact.New(rules)
 		if err != nil {
 			return err
 		}
-		from := cmd.InOrStdin()
-		if args[0] != "-" {
-			file, err := os.Open(args[0])
-			if err != nil {
-				return err
-			}
-			defer file.Close()
-			from = file
-		}
-		data, err := io.ReadAll(io.LimitReader(importer.Decoded(from), maxRedactFile+1))
-		if err == nil && len(data) > maxRedactFile {
-			err = fmt.Errorf("%s is larger than 256 MiB; try a part of it", args[0])
-		}
+		text, err := readToRedact(cmd, args[0])
 		if err != nil {
 			return err
 		}
-		return printRedacted(cmd, redactor, string(data))
+		return printRedacted(cmd, redactor, text)
 	})
 	return cmd
 }
 
+// redactionRules returns the rules in some Collector configs or, given none, those of the last serve.
+func (a *app) redactionRules(ctx context.Context, configs []string) (redact.Config, error) {
+	if len(configs) == 0 {
+		plan, err := a.served()
+		return plan.Redaction, err
+	}
+	options := distribution.Options{Configs: configs, DataDir: a.dir(), LogLevel: a.logLevel}
+	plan, err := options.Plan(ctx)
+	if err != nil {
+		return redact.Config{}, err
+	}
+	return plan.Redaction, nil
+}
+
+// readToRedact returns the text of a file, or of standard input for "-", decoded as import would.
+func readToRedact(cmd *cobra.Command, path string) (string, error) {
+	input := cmd.InOrStdin()
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return "", err
+		}
+		defer file.Close()
+		input = file
+	}
+	text, err := io.ReadAll(io.LimitReader(importer.Decoded(input), maxRedactFile+1))
+	if err != nil {
+		return "", err
+	}
+	if len(text) > maxRedactFile {
+		return "", fmt.Errorf("%s is larger than 256 MiB; try a part of it", path)
+	}
+	return string(text), nil
+}
+
+// printRedacted prints text with its secrets masked, and then says how often each rule applied.
 func printRedacted(cmd *cobra.Command, redactor *redact.Redactor, text string) error {
 	pieces := strings.Lines(text)
-	if json.Valid([]byte(text)) { // one document is read as one, over all its lines
+	// A JSON document is redacted as a whole, since a key and its value can be on different lines.
+	if json.Valid([]byte(text)) {
 		pieces = slices.Values([]string{text})
 	}
-	out, counts := bufio.NewWriter(cmd.OutOrStdout()), map[string]int{}
+	out := bufio.NewWriter(cmd.OutOrStdout())
+	counts := map[string]int{}
 	stream := redact.Lines{Uncapped: true}
 	for piece := range pieces {
 		line := strings.TrimRight(piece, "\r\n")
+		lineEnd := piece[len(line):]
 		safe := stream.Next(redactor, line)
-		for _, match := range masks.FindAllStringSubmatch(safe, -1) {
+		for _, match := range maskPattern.FindAllStringSubmatch(safe, -1) {
 			counts[match[1]]++
 		}
 		if terminal.Is(cmd.OutOrStdout()) {
 			safe = terminal.Paragraph(safe)
 		}
-		_, _ = out.WriteString(safe + piece[len(line):]) // Flush reports it
+		_, _ = out.WriteString(safe + lineEnd) // Flush reports any error.
 	}
 	if err := out.Flush(); err != nil {
 		return err

@@ -12,6 +12,9 @@ import (
 	"github.com/toolspan/toolspan/internal/storage/erase"
 )
 
+// cleanupTimeout is how long a command waits for the embedded engine to delete the files that held the removed rows.
+const cleanupTimeout = 2 * time.Minute
+
 func (a *app) vacuumCommand() *cobra.Command {
 	var before moment
 	var contentOnly, dryRun bool
@@ -21,18 +24,19 @@ func (a *app) vacuumCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "count, and delete nothing")
 	_ = cmd.MarkFlagRequired("before")
 	cmd.RunE = a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, _ []string) error {
-		cut := before.in(time.Local, time.Time{})
-		if cut.After(time.Now()) {
+		cutoff := before.in(time.Local, time.Time{})
+		if cutoff.After(time.Now()) {
 			return errors.New("--before is in the future, and nothing would be stored until then")
 		}
 		if contentOnly {
-			return remove(ctx, cmd, db, erase.ContentBefore(cut), "the content of ", dryRun)
+			return remove(ctx, cmd, db, erase.ContentBefore(cutoff), "the content of ", dryRun)
 		}
-		return remove(ctx, cmd, db, erase.Before(cut), "", dryRun)
+		return remove(ctx, cmd, db, erase.Before(cutoff), "", dryRun)
 	})
 	return cmd
 }
 
+// subjectFlags makes a command take exactly one of --user and --session.
 func subjectFlags(cmd *cobra.Command) *erase.Subject {
 	subject := &erase.Subject{}
 	cmd.Flags().StringVar(&subject.User, "user", "", "the user, as the views name them")
@@ -40,7 +44,8 @@ func subjectFlags(cmd *cobra.Command) *erase.Subject {
 	cmd.MarkFlagsOneRequired("user", "session")
 	cmd.MarkFlagsMutuallyExclusive("user", "session")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if *subject == (erase.Subject{}) { // that would select everyone who has no name
+		// An empty name would select everyone who has none.
+		if *subject == (erase.Subject{}) {
 			return errors.New("the user or session cannot be empty")
 		}
 		return nil
@@ -50,7 +55,11 @@ func subjectFlags(cmd *cobra.Command) *erase.Subject {
 
 func (a *app) eraseCommand() *cobra.Command {
 	var dryRun bool
-	cmd := &cobra.Command{Use: "erase --user NAME | --session ID", Short: "Delete all that is recorded so far of one user or session, for good", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use:   "erase --user NAME | --session ID",
+		Short: "Delete all that is recorded so far of one user or session, for good",
+		Args:  cobra.NoArgs,
+	}
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "count, and delete nothing")
 	subject := subjectFlags(cmd)
 	cmd.RunE = a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, _ []string) error {
@@ -63,28 +72,30 @@ func (a *app) eraseCommand() *cobra.Command {
 	return cmd
 }
 
-func remove(ctx context.Context, cmd *cobra.Command, db *database, removal erase.Removal, part string, dryRun bool) error {
+// remove carries out a removal, and says how many rows of each kind it took, after the given prefix.
+func remove(ctx context.Context, cmd *cobra.Command, db *database, removal erase.Removal, prefix string, dryRun bool) error {
 	counts, err := erase.Preview(ctx, db.writer, removal)
 	if err != nil {
 		return err
 	}
-	var parts []string
+	var amounts []string
 	for _, count := range counts {
-		parts = append(parts, fmt.Sprintf("%d %s", count.Rows, count.What))
+		amounts = append(amounts, fmt.Sprintf("%d %s", count.Rows, count.What))
 	}
+	summary := prefix + strings.Join(amounts, ", ")
 	if dryRun {
-		fmt.Fprintf(cmd.OutOrStdout(), "Would delete %s%s.\n", part, strings.Join(parts, ", "))
+		fmt.Fprintf(cmd.OutOrStdout(), "Would delete %s.\n", summary)
 		return nil
 	}
 	if err := erase.Remove(ctx, db.writer, removal); err != nil {
 		return fmt.Errorf("%w; run the command again to finish", err)
 	}
-	fmt.Fprintf(cmd.OutOrStdout(), "Deleted %s%s.\n", part, strings.Join(parts, ", "))
+	fmt.Fprintf(cmd.OutOrStdout(), "Deleted %s.\n", summary)
 	if db.engine == nil {
 		say(cmd, "ClickHouse deletes the replaced files within its old_parts_lifetime, eight minutes by default.")
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, cleanupTimeout)
 	defer cancel()
 	if err := erase.AwaitCleanup(ctx, db.writer); err != nil {
 		return fmt.Errorf("the rows are gone, but their old files are still on disk: %w", err)

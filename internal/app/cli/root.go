@@ -1,53 +1,25 @@
-// Package cli is toolspan's command line. Each file holds one command or one family.
+// Package cli is toolspan's command line.
+// It takes the program's arguments, and gives results on standard output, notices on standard error, and an exit status.
+// Each command, or family of commands, has a file of its own.
 package cli
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
-	"os/signal"
-	"runtime"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"go.uber.org/zap"
-	"go.uber.org/zap/zapcore"
 
-	"github.com/toolspan/toolspan/internal/base/datadir"
 	"github.com/toolspan/toolspan/internal/base/terminal"
-	"github.com/toolspan/toolspan/internal/collector/distribution"
 	"github.com/toolspan/toolspan/internal/process/redact"
-	"github.com/toolspan/toolspan/internal/process/redactlog"
 )
 
-// version is set by a release build.
-var version string
-
-func currentVersion() string {
-	if info, ok := debug.ReadBuildInfo(); version == "" && ok {
-		return info.Main.Version
-	}
-	return version
-}
-
-// app holds the flags that all commands share.
-type app struct {
-	dataDir    string
-	clickhouse string
-	logLevel   string
-	logger     *zap.Logger
-}
-
-func (a *app) dir() datadir.Dir { return datadir.Dir(a.dataDir) }
-
-// served returns the plan of the last serve on the data directory, whose settings other commands follow.
-func (a *app) served() (distribution.Plan, error) {
-	plan := distribution.Plan{Redaction: redact.DefaultConfig()}
-	return plan, datadir.LoadJSON(a.dir().ServeSettings(), &plan)
-}
+// interruptedStatus is what a shell reports for a program that Ctrl-C has ended.
+const interruptedStatus = 128 + int(syscall.SIGINT)
 
 // exitCode ends the program with a status, for a command that has already said why.
 type exitCode int
@@ -57,82 +29,56 @@ func (e exitCode) Error() string { return fmt.Sprintf("exit status %d", int(e)) 
 // Main runs the command line and returns its exit status.
 func Main() int {
 	err := newRoot().Execute()
-	if code := exitCode(0); err == nil || errors.As(err, &code) {
+	return conclude(os.Stderr, err)
+}
+
+// conclude prints a command's error, if the user has yet to learn of it, and returns the exit status.
+func conclude(stderr io.Writer, err error) int {
+	if err == nil {
+		return 0
+	}
+	if code, ok := errors.AsType[exitCode](err); ok {
 		return int(code)
 	}
 	if errors.Is(err, context.Canceled) {
-		return 128 + int(syscall.SIGINT)
+		return interruptedStatus
 	}
-	fmt.Fprintln(os.Stderr, "toolspan:", terminal.Paragraph(redact.Default().Text(err.Error())))
+	// An error can quote a DSN or recorded text.
+	fmt.Fprintln(stderr, "toolspan:", terminal.Paragraph(redact.Default().Text(err.Error())))
 	return 1
 }
 
 func newRoot() *cobra.Command {
 	a := &app{}
 	root := a.serveCommand()
-	root.Use, root.Short = "toolspan", "See every MCP call: who made it, how long it took, whether it worked"
+	root.Use = "toolspan"
+	root.Short = "See every MCP call: who made it, how long it took, whether it worked"
 	root.Long = root.Short + ".\n\nWith no command, toolspan runs serve."
-	root.Version, root.SilenceUsage, root.SilenceErrors = currentVersion(), true, true
-	root.Args = nil // so that a mistyped command gets a suggestion
+	root.Version = currentVersion()
+	root.SilenceUsage = true
+	root.SilenceErrors = true
+	root.Args = nil // Cobra suggests a correction for a mistyped command only if this is unset.
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
+	a.addSharedFlags(root)
+	// The root takes serve's flags, but only serve's own help lists them.
+	root.LocalNonPersistentFlags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
 
-	flags := root.PersistentFlags()
-	flags.StringVar(&a.dataDir, "data-dir", "", "where data is kept (default $"+datadir.Env+", or toolspan in your data directory)")
-	flags.StringVar(&a.clickhouse, "clickhouse", "", "use a ClickHouse server at this `DSN`, not the embedded one (default $"+distribution.ClickHouseEnv+")")
-	flags.StringVar(&a.logLevel, "log-level", "warn", "debug, info, warn or error")
-	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return a.setUp(cmd) }
-
-	root.LocalNonPersistentFlags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = true }) // serve's own help has them
-
-	group := func(title string, commands ...*cobra.Command) {
-		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
-		for _, cmd := range commands {
-			cmd.GroupID = title
-			root.AddCommand(cmd)
-		}
-	}
-	group("Run", a.serveCommand(), a.demoCommand())
-	group("Record", a.attachCommand(), a.detachCommand(), a.wrapCommand(), a.proxyCommand(), a.importCommand())
-	group("Look", a.toolsCommand(), a.costCommand(), a.topCommand(), a.driftCommand(), a.sqlCommand(), a.grafanaCommand())
-	group("Share", a.joinCommand(), a.tokenCommand())
-	group("Keep in order", a.doctorCommand(), a.storeCommand(), a.pricesCommand(), a.redactCommand(), a.uninstallCommand())
-	root.AddCommand(demoServerCommand(), &cobra.Command{
-		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
-		Run: func(cmd *cobra.Command, _ []string) {
-			fmt.Fprintf(cmd.OutOrStdout(), "toolspan %s (%s, %s/%s)\n", currentVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
-		},
-	})
+	addGroup(root, "Run", a.serveCommand(), a.demoCommand())
+	addGroup(root, "Record", a.attachCommand(), a.detachCommand(), a.wrapCommand(), a.proxyCommand(), a.importCommand())
+	addGroup(root, "Look", a.toolsCommand(), a.costCommand(), a.topCommand(), a.driftCommand(), a.sqlCommand(), a.grafanaCommand())
+	addGroup(root, "Share", a.joinCommand(), a.tokenCommand())
+	addGroup(root, "Keep in order", a.doctorCommand(), a.storeCommand(), a.pricesCommand(), a.redactCommand(), a.uninstallCommand())
+	root.AddCommand(demoServerCommand(), versionCommand())
 	return root
 }
 
-func (a *app) setUp(cmd *cobra.Command) error {
-	level, err := zapcore.ParseLevel(a.logLevel)
-	if err != nil {
-		return errors.New("--log-level must be debug, info, warn or error")
+// addGroup adds commands that the help lists under one title.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
 	}
-	a.logger = redactlog.Logger(cmd.ErrOrStderr(), level)
-	if a.clickhouse == "" {
-		a.clickhouse = os.Getenv(distribution.ClickHouseEnv)
-	}
-	if a.dataDir == "" {
-		a.dataDir = string(datadir.Default())
-	}
-	return nil
-}
-
-// interruptible adapts a command that stops when its context does. A second signal ends it at once.
-func interruptible(run func(ctx context.Context, cmd *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
-		defer stop()
-		context.AfterFunc(ctx, stop)
-		return run(ctx, cmd, args)
-	}
-}
-
-// say writes a notice, which is no part of a command's result.
-func say(cmd *cobra.Command, format string, args ...any) {
-	fmt.Fprintln(cmd.ErrOrStderr(), terminal.Paragraph(fmt.Sprintf(format, args...)))
 }

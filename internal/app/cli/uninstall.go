@@ -17,34 +17,47 @@ func (a *app) uninstallCommand() *cobra.Command {
 		Use:   "uninstall",
 		Short: "Undo all that toolspan has set up; the data stays unless you say --purge",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := a.leave(cmd.Context()); err != nil {
-				return err
-			}
-			var all selection
-			// A client that still names the copy must keep finding it.
-			if err := a.detach(cmd, &all); err != nil {
-				return fmt.Errorf("%w\nNothing was deleted", err)
-			}
-			configs, err := all.configs()
-			errs := []error{err, os.RemoveAll(a.dir().Bin()), os.RemoveAll(a.dir().Attached()), os.RemoveAll(engine.CacheDir())}
-			for _, config := range configs {
-				errs = append(errs, attach.RemoveBackup(config))
-			}
-			if purge {
-				errs = append(errs, a.dir().Purge())
-			}
-			if err := errors.Join(errs...); err != nil {
-				return err
-			}
-			if purge {
-				say(cmd, "Removed the backups, the downloaded ClickHouse and the data.")
-			} else {
-				say(cmd, "Removed the backups and the downloaded ClickHouse. The data stays in %s; --purge deletes it.", a.dataDir)
-			}
-			return nil
-		},
+		RunE:  func(cmd *cobra.Command, _ []string) error { return a.uninstall(cmd, purge) },
 	}
 	cmd.Flags().BoolVar(&purge, "purge", false, "delete the recorded data too")
 	return cmd
+}
+
+func (a *app) uninstall(cmd *cobra.Command, purge bool) error {
+	if err := a.leave(cmd.Context()); err != nil {
+		return err
+	}
+	everything := &selection{}
+	// If a client still names the copy of the program, deleting that would break its servers.
+	if err := a.detach(cmd, everything); err != nil {
+		return fmt.Errorf("%w\nNothing was deleted", err)
+	}
+	configs, err := everything.configs()
+	if err != nil {
+		return err
+	}
+	if err := a.removeOwnFiles(configs, purge); err != nil {
+		return err
+	}
+	if purge {
+		say(cmd, "Removed the backups, the downloaded ClickHouse and the data.")
+	} else {
+		say(cmd, "Removed the backups and the downloaded ClickHouse. The data stays in %s; --purge deletes it.", a.dataDir)
+	}
+	return nil
+}
+
+// removeOwnFiles deletes all that it can, even after a failure.
+func (a *app) removeOwnFiles(configs []attach.Config, purge bool) error {
+	var errs []error
+	for _, path := range []string{a.dir().Bin(), a.dir().Attached(), engine.CacheDir()} {
+		errs = append(errs, os.RemoveAll(path))
+	}
+	for _, config := range configs {
+		errs = append(errs, attach.RemoveBackup(config))
+	}
+	if purge {
+		errs = append(errs, a.dir().Purge())
+	}
+	return errors.Join(errs...)
 }

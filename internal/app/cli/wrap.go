@@ -14,19 +14,20 @@ func (a *app) wrapCommand() *cobra.Command {
 		Example: "  toolspan wrap --name everything -- npx -y @modelcontextprotocol/server-everything",
 		Args:    cobra.MinimumNArgs(1),
 	}
-	cmd.Flags().SetInterspersed(false)
-	cmd.Flags().StringVar(&name, "name", "", "the server's name in reports; use the one in the client's config (default the name it gives itself)")
+	cmd.Flags().SetInterspersed(false) // The flags after the server's command are the server's.
+	cmd.Flags().StringVar(&name, "name", "",
+		"the server's name in reports; use the one in the client's config (default the name it gives itself)")
 	flags := newDeliveryFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, command []string) error {
 		delivery, err := a.startDelivery(cmd, flags)
 		if err != nil {
 			return err
 		}
-		tuneGC(128 << 20)
+		tuneGC(wrapMemoryLimit)
 		go releaseWhenIdle(cmd.Context())
-		exit := wrap.Run(wrap.Options{Command: command, Name: name, Redactor: delivery.redactor, SpoolDir: delivery.dir})
+		exit := wrap.Run(wrap.Options{Command: command, Name: name, Redactor: delivery.redactor, SpoolDir: delivery.spoolDir})
 		delivery.finish()
-		exit.Mirror()
+		exit.Mirror() // This ends the process in the way that the server ended.
 		return nil
 	}
 	return cmd

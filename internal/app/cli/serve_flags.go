@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolspan/toolspan/internal/collector/distribution"
+)
+
+// serveFlags are the Collector's options, and the flags that say how serve itself behaves.
+type serveFlags struct {
+	distribution.Options
+	printConfig, noOpen, dryRun, joined bool
+}
+
+// defaultOptions returns the options of a serve that is given no flags.
+func (a *app) defaultOptions() distribution.Options {
+	return distribution.Options{
+		DataDir:  a.dir(),
+		LogLevel: a.logLevel,
+		OTLPGRPC: loopbackHost + ":4317",
+		OTLPHTTP: loopbackHost + ":4318",
+		Activity: loopbackHost + ":8030",
+		Page:     loopbackHost + ":8031",
+	}
+}
+
+func (f *serveFlags) addTo(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringArrayVar(&f.Configs, "config", nil,
+		"Collector YAML `FILE`; it adds to the default config, or replaces it if it defines pipelines")
+	flags.BoolVar(&f.printConfig, "print-config", false, "print the config and exit")
+	flags.Var(address{value: &f.OTLPGRPC}, "otlp-grpc", "where to receive OTLP over gRPC: HOST:PORT, a port, or off")
+	flags.Var(address{value: &f.OTLPHTTP}, "otlp-http", "where to receive OTLP over HTTP")
+	flags.Var(address{value: &f.Activity}, "activity", "where to receive activity events and uploaded calls")
+	flags.Var(address{value: &f.Page}, "page", "where to serve the page")
+	flags.BoolVar(&f.noOpen, "no-open", false, "do not open the page in a browser")
+	flags.BoolVar(&f.AllowEdit, "allow-edit", false, "let the page edit Claude Code's agent files")
+	flags.StringArrayVar(&f.Exclude, "exclude", nil, "do not read files or folders that match this `GLOB`")
+	flags.BoolVar(&f.NoContent, "no-content", false, "keep no arguments, results, prompts or output streams")
+	flags.Var(age{value: &f.Retention}, "retention", "delete data at this age, such as 30d (default never)")
+	flags.Var(age{value: &f.ContentRetention}, "content-retention", "delete only arguments, results, prompts and output at this age")
+	flags.StringToStringVar(&f.Aliases, "alias", nil, "`CONFIGURED=OWN`: a server's name in a client's config, and the one it gives itself")
+
+	flags.StringVar(&f.Forward.URL, "forward", "", "keep no store, and send MCP calls without content to the collector at this `URL`")
+	addForwardFlags(cmd, &f.Forward)
+	flags.BoolVar(&f.dryRun, "dry-run", false, "with --forward, print exactly what would leave, and send nothing")
+	flags.BoolVar(&f.joined, "joined", false, "run with the settings that toolspan join has saved")
+
+	flags.BoolVar(&f.Team.Shared, "shared", false, "serve a team: listen on all addresses, and require a token or OIDC of every sender")
+	flags.StringVar(&f.Team.TLSCert, "tls-cert", "", "the listeners' certificate `FILE`")
+	flags.StringVar(&f.Team.TLSKey, "tls-key", "", "its key's `FILE`")
+	flags.BoolVar(&f.Team.BehindTLSProxy, "behind-tls-proxy", false,
+		"listen beyond loopback without TLS, because a proxy in front provides it")
+	flags.StringVar(&f.Team.PublicURL, "public-url", "", "the `URL` at which people reach the page")
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	cmd.MarkFlagsMutuallyExclusive("forward", "shared")
+}
+
+// addForwardFlags adds the flags that say what may leave the machine. Serve and join share them.
+func addForwardFlags(cmd *cobra.Command, into *distribution.Forwarding) {
+	flags := cmd.Flags()
+	flags.StringSliceVar(&into.Servers, "only-server", nil, "forward only the calls of servers that match this `GLOB` (default all)")
+	flags.BoolVar(&into.Content, "send-content", false, "forward arguments, results and output streams too")
+	flags.BoolVar(&into.Usage, "send-usage", false,
+		"forward agents' tokens, cost and runs too; with --send-content, their prompts and replies")
+	flags.StringVar(&into.CAFile, "ca-file", "", "trust the certificates in this `FILE` when forwarding")
+	flags.StringSliceVar(&into.TokenCommand, "token-command", nil, "a command that prints the token, its `WORDS` separated by commas")
+}
+
+// checkForwarding refuses the flags that would do nothing without a destination.
+func (f *serveFlags) checkForwarding() error {
+	needsDestination := f.dryRun || f.Forward.Content || f.Forward.Usage || len(f.Forward.Servers) > 0
+	if needsDestination && f.Forward.URL == "" {
+		return errors.New("--dry-run, --only-server, --send-content and --send-usage need --forward URL")
+	}
+	return nil
+}
+
+// adjustDefaultListeners fits the addresses that the user has not given to the kind of serve.
+func (f *serveFlags) adjustDefaultListeners(given func(flag string) bool) {
+	listeners := map[string]*string{"otlp-grpc": &f.OTLPGRPC, "otlp-http": &f.OTLPHTTP, "activity": &f.Activity, "page": &f.Page}
+	for flag, listener := range listeners {
+		if given(flag) {
+			continue
+		}
+		if f.Team.Shared {
+			*listener = strings.TrimPrefix(*listener, loopbackHost) // With no host, it listens on all addresses.
+		} else if f.dryRun {
+			*listener = "" // A dry run must not take data that is meant for a real serve.
+		}
+	}
+}
