@@ -21,7 +21,6 @@ import (
 
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/model/spantest"
-	"github.com/toolspan/toolspan/internal/query"
 	"github.com/toolspan/toolspan/internal/storage/literal"
 	"github.com/toolspan/toolspan/internal/storage/rollup"
 	"github.com/toolspan/toolspan/internal/storage/storetest"
@@ -103,7 +102,7 @@ func BenchmarkDashboards(b *testing.B) {
 	until := time.Unix(int64(r.number("SELECT toUnixTimestamp(max(time)) FROM spans")), 0)
 	view := dashboardChoice{From: until.Add(-t.lasting - time.Second), To: until, Interval: 3600, Trace: t.request(t.calls / 1500).ResourceSpans().At(0).ScopeSpans().At(0).Spans().At(0).TraceID().String()}
 	timed := func(sql string) time.Duration {
-		return median(func() { require.NoError(b, r.store.Query(b.Context(), new(query.Rows), view.Expand(sql)), sql) })
+		return median(func() { storetest.Rows(b, r.store, view.Expand(sql)) })
 	}
 	files, _ := filepath.Glob("../dashboards/json/*")
 	done := map[string]bool{}

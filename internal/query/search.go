@@ -1,6 +1,7 @@
 package query
 
 import (
+	"context"
 	"regexp"
 	"strings"
 	"unicode"
@@ -8,37 +9,66 @@ import (
 	"github.com/toolspan/toolspan/internal/storage/literal"
 )
 
-// searched is the text that the index by_word covers.
-const searched = "concat(arguments, ' ', result, ' ', error_message)"
+// Search selects the calls that hold each of some words, in any case.
+type Search struct {
+	// Words are separated by white space. With none, every call is selected.
+	Words string
+	// Content searches arguments and results too. Without it, only error messages are searched.
+	Content bool
+	// WholeWords lets an index skip most calls in a search of Content, at a price: each run of ASCII letters and digits
+	// must stand as a whole word. Reader.FitSearch sets it where it is needed.
+	WholeWords bool
+}
 
-// Search returns a condition on calls: each of the words is in the error message or, with content, in the arguments or the result.
-func Search(words string, content bool) string {
+const (
+	// contentText is the text that the index by_word covers.
+	contentText = "concat(arguments, ' ', result, ' ', error_message)"
+	// indexedWords is how many of a search's words are looked up in the index.
+	indexedWords = 8
+)
+
+// token is a word as the index sees one.
+var token = regexp.MustCompile(`[a-z0-9[:^ascii:]]+`)
+
+// FitSearch returns the filter, with a search for whole words if its range has too many calls to read the content of all.
+func (r *Reader) FitSearch(ctx context.Context, filter CallFilter) (CallFilter, error) {
+	if !filter.Search.Content || filter.Search.condition() == "" {
+		return filter, nil
+	}
+	large, err := r.isLarge(ctx, filter.Range)
+	if err != nil {
+		return CallFilter{}, err
+	}
+	filter.Search.WholeWords = large
+	return filter, nil
+}
+
+func (s Search) condition() string {
 	text := "error_message"
-	if content {
-		text = searched
+	if s.Content {
+		text = contentText
 	}
-	conditions := []string{"true"}
-	for word := range strings.FieldsFuncSeq(words, unicode.IsSpace) {
-		conditions = append(conditions, "positionCaseInsensitiveUTF8("+text+", "+literal.String(word)+") > 0")
+	var conditions []string
+	for word := range strings.FieldsSeq(s.Words) {
+		conditions = append(conditions, contains(text, word))
 	}
-	return strings.Join(conditions, " AND ")
+	if s.Content && s.WholeWords {
+		for _, word := range token.FindAllString(strings.ToLower(s.Words), indexedWords) {
+			conditions = append(conditions, hasWholeWord(word))
+		}
+	}
+	return and(conditions...)
 }
 
-// SearchWhole adds to Search what lets an index skip most calls: each run of ASCII letters and digits must stand as a whole word.
-func SearchWhole(words string) string {
-	conditions := []string{Search(words, true)}
-	for _, word := range wholeWord.FindAllString(strings.ToLower(words), 8) {
-		if strings.ContainsFunc(word, func(r rune) bool { return r > unicode.MaxASCII }) {
-			continue
-		}
-		var either []string
-		for _, escape := range []string{"", "n", "t"} { // in JSON, a line break or a tab ends in a letter
-			either = append(either, "hasToken(lower("+searched+"), "+literal.String(escape+word)+")")
-		}
-		conditions = append(conditions, "("+strings.Join(either, " OR ")+")")
+// hasWholeWord returns a condition that the index can answer, or the empty one for a word that the index does not hold in lower case.
+func hasWholeWord(word string) string {
+	if strings.ContainsFunc(word, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return ""
 	}
-	return strings.Join(conditions, " AND ")
+	var spellings []string
+	// In JSON, a line break or a tab ends in a letter, which the index takes for the start of the next word.
+	for _, escape := range []string{"", "n", "t"} {
+		spellings = append(spellings, "hasToken(lower("+contentText+"), "+literal.String(escape+word)+")")
+	}
+	return or(spellings...)
 }
-
-// wholeWord is a token as ClickHouse sees one.
-var wholeWord = regexp.MustCompile(`[a-z0-9[:^ascii:]]+`)

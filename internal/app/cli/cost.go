@@ -4,90 +4,115 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/toolspan/toolspan/internal/query/figures"
-	"github.com/toolspan/toolspan/internal/storage/literal"
-	"github.com/toolspan/toolspan/internal/ui/tabular"
+	"github.com/toolspan/toolspan/internal/query"
 )
 
 func (a *app) costCommand() *cobra.Command {
 	var since, until moment
 	var by []string
-	var zone string
+	var zoneName string
 	cmd := &cobra.Command{Use: "cost", Short: "Show tokens and cost by day, session, project, model, agent or user", Args: cobra.NoArgs}
 	cmd.Flags().StringSliceVar(&by, "by", []string{"day"}, "day, month, session, project, model, agent or user, or several")
 	cmd.Flags().Var(&since, "since", "only from then on: 7d, or a date or time (default all)")
 	cmd.Flags().Var(&until, "until", "only before then")
-	cmd.Flags().StringVar(&zone, "timezone", "", "the zone of days, such as Europe/Oslo (default this machine's)")
+	cmd.Flags().StringVar(&zoneName, "timezone", "", "the zone of days, such as Europe/Oslo (default this machine's)")
 	output := formatFlag(cmd)
 	cmd.RunE = a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, _ []string) error {
-		location := time.Local
-		if zone != "" {
-			var err error
-			if location, err = time.LoadLocation(zone); err != nil {
-				return fmt.Errorf("--timezone: %w", err)
-			}
-		}
-		day := figures.LocalDay("m.time", location)
-		keys := map[string]string{"day": "toString(" + day + ")", "month": "formatDateTime(" + day + ", '%Y-%m')"}
-		for _, column := range []string{"session", "project", "model", "agent", "user"} {
-			keys[column] = "m." + column
-		}
-		var columns []string
-		order := "cost_usd DESC"
-		for _, name := range by {
-			if keys[name] == "" {
-				return fmt.Errorf("--by must be among %s", strings.Join(slices.Sorted(maps.Keys(keys)), ", "))
-			}
-			if columns = append(columns, keys[name]+" AS "+name); name == "day" || name == "month" {
-				order = name + ", " + order
-			}
-		}
-		if len(by) == 0 {
-			return errors.New("--by needs a value")
-		}
-		from := fmt.Sprintf("FROM model_calls AS m WHERE m.time >= %s AND m.time < %s", literal.Time(since.in(location, time.Time{})), literal.Time(until.in(location, figures.Forever)))
-		out, _ := tabular.New(string(*output), cmd.OutOrStdout()) // the flag has checked it
-		report := &costReport{Writer: out}
-		query := fmt.Sprintf("SELECT %s, %s, groupUniqArrayIf(20)(m.model, m.cost_usd IS NULL) %s GROUP BY %s ORDER BY %s, %[4]s",
-			strings.Join(columns, ", "), figures.Spend, from, strings.Join(by, ", "), order)
-		if err := errors.Join(db.reader.Query(ctx, report, query), out.Close()); err != nil {
+		zone, err := parseZone(zoneName)
+		if err != nil {
 			return err
 		}
-		say(cmd, "\nTotal $%.2f, and $%.2f saved by running on models cheaper than Sonnet.\n"+
-			"Costs are API-equivalent, not a bill. From transcripts they are a lower bound, since some side calls write no usage.", report.cost, report.saving)
-		if len(report.unpriced) > 0 {
-			slices.Sort(report.unpriced)
-			say(cmd, "Not in the total, for lack of a price: %q. Add prices with toolspan prices apply.", slices.Compact(report.unpriced))
+		dimensions, err := parseDimensions(by)
+		if err != nil {
+			return err
 		}
+		filter := query.AgentFilter{Range: query.Range{From: since.in(zone, time.Time{}), To: until.in(zone, time.Time{})}}
+		groups, err := query.NewReader(db.reader, zone).SpendBy(ctx, filter, dimensions, 0)
+		if err != nil {
+			return err
+		}
+		if err := costReport(dimensions).print(cmd, *output, groups); err != nil {
+			return err
+		}
+		sayTotalCost(cmd, groups)
 		return nil
 	})
 	return cmd
 }
 
-// costReport adds up the rows that pass through it, and keeps back their last column, the models with no price.
-type costReport struct {
-	tabular.Writer
-	names        []string
-	cost, saving float64
-	unpriced     []string
+func parseZone(name string) (*time.Location, error) {
+	if name == "" {
+		return time.Local, nil
+	}
+	zone, err := time.LoadLocation(name)
+	if err != nil {
+		return nil, fmt.Errorf("--timezone: %w", err)
+	}
+	return zone, nil
 }
 
-func (r *costReport) Columns(names []string) error {
-	r.names = names
-	return r.Writer.Columns(names[:len(names)-1])
+func parseDimensions(names []string) ([]query.Dimension, error) {
+	if len(names) == 0 {
+		return nil, errors.New("--by needs a value")
+	}
+	var dimensions []query.Dimension
+	for _, name := range names {
+		if !slices.Contains(query.Dimensions, query.Dimension(name)) {
+			return nil, fmt.Errorf("--by must be among %s", strings.Join(dimensionNames(query.Dimensions), ", "))
+		}
+		dimensions = append(dimensions, query.Dimension(name))
+	}
+	return dimensions, nil
 }
 
-func (r *costReport) Row(values []any) error {
-	cost, _ := values[slices.Index(r.names, "cost_usd")].(float64)
-	saving, _ := values[slices.Index(r.names, "saving_usd")].(float64)
-	unpriced, _ := values[len(values)-1].([]string)
-	r.cost, r.saving, r.unpriced = r.cost+cost, r.saving+saving, append(r.unpriced, unpriced...)
-	return r.Writer.Row(values[:len(values)-1])
+func dimensionNames(dimensions []query.Dimension) []string {
+	names := make([]string, len(dimensions))
+	for i, dimension := range dimensions {
+		names[i] = string(dimension)
+	}
+	return names
+}
+
+// costReport has a column for each dimension, and then the figures.
+func costReport(dimensions []query.Dimension) report[query.SpendGroup] {
+	return report[query.SpendGroup]{
+		header: append(dimensionNames(dimensions),
+			"responses", "input_tokens", "output_tokens", "cache_write_tokens", "cache_read_tokens",
+			"cost_usd", "saving_usd", "unpriced"),
+		cells: func(g query.SpendGroup) []any {
+			var keys []any
+			for _, dimension := range dimensions {
+				keys = append(keys, g.Key(dimension))
+			}
+			return append(keys,
+				g.Responses, g.InputTokens, g.OutputTokens, g.CacheWriteTokens, g.CacheReadTokens,
+				orNull(g.CostUSD), orNull(g.SavingUSD), g.Unpriced)
+		},
+	}
+}
+
+func sayTotalCost(cmd *cobra.Command, groups []query.SpendGroup) {
+	var cost, saving float64
+	var unpriced []string
+	for _, group := range groups {
+		if group.CostUSD != nil {
+			cost += *group.CostUSD
+		}
+		if group.SavingUSD != nil {
+			saving += *group.SavingUSD
+		}
+		unpriced = append(unpriced, group.UnpricedModels...)
+	}
+	say(cmd, "\nTotal $%.2f, and $%.2f saved by running on models cheaper than Sonnet.\n"+
+		"Costs are API-equivalent, not a bill. From transcripts they are a lower bound, since some side calls write no usage.", cost, saving)
+	if len(unpriced) > 0 {
+		slices.Sort(unpriced)
+		say(cmd, "Not in the total, for lack of a price: %q. Add prices with toolspan prices apply.", slices.Compact(unpriced))
+	}
 }

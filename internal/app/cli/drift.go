@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,124 +14,178 @@ import (
 	"github.com/toolspan/toolspan/internal/base/terminal"
 	"github.com/toolspan/toolspan/internal/process/redact"
 	"github.com/toolspan/toolspan/internal/query"
-	"github.com/toolspan/toolspan/internal/query/figures"
 	"github.com/toolspan/toolspan/internal/source/emit"
 	"github.com/toolspan/toolspan/internal/storage/definitions"
-	"github.com/toolspan/toolspan/internal/storage/literal"
 )
-
-const listChanges = "SELECT id, toDateTime(time) AS time, server, kind, name, change, severity, accepted, reasons FROM definition_changes AS d WHERE %s ORDER BY d.time, server, name"
 
 // driftFoundExit tells a script that check found changes, as opposed to failing.
 const driftFoundExit = 2
 
+var changeReport = report[query.Change]{
+	header: []string{"id", "time", "server", "kind", "name", "change", "severity", "accepted", "reasons"},
+	cells: func(c query.Change) []any {
+		return []any{c.ID, c.Time.Truncate(time.Second), c.Server, c.Kind, c.Name, c.Change, c.Severity, c.Accepted, c.Reasons}
+	},
+}
+
+var definitionReport = report[query.DefinitionUse]{
+	header: []string{"server", "kind", "name", "version", "bytes", "calls", "warnings"},
+	cells: func(d query.DefinitionUse) []any {
+		return []any{d.Server, d.Kind, d.Name, d.Version, d.Bytes, orNull(d.Calls), d.Warnings}
+	},
+}
+
+// driftCommands holds the flag that the subcommands of drift share.
+type driftCommands struct {
+	app    *app
+	server string
+}
+
 func (a *app) driftCommand() *cobra.Command {
-	var server string
+	d := &driftCommands{app: a}
 	cmd := &cobra.Command{Use: "drift", Short: "See how tools, prompts and resources have changed"}
-	cmd.PersistentFlags().StringVar(&server, "server", "", "only this server")
-	// where selects changes by id or by name, or all if none is given.
-	where := func(names []string) string {
-		condition := "true"
-		if server != "" {
-			condition = "server = " + literal.String(server)
-		}
-		if list := literal.Strings(names); len(names) > 0 {
-			condition += fmt.Sprintf(" AND (id IN %s OR name IN %[1]s OR server IN %[1]s)", list)
-		}
-		return condition
-	}
+	cmd.PersistentFlags().StringVar(&d.server, "server", "", "only this server")
+	cmd.AddCommand(d.list(), d.diff(), d.accept(), d.check(), d.definitions())
+	return cmd
+}
 
-	list := &cobra.Command{Use: "list [ID|NAME...]", Short: "List the changes"}
-	listFormat := formatFlag(list)
-	list.RunE = a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, names []string) error {
-		return listFormat.print(ctx, cmd, db, fmt.Sprintf(listChanges, where(names)))
+// filter selects changes by id, name or server, or all if none is given.
+func (d *driftCommands) filter(names []string) query.ChangeFilter {
+	return query.ChangeFilter{Server: query.IfGiven(d.server), Any: query.Is(names...)}
+}
+
+func (d *driftCommands) list() *cobra.Command {
+	cmd := &cobra.Command{Use: "list [ID|NAME...]", Short: "List the changes"}
+	output := formatFlag(cmd)
+	cmd.RunE = d.app.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, names []string) error {
+		changes, err := db.questions().Changes(ctx, d.filter(names), query.ChangeListing{Order: query.OldestChangeFirst})
+		if err != nil {
+			return err
+		}
+		return changeReport.print(cmd, *output, changes)
 	})
+	return cmd
+}
 
-	check := &cobra.Command{Use: "check", Short: "Exit with status 2 if a breaking or suspicious change has not been accepted", Args: cobra.NoArgs}
-	checkFormat := formatFlag(check)
-	check.RunE = a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, _ []string) error {
-		text := fmt.Sprintf(listChanges, where(nil)+" AND "+figures.Unaccepted)
-		var found query.Rows
-		if err := db.reader.Query(ctx, &found, text); err != nil || len(found.All) == 0 && *checkFormat == "table" {
+func (d *driftCommands) check() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check",
+		Short: "Exit with status 2 if a breaking or suspicious change has not been accepted",
+		Args:  cobra.NoArgs,
+	}
+	output := formatFlag(cmd)
+	cmd.RunE = d.app.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, _ []string) error {
+		filter := d.filter(nil)
+		filter.NeedsReview = true
+		changes, err := db.questions().Changes(ctx, filter, query.ChangeListing{Order: query.OldestChangeFirst})
+		if err != nil {
 			return err
 		}
-		if err := checkFormat.print(ctx, cmd, db, text); err != nil || len(found.All) == 0 {
+		// When all is well, a person is shown nothing, and a script still gets its empty list.
+		if len(changes) == 0 && *output == tableFormat {
+			return nil
+		}
+		if err := changeReport.print(cmd, *output, changes); err != nil {
 			return err
+		}
+		if len(changes) == 0 {
+			return nil
 		}
 		say(cmd, "See them with toolspan drift diff, and accept them with toolspan drift accept ID.")
 		return exitCode(driftFoundExit)
 	})
-
-	var all bool
-	accept := &cobra.Command{Use: "accept ID|NAME... | --all", Short: "Mark changes as seen and intended"}
-	accept.Flags().BoolVar(&all, "all", false, "accept every change")
-	accept.RunE = a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, names []string) error {
-		if len(names) == 0 && server == "" && !all {
-			return errors.New("name the changes by id, tool or server, or say --all")
-		}
-		ids, err := query.UnacceptedIDs(ctx, db.reader, where(names))
-		if err != nil {
-			return err
-		}
-		count := len(ids)
-		err = definitions.Accept(ctx, db.writer, ids, emit.LocalUser(redact.Default()))
-		if err == nil && count == 0 && len(names) > 0 {
-			return errors.New("no unaccepted change has that id or name; see toolspan drift list")
-		}
-		if err == nil {
-			say(cmd, "Accepted %d changes.", count)
-		}
-		return err
-	})
-
-	diff := &cobra.Command{Use: "diff [ID|NAME...]", Short: "Show changes field by field, and who has called the tool since (default the unaccepted ones)"}
-	diff.RunE = a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, names []string) error {
-		if len(names) == 0 {
-			return showDiffs(ctx, cmd, db, where(nil)+" AND NOT accepted")
-		}
-		return showDiffs(ctx, cmd, db, where(names))
-	})
-
-	var unused bool
-	current := &cobra.Command{Use: "definitions", Short: "List the current definitions, with their bytes in a model's context and their calls", Args: cobra.NoArgs}
-	current.Flags().BoolVar(&unused, "unused", false, "only tools that were never called")
-	definitionsFormat := formatFlag(current)
-	current.RunE = a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, _ []string) error {
-		query := figures.Definitions(figures.Between(time.Time{}, figures.Forever), where(nil))
-		if unused {
-			query = "SELECT * FROM (" + query + ") WHERE calls = 0 ORDER BY server, bytes DESC, name"
-		}
-		return definitionsFormat.print(ctx, cmd, db, query)
-	})
-	cmd.AddCommand(list, diff, accept, check, current)
 	return cmd
 }
 
-func showDiffs(ctx context.Context, cmd *cobra.Command, db *database, condition string) error {
-	var changes, callers query.Rows
-	err := errors.Join(db.reader.Query(ctx, &changes, "SELECT * FROM definition_changes WHERE "+condition+" ORDER BY time, server, name"),
-		db.reader.Query(ctx, &callers, figures.CallersSince(condition)))
-	if err != nil {
-		return err
-	}
-	if len(changes.All) == 0 {
-		say(cmd, "No such changes.")
-	}
-	line := func(format string, args ...any) {
-		fmt.Fprintln(cmd.OutOrStdout(), terminal.Escape(fmt.Sprintf(format, args...)))
-	}
-	for _, c := range changes.All {
-		line("%s  %s: %s %s was %s on %s (%s)", c["id"], c["server"], c["kind"], c["name"], c["change"], c["time"].(time.Time).Local().Format(time.DateTime), c["severity"])
-		if c["reasons"] != "" {
-			line("Why: %s", c["reasons"])
+func (d *driftCommands) accept() *cobra.Command {
+	var all bool
+	cmd := &cobra.Command{Use: "accept ID|NAME... | --all", Short: "Mark changes as seen and intended"}
+	cmd.Flags().BoolVar(&all, "all", false, "accept every change")
+	cmd.RunE = d.app.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, names []string) error {
+		if len(names) == 0 && d.server == "" && !all {
+			return errors.New("name the changes by id, tool or server, or say --all")
 		}
-		fmt.Fprintln(cmd.OutOrStdout(), terminal.Paragraph(c["diff"].(string)))
-		for _, caller := range callers.All {
-			if caller["id"] == c["id"] {
-				line("Called since by %s with %s: %d calls", cmp.Or(caller["user"].(string), "an unnamed user"), cmp.Or(caller["client"].(string), "an unnamed client"), caller["calls"])
-			}
+		filter := d.filter(names)
+		filter.Unaccepted = true
+		ids, err := db.questions().ChangeIDs(ctx, filter)
+		if err != nil {
+			return err
 		}
-		line("")
+		if len(ids) == 0 && len(names) > 0 {
+			return errors.New("no unaccepted change has that id or name; see toolspan drift list")
+		}
+		if err := definitions.Accept(ctx, db.writer, ids, emit.LocalUser(redact.Default())); err != nil {
+			return err
+		}
+		say(cmd, "Accepted %d changes.", len(ids))
+		return nil
+	})
+	return cmd
+}
+
+func (d *driftCommands) diff() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "diff [ID|NAME...]",
+		Short: "Show changes field by field, and who has called the tool since (default the unaccepted ones)",
 	}
-	return nil
+	cmd.RunE = d.app.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, names []string) error {
+		filter := d.filter(names)
+		filter.Unaccepted = len(names) == 0
+		changes, err := db.questions().Changes(ctx, filter, query.ChangeListing{Order: query.OldestChangeFirst, Diffs: true})
+		if err != nil {
+			return err
+		}
+		callers, err := db.questions().CallersSince(ctx, filter, 0)
+		if err != nil {
+			return err
+		}
+		if len(changes) == 0 {
+			say(cmd, "No such changes.")
+		}
+		for _, change := range changes {
+			printChange(cmd.OutOrStdout(), change, callers)
+		}
+		return nil
+	})
+	return cmd
+}
+
+// printChange prints a change's diff, and those of the callers who have called since that change.
+func printChange(out io.Writer, c query.Change, callers []query.CallerSince) {
+	line := func(format string, args ...any) { fmt.Fprintln(out, terminal.Escape(fmt.Sprintf(format, args...))) }
+	line("%s  %s: %s %s was %s on %s (%s)", c.ID, c.Server, c.Kind, c.Name, c.Change, c.Time.Local().Format(time.DateTime), c.Severity)
+	if c.Reasons != "" {
+		line("Why: %s", c.Reasons)
+	}
+	fmt.Fprintln(out, terminal.Paragraph(c.Diff))
+	for _, caller := range callers {
+		if caller.ID == c.ID {
+			user := cmp.Or(caller.User, "an unnamed user")
+			client := cmp.Or(caller.Client, "an unnamed client")
+			line("Called since by %s with %s: %d calls", user, client, caller.Calls)
+		}
+	}
+	fmt.Fprintln(out)
+}
+
+func (d *driftCommands) definitions() *cobra.Command {
+	var onlyUnused bool
+	cmd := &cobra.Command{
+		Use:   "definitions",
+		Short: "List the current definitions, with their bytes in a model's context and their calls",
+		Args:  cobra.NoArgs,
+	}
+	cmd.Flags().BoolVar(&onlyUnused, "unused", false, "only tools that were never called")
+	output := formatFlag(cmd)
+	cmd.RunE = d.app.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, _ []string) error {
+		current, err := db.questions().Definitions(ctx, query.IfGiven(d.server))
+		if err != nil {
+			return err
+		}
+		if onlyUnused {
+			current = slices.DeleteFunc(current, func(definition query.DefinitionUse) bool { return !definition.Unused() })
+		}
+		return definitionReport.print(cmd, *output, current)
+	})
+	return cmd
 }

@@ -8,23 +8,48 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolspan/toolspan/internal/model/price"
+	"github.com/toolspan/toolspan/internal/query"
 	"github.com/toolspan/toolspan/internal/storage/prices"
 )
+
+var priceReport = report[query.Price]{
+	header: []string{"model", "from_day", "over", "input", "write_5m", "write_1h", "read", "output", "fast", "custom"},
+	cells: func(p query.Price) []any {
+		return []any{p.Model, orNull(p.FromDay), p.Over, p.Input, p.Write5m, p.Write1h, p.Read, p.Output, p.Fast, p.Custom}
+	},
+}
 
 func (a *app) pricesCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "prices", Short: "Show or correct the prices, in US dollars per million tokens", Args: cobra.NoArgs}
 	output := formatFlag(cmd)
 	cmd.RunE = a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, _ []string) error {
-		return output.print(ctx, cmd, db, "SELECT model, toString(toDate(nullIf(since, 0))) AS from_day, over, input, write_5m, write_1h, read, output, fast, custom FROM prices ORDER BY place")
+		rates, err := db.questions().Prices(ctx)
+		if err != nil {
+			return err
+		}
+		return priceReport.print(cmd, *output, rates)
 	})
-	cmd.AddCommand(&cobra.Command{
-		Use: "template", Short: "Print the built-in price file, to start your own from", Args: cobra.NoArgs,
+	cmd.AddCommand(priceTemplateCommand(), a.applyPricesCommand(), a.resetPricesCommand())
+	return cmd
+}
+
+func priceTemplateCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "template",
+		Short: "Print the built-in price file, to start your own from",
+		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			_, err := cmd.OutOrStdout().Write(price.BuiltIn)
 			return err
 		},
-	}, &cobra.Command{
-		Use: "apply FILE", Short: "Put your own price file over the built-in one, for all stored history too", Args: cobra.ExactArgs(1),
+	}
+}
+
+func (a *app) applyPricesCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "apply FILE",
+		Short: "Put your own price file over the built-in one, for all stored history too",
+		Args:  cobra.ExactArgs(1),
 		RunE: a.withDatabase(func(ctx context.Context, _ *cobra.Command, db *database, args []string) error {
 			file, err := os.ReadFile(args[0])
 			if err != nil {
@@ -35,11 +60,16 @@ func (a *app) pricesCommand() *cobra.Command {
 			}
 			return prices.SetCustom(ctx, db.writer, file)
 		}),
-	}, &cobra.Command{
-		Use: "reset", Short: "Go back to the built-in prices", Args: cobra.NoArgs,
+	}
+}
+
+func (a *app) resetPricesCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "reset",
+		Short: "Go back to the built-in prices",
+		Args:  cobra.NoArgs,
 		RunE: a.withDatabase(func(ctx context.Context, _ *cobra.Command, db *database, _ []string) error {
 			return prices.SetCustom(ctx, db.writer, nil)
 		}),
-	})
-	return cmd
+	}
 }

@@ -9,44 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolspan/toolspan/internal/query"
-	"github.com/toolspan/toolspan/internal/storage/connection"
-	"github.com/toolspan/toolspan/internal/ui/tabular"
 )
-
-// format is the --format flag.
-type format string
-
-func (f *format) Type() string   { return "FORMAT" }
-func (f *format) String() string { return string(*f) }
-
-func (f *format) Set(name string) error {
-	_, err := tabular.New(name, io.Discard)
-	*f = format(name)
-	return err
-}
-
-func formatFlag(cmd *cobra.Command) *format {
-	f := format("table")
-	cmd.Flags().Var(&f, "format", "table, json or csv")
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(tabular.Formats, cobra.ShellCompDirectiveNoFileComp))
-	return &f
-}
-
-// print runs a query and writes its result to standard output.
-func (f *format) print(ctx context.Context, cmd *cobra.Command, db *database, query string) error {
-	return f.printWith(ctx, cmd, db.reader.Query, query)
-}
-
-func (f *format) printWith(ctx context.Context, cmd *cobra.Command, run func(context.Context, connection.Table, string) error, query string) error {
-	out, err := tabular.New(string(*f), cmd.OutOrStdout())
-	if err != nil {
-		return err
-	}
-	if err := run(ctx, out, query); err != nil {
-		return err
-	}
-	return out.Close()
-}
 
 func (a *app) sqlCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -58,20 +21,27 @@ func (a *app) sqlCommand() *cobra.Command {
 	}
 	output := formatFlag(cmd)
 	cmd.RunE = a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, args []string) error {
-		text := args[0]
-		if text == "-" {
-			input, err := io.ReadAll(cmd.InOrStdin())
-			if err != nil {
-				return err
-			}
-			text = strings.TrimPrefix(string(input), "\uFEFF")
+		text, err := typedQuery(args[0], cmd.InOrStdin())
+		if err != nil {
+			return err
 		}
-		if strings.TrimSpace(text) == "" {
-			return errors.New("the query is empty")
-		}
-		return output.printWith(ctx, cmd, func(ctx context.Context, into connection.Table, text string) error {
-			return query.Explore(ctx, db.reader, into, text)
-		}, text)
+		return output.stream(cmd, func(out query.Table) error { return db.questions().Explore(ctx, text, out) })
 	})
 	return cmd
+}
+
+// typedQuery returns the argument, or for - the input, without the byte order mark that an editor may have put before it.
+func typedQuery(argument string, input io.Reader) (string, error) {
+	text := argument
+	if argument == "-" {
+		typed, err := io.ReadAll(input)
+		if err != nil {
+			return "", err
+		}
+		text = strings.TrimPrefix(string(typed), "\uFEFF")
+	}
+	if strings.TrimSpace(text) == "" {
+		return "", errors.New("the query is empty")
+	}
+	return text, nil
 }

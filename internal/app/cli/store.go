@@ -2,9 +2,7 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/dustin/go-humanize"
@@ -14,28 +12,78 @@ import (
 	"github.com/toolspan/toolspan/internal/query"
 	"github.com/toolspan/toolspan/internal/storage/backup"
 	"github.com/toolspan/toolspan/internal/storage/erase"
-	"github.com/toolspan/toolspan/internal/storage/literal"
 	"github.com/toolspan/toolspan/internal/storage/status"
-	"github.com/toolspan/toolspan/internal/ui/tabular"
 )
+
+var viewSizeReport = report[query.ViewSize]{
+	header: []string{"view", "rows", "oldest", "newest"},
+	cells:  func(v query.ViewSize) []any { return []any{v.View, v.Rows, orNull(v.Oldest), orNull(v.Newest)} },
+}
 
 func (a *app) storeCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "store", Short: "Measure, prune, export, back up and restore the store"}
-	stats := &cobra.Command{Use: "stats", Short: "Show each view's rows, oldest and newest, and the size on disk", Args: cobra.NoArgs}
-	output := formatFlag(stats)
-	stats.RunE = a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, _ []string) error {
-		size, err := status.Size(ctx, db.writer)
-		if err == nil {
-			err = output.print(ctx, cmd, db, query.StatsQuery)
+	cmd.AddCommand(a.statsCommand(), a.vacuumCommand(), a.eraseCommand(), a.exportCommand(), a.backupCommand(), a.restoreCommand())
+	return cmd
+}
+
+func (a *app) statsCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "stats", Short: "Show each view's rows, oldest and newest, and the size on disk", Args: cobra.NoArgs}
+	output := formatFlag(cmd)
+	cmd.RunE = a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, _ []string) error {
+		onDisk, err := status.Size(ctx, db.writer)
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			waiting := spool.BacklogUnder(a.dir().Spool()) + spool.Backlog(a.dir().Inbox())
-			say(cmd, "\nThe tables take %s on disk, and %s waits to be stored.", humanize.Bytes(size), humanize.Bytes(uint64(waiting))) //nolint:gosec // a size
+		sizes, err := db.questions().ViewSizes(ctx)
+		if err != nil {
+			return err
 		}
-		return err
+		if err := viewSizeReport.print(cmd, *output, sizes); err != nil {
+			return err
+		}
+		waiting := uint64(spool.BacklogUnder(a.dir().Spool()) + spool.Backlog(a.dir().Inbox())) //nolint:gosec // a size is never negative
+		say(cmd, "\nThe tables take %s on disk, and %s waits to be stored.", humanize.Bytes(onDisk), humanize.Bytes(waiting))
+		return nil
 	})
-	cmd.AddCommand(stats, a.vacuumCommand(), a.eraseCommand(), a.exportCommand(), &cobra.Command{
-		Use: "backup FILE", Short: "Write the embedded store to one zip file, while serve runs or not", Args: cobra.ExactArgs(1),
+	return cmd
+}
+
+func (a *app) exportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "export --user NAME | --session ID",
+		Short: "Print all that is recorded of one user or session, as JSON",
+		Args:  cobra.NoArgs,
+	}
+	subject := subjectFlags(cmd)
+	cmd.RunE = a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, _ []string) error {
+		sessions, err := erase.Sessions(ctx, db.writer, *subject)
+		if err != nil {
+			return err
+		}
+		return exportOwned(ctx, cmd, db.questions(), query.Owner{User: subject.User, Sessions: sessions})
+	})
+	return cmd
+}
+
+// exportOwned prints one JSON object, with an array of rows for each view.
+func exportOwned(ctx context.Context, cmd *cobra.Command, reader *query.Reader, owner query.Owner) error {
+	opening := "{"
+	for _, view := range query.PersonalViews {
+		fmt.Fprintf(cmd.OutOrStdout(), "%s%q: ", opening, view)
+		opening = ","
+		if err := jsonFormat.stream(cmd, func(out query.Table) error { return reader.ExportOwned(ctx, view, owner, out) }); err != nil {
+			return err
+		}
+	}
+	fmt.Fprintln(cmd.OutOrStdout(), "}")
+	return nil
+}
+
+func (a *app) backupCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "backup FILE",
+		Short: "Write the embedded store to one zip file, while serve runs or not",
+		Args:  cobra.ExactArgs(1),
 		RunE: a.withBackupFile(func(ctx context.Context, db *database, staged, file string) error {
 			if _, err := os.Stat(file); err == nil {
 				return fmt.Errorf("%s exists; name a new file", file)
@@ -45,38 +93,19 @@ func (a *app) storeCommand() *cobra.Command {
 			}
 			return zipFolder(staged, file)
 		}),
-	}, &cobra.Command{
-		Use: "restore FILE", Short: "Add what a backup holds to the embedded store; nothing counts twice", Args: cobra.ExactArgs(1),
+	}
+}
+
+func (a *app) restoreCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "restore FILE",
+		Short: "Add what a backup holds to the embedded store; nothing counts twice",
+		Args:  cobra.ExactArgs(1),
 		RunE: a.withBackupFile(func(ctx context.Context, db *database, staged, file string) error {
 			if err := unzip(file, staged); err != nil {
 				return fmt.Errorf("reading the backup: %w", err)
 			}
 			return backup.Restore(ctx, db.writer, staged)
 		}),
-	})
-	return cmd
-}
-
-func (a *app) exportCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "export --user NAME | --session ID", Short: "Print all that is recorded of one user or session, as JSON", Args: cobra.NoArgs}
-	subject := subjectFlags(cmd)
-	cmd.RunE = a.withDatabase(func(ctx context.Context, cmd *cobra.Command, db *database, _ []string) error {
-		sessions, err := erase.Sessions(ctx, db.writer, *subject)
-		own := "session IN " + literal.Strings(sessions)
-		if subject.User != "" {
-			own += " OR user = " + literal.String(subject.User)
-		}
-		opening := "{"
-		for _, view := range []string{"sessions", "calls", "events", "model_calls", "agent_runs"} {
-			if err != nil {
-				return err
-			}
-			fmt.Fprintf(cmd.OutOrStdout(), "%s%q: ", opening, view)
-			out, _ := tabular.New("json", cmd.OutOrStdout())
-			err, opening = errors.Join(db.reader.Query(ctx, out, "SELECT * FROM "+view+" WHERE "+own+" ORDER BY 1"), out.Close()), ","
-		}
-		_, _ = io.WriteString(cmd.OutOrStdout(), "}\n")
-		return err
-	})
-	return cmd
+	}
 }

@@ -7,46 +7,91 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/toolspan/toolspan/internal/query"
-	"github.com/toolspan/toolspan/internal/query/figures"
 	"github.com/toolspan/toolspan/internal/storage/connection"
 )
 
+const (
+	arrivalsWithin = 7 * 24 * time.Hour
+	troublesWithin = 24 * time.Hour
+	// unpricedShown is the most models that are named for having no price.
+	unpricedShown = 10
+)
+
 // Store checks the store, or reports why it could not be opened.
-func (d Doctor) Store(ctx context.Context, opened *connection.DB, err error) {
-	each := func(text string, take func(row map[string]any)) (count int) {
-		var rows query.Rows
-		if err == nil {
-			err = opened.Query(ctx, &rows, text)
-		}
-		for _, row := range rows.All {
-			take(row)
-		}
-		return len(rows.All)
+func (d Doctor) Store(ctx context.Context, opened *connection.DB, openErr error) {
+	if openErr != nil {
+		d.Say(Fail, "ClickHouse", openErr.Error())
+		return
 	}
-	each("SELECT version() AS version", func(row map[string]any) { d.sayf(OK, "ClickHouse", "version %s", row["version"]) })
-	sources := each("SELECT arrayJoin(seen_by) AS by, max(time) AS last FROM calls WHERE time > now() - INTERVAL 7 DAY GROUP BY by ORDER BY by", func(row map[string]any) {
-		d.sayf(OK, "arriving", "the last call seen by %s was %s", row["by"], humanize.Time(row["last"].(time.Time)))
-	})
-	if sources == 0 && err == nil {
+	reader := query.NewReader(opened, time.Local)
+	checks := []func(context.Context, *query.Reader) error{d.storeVersion, d.arrivals, d.troubles, d.unreviewedChanges, d.unpricedModels}
+	for _, check := range checks {
+		if err := check(ctx, reader); err != nil {
+			d.Say(Fail, "ClickHouse", err.Error())
+			return
+		}
+	}
+}
+
+func (d Doctor) storeVersion(ctx context.Context, reader *query.Reader) error {
+	version, err := reader.ClickHouseVersion(ctx)
+	if err != nil {
+		return err
+	}
+	d.sayf(OK, "ClickHouse", "version %s", version)
+	return nil
+}
+
+func (d Doctor) arrivals(ctx context.Context, reader *query.Reader) error {
+	arrivals, err := reader.Arrivals(ctx, arrivalsWithin)
+	if err != nil {
+		return err
+	}
+	for _, arrival := range arrivals {
+		d.sayf(OK, "arriving", "the last call seen by %s was %s", arrival.Observer, humanize.Time(arrival.Last))
+	}
+	if len(arrivals) == 0 {
 		d.Say(Note, "arriving", "no call in the last week; try toolspan attach, or toolspan demo")
 	}
-	troubles := each(figures.Troubles("time > now() - INTERVAL 1 DAY"), func(row map[string]any) {
+	return nil
+}
+
+func (d Doctor) troubles(ctx context.Context, reader *query.Reader) error {
+	troubles, err := reader.Troubles(ctx, troublesWithin)
+	if err != nil {
+		return err
+	}
+	for _, trouble := range troubles {
 		level := Note
-		if row["fate"] == "lost" {
+		if trouble.Fate == query.Lost {
 			level = Fail
 		}
-		d.sayf(level, row["fate"].(string), "%d %s in the last day; docs/limits.md says why that happens", row["count"], row["what"])
-	})
-	if troubles == 0 && err == nil {
+		d.sayf(level, trouble.Fate, "%d %s in the last day; docs/limits.md says why that happens", trouble.Count, trouble.What)
+	}
+	if len(troubles) == 0 {
 		d.Say(OK, "lost", "nothing lost or refused in the last day")
 	}
-	each("SELECT count() AS n FROM definition_changes WHERE "+figures.Unaccepted+" HAVING n > 0", func(row map[string]any) {
-		d.sayf(Note, "drift", "%d breaking or suspicious changes are not accepted; see toolspan drift diff", row["n"])
-	})
-	each("SELECT DISTINCT model FROM model_calls WHERE cost_usd IS NULL LIMIT 10", func(row map[string]any) {
-		d.sayf(Note, "prices", "%q has no price; add one with toolspan prices apply", row["model"])
-	})
+	return nil
+}
+
+func (d Doctor) unreviewedChanges(ctx context.Context, reader *query.Reader) error {
+	count, err := reader.CountChanges(ctx, query.ChangeFilter{NeedsReview: true})
 	if err != nil {
-		d.Say(Fail, "ClickHouse", err.Error())
+		return err
 	}
+	if count > 0 {
+		d.sayf(Note, "drift", "%d breaking or suspicious changes are not accepted; see toolspan drift diff", count)
+	}
+	return nil
+}
+
+func (d Doctor) unpricedModels(ctx context.Context, reader *query.Reader) error {
+	models, err := reader.UnpricedModels(ctx, unpricedShown)
+	if err != nil {
+		return err
+	}
+	for _, model := range models {
+		d.sayf(Note, "prices", "%q has no price; add one with toolspan prices apply", model)
+	}
+	return nil
 }

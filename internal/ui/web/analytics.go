@@ -1,120 +1,152 @@
 package web
 
 import (
-	"cmp"
-	"fmt"
-	"slices"
-	"time"
+	"context"
 
-	"github.com/toolspan/toolspan/internal/query/figures"
-	"github.com/toolspan/toolspan/internal/query/overview"
+	"github.com/toolspan/toolspan/internal/query"
 	"github.com/toolspan/toolspan/internal/ui/units"
 	"github.com/toolspan/toolspan/internal/ui/web/chart"
 )
 
+// The tables and charts of this page show at most so many of each.
+const (
+	mostUsers   = 200
+	mostClients = 100
+	mostModels  = 100
+	mostAgents  = 100
+	mostDays    = 120
+)
+
+// analyticsData has the fields of every tab, and only those of the one that is shown are set.
 type analyticsData struct {
 	*visit
-	Has struct{ Spend bool }
-	// Traffic.
-	Total  overview.Traffic
-	Charts []*chart.Chart
-	// People.
-	Clients []program
-	Users   []user
-	// Spend.
-	Spend  overview.Spend
-	Models []overview.Spend
-	Agents []score
-	// System.
+	// HasAgents says whether there is a tab for spend.
+	HasAgents bool
+	Charts    []*chart.Chart
+
+	// Total is for the tab of traffic. That of people sets only its Calls.
+	Total query.Traffic
+
+	Clients []query.ClientStats
+	Users   []query.UserStats
+
+	Spend      query.Spend
+	Models     []query.SpendGroup
+	Agents     []query.AgentStats
+	dailyCosts []query.DailyCost
+
 	System *systemData
 }
 
-type program struct {
-	Client, Versions string
-	Calls, Users     float64
-	FailurePct       *float64
-}
-
-type user struct {
-	User                         string
-	Calls, Failures, PeakPerHour float64
-	Unusual                      bool
-	LastSeen                     time.Time
-}
-
-type score struct {
-	Agent                                    string
-	Runs                                     float64
-	SuccessPct, MeanMs, MeanCostUSD, CostUSD *float64
-}
-
-const chartedNames = 5
-
-func analyticsPage(v *visit) (string, any) {
-	v.Page, v.Title = "analytics", "Analytics"
+func analyticsPage(ctx context.Context, v *visit) (view, error) {
+	v.Page = "analytics"
+	v.Title = "Analytics"
 	d := &analyticsData{visit: v}
-	loadOne(v, &d.Has, "SELECT toBool(count()) AS spend FROM (SELECT 1 FROM model_calls LIMIT 1 UNION ALL SELECT 1 FROM agent_runs LIMIT 1)")
-	switch v.Tab("traffic") {
+	if err := sideBySide(ctx, d.readHasAgents, d.readTab); err != nil {
+		return view{}, err
+	}
+	return view{template: "analytics", data: d}, nil
+}
+
+func (d *analyticsData) readHasAgents(ctx context.Context) (err error) {
+	d.HasAgents, err = d.reader.HasAgents(ctx)
+	return err
+}
+
+func (d *analyticsData) readTab(ctx context.Context) (err error) {
+	switch d.Tab("traffic") {
 	case "people":
-		v.readRange("7d")
-		d.readPeople()
+		return d.readInRange(ctx, "7d", d.readUsers, d.readClients)
 	case "spend":
-		v.readRange("30d")
-		d.readSpend()
+		return d.readSpendTab(ctx)
 	case "system":
-		d.System = readSystem(v)
-	default:
-		v.readRange("7d")
-		loadOne(v, &d.Total, "SELECT "+overview.TrafficColumns+" FROM "+v.whole().ServerStats()+" WHERE "+figures.ToolCalls)
-		d.Charts = v.trafficCharts(v.stepped().ServerStats(), figures.ToolCalls)
+		d.System, err = readSystem(ctx, d.visit)
+		return err
 	}
-	return "analytics", d
+	return d.readInRange(ctx, "7d", d.readTotal, d.readTrafficCharts)
 }
 
-// fold returns the name and class under which a series is charted: its own if it is among the first few.
-func fold[Row any](name string, leaders []Row, nameOf func(Row) string) (shown, class string) {
-	if !slices.ContainsFunc(leaders[:min(len(leaders), chartedNames)], func(row Row) bool { return nameOf(row) == name }) {
-		return "others", "cdim"
+// readInRange reads the range, and then does some reads that need it.
+func (d *analyticsData) readInRange(ctx context.Context, usual string, reads ...func(context.Context) error) error {
+	if err := d.readRange(ctx, usual); err != nil {
+		return err
 	}
-	return cmp.Or(name, "unnamed"), ""
+	return sideBySide(ctx, reads...)
 }
 
-func (d *analyticsData) readPeople() {
-	load(d.visit, &d.Users, figures.PerUser(d.statsBetween(d.From, d.To, 3600), figures.ToolCalls)+" LIMIT 200")
-	// One pass gives each client's totals, in the rows with no time, and its calls over time.
-	points := rows[struct {
-		program
-		Time  time.Time
-		Total bool
-	}](d.visit, fmt.Sprintf(`SELECT client, time, toBool(grouping(time)) AS total, %s AS calls, %s AS failure_pct, uniqIf(user, user != '') AS users,
-		arrayStringConcat(arraySlice(arrayReverseSort(groupUniqArrayIf(50)(client_version, client_version != '')), 1, 4), ', ') AS versions
-		FROM %s WHERE %s GROUP BY GROUPING SETS ((client), (client, time)) ORDER BY total DESC, calls DESC`, figures.Calls, figures.FailurePercent, d.stepped().CallerStats(), figures.ToolCalls))
-	adoption := d.callChart("Calls by client", units.Short, func(from, to string) string { return d.Link("/calls", "from", from, "to", to) })
-	for _, p := range points {
-		if p.Total {
-			d.Clients = append(d.Clients, p.program)
-			d.Total.Calls += p.Calls
-		} else {
-			name, class := fold(p.Client, d.Clients, func(c program) string { return c.Client })
-			adoption.Add(name, class, p.Time, &p.Calls)
-		}
-	}
-	d.Clients, d.Charts = d.Clients[:min(len(d.Clients), 100)], []*chart.Chart{adoption}
+func (d *analyticsData) readTotal(ctx context.Context) (err error) {
+	d.Total, err = d.reader.Traffic(ctx, query.ToolCalls(d.during()))
+	return err
 }
 
-func (d *analyticsData) readSpend() {
-	from := " FROM model_calls AS m WHERE " + d.during("m.time")
-	var days []overview.Spend
-	loadOne(d.visit, &d.Spend, "SELECT "+figures.Spend+from)
-	load(d.visit, &d.Models, "SELECT model, "+figures.Spend+from+" GROUP BY model ORDER BY cost_usd DESC, model LIMIT 100")
-	load(d.visit, &d.Agents, figures.Scorecard(d.during("r.time"))+" LIMIT 100")
-	load(d.visit, &days, "SELECT toString("+figures.LocalDay("m.time", d.zone)+") AS day, model, sum(m.cost_usd) AS cost_usd"+from+" GROUP BY day, model ORDER BY cost_usd DESC")
-	d.wait()
-	daily := d.costChart("Cost per day", d.To.Add(-2*time.Minute), min(int(d.To.Sub(d.From).Hours()/24)+1, 120))
-	for _, day := range days {
-		at, _ := time.ParseInLocation(time.DateOnly, day.Day, d.zone)
-		name, class := fold(day.Model, d.Models, func(m overview.Spend) string { return m.Model })
-		daily.Add(name, class, at.Add(12*time.Hour), day.CostUSD)
+func (d *analyticsData) readTrafficCharts(ctx context.Context) (err error) {
+	d.Charts, err = d.trafficCharts(ctx, query.ToolCalls(d.during()))
+	return err
+}
+
+func (d *analyticsData) readUsers(ctx context.Context) (err error) {
+	d.Users, err = d.reader.Users(ctx, query.ToolCalls(d.during()), mostUsers)
+	return err
+}
+
+func (d *analyticsData) readClients(ctx context.Context) error {
+	clients, err := d.reader.Clients(ctx, query.ToolCalls(d.during()), d.step())
+	if err != nil {
+		return err
+	}
+	var ranking []string
+	for _, client := range clients.Totals {
+		ranking = append(ranking, client.Client)
+		d.Total.Calls += client.Calls
+	}
+	adoption := d.callChart("Calls by client", units.Short, d.toCalls())
+	for _, point := range clients.OverTime {
+		series, class := seriesOf(point.Client, ranking)
+		adoption.Add(series, class, point.Time, new(float64(point.Calls)))
+	}
+	d.Clients = first(clients.Totals, mostClients)
+	d.Charts = []*chart.Chart{adoption}
+	return nil
+}
+
+func (d *analyticsData) readSpendTab(ctx context.Context) error {
+	if err := d.readInRange(ctx, "30d", d.readSpend, d.readModels, d.readAgents, d.readDailyCosts); err != nil {
+		return err
+	}
+	var ranking []string
+	for _, spend := range d.Models {
+		ranking = append(ranking, spend.Model)
+	}
+	// A range that ends at midnight, or a little after it only for the senders' clocks, has no bar for the day that begins.
+	last := d.To.Add(-2 * query.ClockSkew)
+	days := int(d.To.Sub(d.From)/day) + 1
+	daily := d.costChart("Cost per day", last, min(days, mostDays))
+	for _, cost := range d.dailyCosts {
+		series, class := seriesOf(cost.Model, ranking)
+		daily.Add(series, class, d.noon(cost.Day), cost.CostUSD)
 	}
 	d.Charts = []*chart.Chart{daily}
+	return nil
+}
+
+func (d *analyticsData) agentWork() query.AgentFilter { return query.AgentFilter{Range: d.during()} }
+
+func (d *analyticsData) readSpend(ctx context.Context) (err error) {
+	d.Spend, err = d.reader.Spend(ctx, d.agentWork())
+	return err
+}
+
+func (d *analyticsData) readModels(ctx context.Context) (err error) {
+	d.Models, err = d.reader.SpendBy(ctx, d.agentWork(), []query.Dimension{query.ByModel}, mostModels)
+	return err
+}
+
+func (d *analyticsData) readAgents(ctx context.Context) (err error) {
+	d.Agents, err = d.reader.Agents(ctx, d.agentWork(), mostAgents)
+	return err
+}
+
+func (d *analyticsData) readDailyCosts(ctx context.Context) (err error) {
+	d.dailyCosts, err = d.reader.DailyCosts(ctx, d.agentWork())
+	return err
 }

@@ -2,10 +2,9 @@ package web
 
 import (
 	"cmp"
-	"errors"
+	"context"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,236 +12,203 @@ import (
 
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/query"
-	"github.com/toolspan/toolspan/internal/query/figures"
-	"github.com/toolspan/toolspan/internal/query/overview"
-	"github.com/toolspan/toolspan/internal/storage/literal"
 	"github.com/toolspan/toolspan/internal/ui/tabular"
 	"github.com/toolspan/toolspan/internal/ui/units"
 	"github.com/toolspan/toolspan/internal/ui/web/chart"
 )
 
 const (
-	pageRows   = 50
+	// anyFailure and anyMethod are values of the parameters outcome and method.
+	anyFailure = "failed"
+	anyMethod  = "all"
+
 	exportRows = 100_000
-	// largeRange is how many calls can all be read in well under a second.
-	largeRange = 500_000
+	// slowestSkipBits limits how far down the slowest calls a URL can reach, since all before are sorted too.
+	slowestSkipBits = 16
 )
 
-// call is a row of the view calls.
-type call struct {
-	Time                                                    time.Time
-	Server, Method, Tool, Outcome, ErrorCode, ErrorMessage  string
-	Session, User, Client, ClientVersion, Host, Source      string
-	RequestID, TraceID, SpanID, ToolVersion, Run, Initiator string
-	Arguments, Result                                       string
-	SeenBy, SpanIDs                                         []string
-	DurationMs, ServerMs, RequestBytes, ResponseBytes       *float64
-	Measured                                                bool
+// outcomeChoices are those of the filter form.
+var outcomeChoices = slices.Concat(
+	[]mcpspan.Outcome{anyFailure, mcpspan.OK},
+	mcpspan.Failures,
+	[]mcpspan.Outcome{mcpspan.Answered, mcpspan.InputRequired, mcpspan.Pending},
+)
+
+// readCallFilter reads the range, and returns the calls that the URL selects. With no method, those are tool calls.
+func (v *visit) readCallFilter(ctx context.Context) (query.CallFilter, error) {
+	if err := v.readRange(ctx, "7d"); err != nil {
+		return query.CallFilter{}, err
+	}
+	filter := query.CallFilter{
+		Range:        v.during(),
+		Server:       v.given("server"),
+		Source:       v.given("source"),
+		Tool:         v.given("tool"),
+		ToolVersion:  v.given("tool_version"),
+		User:         v.given("user"),
+		Client:       v.given("client"),
+		Session:      v.given("session"),
+		Host:         v.given("host"),
+		ErrorCode:    v.given("error_code"),
+		ErrorMessage: v.given("error_message"),
+		Failed:       v.Is("outcome", anyFailure),
+		Search:       query.Search{Words: v.Query.Get("q"), Content: v.Person.Admin},
+	}
+	if !v.Is("method", anyMethod) {
+		filter.Method = v.method()
+	}
+	if !filter.Failed {
+		filter.Outcome = v.given("outcome")
+	}
+	return v.reader.FitSearch(ctx, filter)
 }
 
-const callColumns = "time, span_id, server, method, tool, outcome, error_code, error_message, session, user, client, run, duration_ms, measured"
-
-// State is the outcome, or for a call with no reply whether it may still be running.
-func (c call) State() string {
-	switch {
-	case c.Outcome != string(mcpspan.Pending):
-		return c.Outcome
-	case time.Since(c.Time) < overview.StaleAfter:
-		return "running"
-	}
-	return "stale"
-}
-
-// Page is the call's own address.
-func (c call) Page() string { return callAddress(c.SpanID, c.Time) }
-
-func callAddress(spanID string, at time.Time) string {
-	return address("/call", url.Values{}, []string{"id", spanID, "at", at.UTC().Format(time.RFC3339Nano)})
-}
-
-// filters are the parameters that select calls by a column of the same name.
-var filters = []string{"server", "tool", "method", "outcome", "error_code", "user", "client", "session", "host", "source", "tool_version", "error_message"}
-
-// filter returns the URL's condition on calls, and the columns that it uses. With no method, it selects tool calls.
-func (v *visit) filter() (condition string, columns []string) {
-	conditions := []string{"true"}
-	for _, name := range filters {
-		value := v.Query.Get(name)
-		if name == "method" {
-			value = cmp.Or(value, mcpspan.ToolsCall)
-		}
-		switch {
-		case value == "" || name == "method" && value == "all":
-			continue
-		case name == "outcome" && value == "failed":
-			conditions = append(conditions, "failed")
-		default:
-			conditions = append(conditions, name+" = "+literal.String(value))
-		}
-		columns = append(columns, name)
-	}
-	if words := v.Query.Get("q"); strings.TrimSpace(words) != "" {
-		search := query.Search(words, v.Person.Admin)
-		if v.Person.Admin && v.size() > largeRange {
-			search, v.WholeWords = query.SearchWhole(words), true
-		}
-		conditions, columns = append(conditions, search), append(columns, "q")
-	}
-	return strings.Join(conditions, " AND "), columns
+// method matches the URL's method, or else that of tool calls.
+func (v *visit) method() query.Match {
+	return query.Is(cmp.Or(v.Query.Get("method"), mcpspan.ToolsCall))
 }
 
 type callsData struct {
 	*visit
-	Rows     []call
-	Volume   *chart.Chart
-	Total    float64
-	Next     string
-	Choices  struct{ Servers, Tools, Methods []string }
-	Outcomes []mcpspan.Outcome
+	Rows []query.Call
+	Next string
+	// Volume and Total are empty in a search for whole words.
+	Volume  *chart.Chart
+	Total   uint64
+	Choices query.Names
+
+	filter query.CallFilter
 }
 
-type volume struct {
-	Time   time.Time
-	Source string
-	Calls  *float64
-}
-
-func callsPage(v *visit) (string, any) {
-	v.Page, v.Title = "calls", "Calls"
-	v.readRange("7d")
-	condition, columns := v.filter()
-	d := &callsData{visit: v, Outcomes: slices.Concat([]mcpspan.Outcome{"failed", mcpspan.OK}, mcpspan.Failures, []mcpspan.Outcome{mcpspan.Answered, mcpspan.InputRequired, mcpspan.Pending})}
-	var volumes []volume
-	if !v.WholeWords {
-		load(v, &volumes, v.volumeQuery(condition, columns))
+func callsPage(ctx context.Context, v *visit) (view, error) {
+	v.Page = "calls"
+	v.Title = "Calls"
+	filter, err := v.readCallFilter(ctx)
+	if err != nil {
+		return view{}, err
 	}
-	loadOne(v, &d.Choices, "SELECT arraySort(groupUniqArray(200)(server)) AS servers, arraySort(groupUniqArray(500)(tool)) AS tools, arraySort(groupUniqArray(50)(method)) AS methods FROM "+
-		v.statsBetween(later(v.From, v.To.Add(-24*time.Hour)).Truncate(time.Hour), v.To, 0).CallStats())
-	d.readRows(condition, columns)
-	v.wait()
-	d.Volume = v.callChart("Calls", units.Short, func(from, to string) string { return v.With("range", "", "from", from, "to", to) })
-	for _, row := range volumes {
-		d.Volume.Add(row.Source, sourceClass(row.Source), row.Time, row.Calls)
-		d.Total += *row.Calls
+	d := &callsData{visit: v, filter: filter}
+	readRows := d.readLatest
+	if v.Is("order", "slowest") {
+		readRows = d.readSlowest
 	}
-	return "calls", d
+	if err := sideBySide(ctx, readRows, d.readVolume, d.readChoices); err != nil {
+		return view{}, err
+	}
+	return view{template: "calls", data: d}, nil
 }
 
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
+func (d *callsData) readSlowest(ctx context.Context) error {
+	page := d.page(slowestSkipBits)
+	calls, err := d.reader.SlowestCalls(ctx, d.filter, page)
+	if err != nil {
+		return err
 	}
-	return b
+	d.Rows, d.Next = endPage(d.visit, page, calls)
+	return nil
 }
 
-func sourceClass(source string) string {
-	return map[string]string{"local": "c0", "remote": "c1"}[source]
+func (d *callsData) readLatest(ctx context.Context) error {
+	after, err := parseCursor(d.Query.Get("before"))
+	if err != nil {
+		return badRequest(err)
+	}
+	calls, err := d.reader.LatestCalls(ctx, d.filter, after, pageRows+1)
+	if err != nil {
+		return err
+	}
+	d.Rows = first(calls, pageRows)
+	if len(calls) > pageRows {
+		d.Next = d.With("before", formatCursor(calls[pageRows-1]))
+	}
+	return nil
 }
 
-// callChart returns an empty chart of the range, whose buckets lead to their calls.
-func (v *visit) callChart(title string, format func(float64) string, link func(from, to string) string) *chart.Chart {
-	return &chart.Chart{Title: title, Format: format, Edges: chart.Even(v.From, v.To, v.step()), Link: func(from, to time.Time) string {
-		return link(later(from, v.From).Format(time.RFC3339), to.Format(time.RFC3339))
-	}}
+// formatCursor returns the parameter for the page that starts after a call.
+func formatCursor(last query.Call) string { return fmt.Sprint(last.Time.UnixNano(), "_", last.SpanID) }
+
+// parseCursor returns nil for the first page.
+func parseCursor(text string) (*query.Cursor, error) {
+	number, spanID, found := strings.Cut(text, "_")
+	if !found {
+		return nil, nil
+	}
+	nanos, err := strconv.ParseInt(number, 10, 64)
+	if err != nil {
+		return nil, err
+	}
+	return &query.Cursor{Time: time.Unix(0, nanos), SpanID: spanID}, nil
 }
 
-// These are the filters that call_stats and caller_stats can answer.
-var (
-	serverColumns = []string{"server", "method", "source"}
-	toolColumns   = []string{"server", "method", "source", "tool", "tool_version"}
-	callerColumns = []string{"server", "method", "source", "user", "client", "session"}
-)
-
-func covers(rollup, columns []string) bool {
-	return !slices.ContainsFunc(columns, func(name string) bool { return !slices.Contains(rollup, name) })
+func (d *callsData) readVolume(ctx context.Context) error {
+	d.Volume = d.callChart("Calls", units.Short, func(from, to string) string { return d.With("range", "", "from", from, "to", to) })
+	if d.WholeWords() {
+		return nil
+	}
+	volumes, err := d.reader.CallVolume(ctx, d.filter, d.step())
+	if err != nil {
+		return err
+	}
+	for _, volume := range volumes {
+		addCalls(d.Volume, volume.Source, volume.Time, volume.Calls)
+		d.Total += volume.Calls
+	}
+	return nil
 }
 
-// size is how many calls of any kind the range has.
-func (v *visit) size() (calls float64) {
-	for _, row := range rows[overview.Traffic](v, "SELECT "+figures.Calls+" AS calls FROM "+v.whole().ServerStats()) {
-		calls += row.Calls
-	}
-	return calls
+// readChoices suggests the names of the range's last day, which is quick however long the range is.
+func (d *callsData) readChoices(ctx context.Context) (err error) {
+	lastDay := query.Range{From: later(d.From, d.To.Add(-day)).Truncate(time.Hour), To: d.To}
+	d.Choices, err = d.reader.CallNames(ctx, lastDay)
+	return err
 }
 
-// volumeQuery reads a rollup if one has all the filter's columns.
-func (v *visit) volumeQuery(condition string, columns []string) string {
-	count := figures.Calls
-	if v.Is("outcome", "failed") {
-		count, columns = figures.Failures, slices.DeleteFunc(slices.Clone(columns), func(name string) bool { return name == "outcome" })
-	}
-	for _, rollup := range []struct {
-		view    string
-		columns []string
-	}{{v.stepped().ServerStats(), serverColumns}, {v.stepped().CallStats(), toolColumns}, {v.stepped().CallerStats(), callerColumns}} {
-		if covers(rollup.columns, columns) {
-			return fmt.Sprintf("WITH true AS failed SELECT time, source, %s AS calls FROM %s WHERE %s GROUP BY time, source ORDER BY source", count, rollup.view, condition)
-		}
-	}
-	return fmt.Sprintf("SELECT toDateTime(intDiv(toUnixTimestamp(c.time), %d) * %[1]d) AS time, source, count() AS calls FROM calls AS c WHERE %s AND %s GROUP BY time, source ORDER BY source",
-		int(v.step().Seconds()), v.during("c.time"), condition)
-}
+// WholeWords reports whether the range is too large to search for parts of words, or to count the matches.
+func (d *callsData) WholeWords() bool { return d.filter.Search.WholeWords }
 
-func (d *callsData) readRows(condition string, columns []string) {
-	if d.Is("order", "slowest") {
-		skip, _ := strconv.ParseUint(d.Query.Get("skip"), 10, 16)
-		among := condition
-		if covers(toolColumns, columns) && d.size() > largeRange {
-			whole := d.whole()
-			whole.OfTools = strconv.FormatBool(!covers(serverColumns, columns))
-			among += " AND " + figures.Slowest(whole, condition, int(skip)+pageRows+1)
-		}
-		// Only the key is sorted, and the rest is read for the rows that are shown.
-		d.Rows = rows[call](d.visit, fmt.Sprintf(`SELECT %s FROM calls WHERE %s AND time GLOBAL IN (SELECT time FROM calls WHERE %s AND %s ORDER BY duration_ms DESC LIMIT %d)
-			ORDER BY duration_ms DESC, time, span_id LIMIT %d OFFSET %d`, callColumns, condition, d.during("time"), among, skip+pageRows+1, pageRows+1, skip))
-		if len(d.Rows) > pageRows {
-			d.Rows, d.Next = d.Rows[:pageRows], d.With("skip", fmt.Sprint(skip+pageRows))
-		}
-		return
-	}
-	// A page starts after the last row of the one before, so calls that arrive meanwhile shift nothing.
-	to := d.To
-	if stamp, id, found := strings.Cut(d.Query.Get("before"), "_"); found {
-		nanos, err := strconv.ParseInt(stamp, 10, 64)
-		d.fail(http.StatusBadRequest, err)
-		to = time.Unix(0, nanos+1)
-		condition += fmt.Sprintf(" AND (time, span_id) < (%s, %s)", literal.Time(time.Unix(0, nanos)), literal.String(id))
-	}
-	d.Rows = latest[call](d.visit, d.From, to, pageRows+1, func(during string) string {
-		return "SELECT " + callColumns + " FROM calls WHERE " + during + " AND " + condition + " ORDER BY time DESC, span_id DESC"
-	})
-	if len(d.Rows) > pageRows {
-		last := d.Rows[pageRows-1]
-		d.Rows, d.Next = d.Rows[:pageRows], d.With("before", fmt.Sprint(last.Time.UnixNano(), "_", last.SpanID))
-	}
-}
+// Outcomes are those that the form offers.
+func (*callsData) Outcomes() []mcpspan.Outcome { return outcomeChoices }
 
 // Export is the address of the same calls as CSV.
 func (d *callsData) Export() string { return strings.Replace(d.With(), "/calls", "/calls.csv", 1) }
 
 // More reports whether one of the less used filters is set.
 func (d *callsData) More() bool {
-	return slices.ContainsFunc([]string{"client", "session", "host", "source", "tool_version", "error_message"}, func(name string) bool { return d.Query.Get(name) != "" })
+	lessUsed := []string{"client", "session", "host", "source", "tool_version", "error_message"}
+	return slices.ContainsFunc(lessUsed, func(name string) bool { return d.Query.Get(name) != "" })
 }
 
-func (*Site) exportCalls(w http.ResponseWriter, v *visit) {
-	v.readRange("7d")
-	condition, _ := v.filter()
-	from, order := "FROM calls WHERE "+v.during("time")+" AND "+condition, "time DESC"
+// exportCalls sends the calls that the Calls page would list, as CSV.
+func exportCalls(ctx context.Context, w http.ResponseWriter, v *visit) error {
+	filter, err := v.readCallFilter(ctx)
+	if err != nil {
+		return err
+	}
+	count, err := v.reader.CountCalls(ctx, filter)
+	if err != nil {
+		return err
+	}
+	if count > exportRows {
+		const advice = "narrow the filter, or use toolspan sql --format csv"
+		return badRequest(fmt.Errorf("that is %d calls, and an export holds at most %d; %s", count, exportRows, advice))
+	}
+	order := query.NewestCallFirst
 	if v.Is("order", "slowest") {
-		order = "duration_ms DESC"
+		order = query.SlowestCallFirst
 	}
-	if count := rows[struct{ N int }](v, "SELECT count() AS n "+from); v.err == nil && count[0].N > exportRows {
-		v.fail(http.StatusBadRequest, fmt.Errorf("that is %d calls, and an export holds at most %d; narrow the filter, or use toolspan sql --format csv", count[0].N, exportRows))
+	out, err := tabular.New("csv", w)
+	if err != nil {
+		return err
 	}
-	if v.err != nil {
-		http.Error(w, v.err.Error(), v.status)
-		return
-	}
+
 	w.Header().Set("Content-Type", "text/csv; charset=utf-8")
 	w.Header().Set("Content-Disposition", `attachment; filename="calls.csv"`)
-	out, _ := tabular.New("csv", w)
-	if errors.Join(v.store.Query(v.request.Context(), out, "SELECT * "+from+" ORDER BY "+order), out.Close()) != nil {
-		panic(http.ErrAbortHandler) // a file that is cut short must not look whole
+	// After a failure the connection is broken off, since a file that is cut short must not look whole.
+	if err := v.reader.ExportCalls(ctx, filter, order, out); err != nil {
+		panic(http.ErrAbortHandler)
 	}
+	if err := out.Close(); err != nil {
+		panic(http.ErrAbortHandler)
+	}
+	return nil
 }

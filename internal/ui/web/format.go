@@ -3,7 +3,6 @@ package web
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"html/template"
 	"math"
 	"reflect"
@@ -17,29 +16,49 @@ import (
 	"github.com/toolspan/toolspan/internal/ui/units"
 )
 
+// functions are those that the templates can call.
 var functions = template.FuncMap{
-	"count": numeric(units.Count), "short": numeric(units.Short), "ms": numeric(units.Millis), "pct": numeric(units.Percent), "usd": numeric(units.Dollars),
+	"count": numeric(units.Count),
+	"short": numeric(units.Short),
+	"ms":    numeric(units.Millis),
+	"pct":   numeric(units.Percent),
+	"usd":   numeric(units.Dollars),
 	"bytes": numeric(func(n float64) string { return humanize.Bytes(uint64(n)) }),
-	"share": func(part, whole any) float64 { return math.Min(100*number(part)/math.Max(number(whole), 1e-9), 100) },
-	"above": func(value any, limit float64) bool { return number(value) > limit },
-	"clock": timeOfDay, "ago": humanize.Time, "stamp": func(t time.Time) string { return t.Format(time.RFC3339Nano) },
-	"input": func(t time.Time) string { return t.Format("2006-01-02T15:04:05") },
-	"tone":  tone, "pretty": pretty, "readable": readable, "diffLines": diffLines, "name": mcpspan.ProjectName, "join": strings.Join,
-	"brief":   func(id string) string { return string([]rune(id)[:min(len([]rune(id)), 8)]) },
-	"list":    func(items ...string) []string { return items },
-	"with2":   func(page, item any) any { return struct{ Page, Item any }{page, item} },
-	"minus":   func(from float64, value any) float64 { return from - number(value) },
-	"spelled": func(word string) string { return strings.NewReplacer("_", " ", ".", " ").Replace(word) },
+	"share": share,
+	"minus": func(from float64, value any) float64 { return from - number(value) },
+
+	"clock":     func(t time.Time) string { return timeOfDay(t, time.Now()) },
+	"ago":       humanize.Time,
+	"stamp":     stamp,
+	"inputTime": func(t time.Time) string { return t.Format("2006-01-02T15:04:05") },
+
+	"tone":        tone,
+	"spelled":     strings.NewReplacer("_", " ", ".", " ").Replace,
+	"shortID":     shortID,
+	"projectName": mcpspan.ProjectName,
+	"callAddress": callAddress,
+	"pretty":      pretty,
+	"readable":    readable,
+	"diffLines":   diffLines,
+
+	"join":   strings.Join,
+	"list":   func(items ...string) []string { return items },
+	"onPage": func(page, item any) pageItem { return pageItem{Page: page, Item: item} },
 }
+
+// pageItem passes a template both the page's data, for its links, and the thing to show.
+type pageItem struct{ Page, Item any }
 
 // number reads any number, or a pointer to one. Nil is NaN.
 func number(value any) float64 {
-	if v := reflect.Indirect(reflect.ValueOf(value)); v.IsValid() && v.CanConvert(reflect.TypeFor[float64]()) {
-		return v.Convert(reflect.TypeFor[float64]()).Float()
+	float := reflect.TypeFor[float64]()
+	if v := reflect.Indirect(reflect.ValueOf(value)); v.IsValid() && v.CanConvert(float) {
+		return v.Convert(float).Float()
 	}
 	return math.NaN()
 }
 
+// numeric makes a format take any number, and give a dash for one that is not known.
 func numeric(format func(float64) string) func(any) string {
 	return func(value any) string {
 		if n := number(value); !math.IsNaN(n) {
@@ -49,15 +68,30 @@ func numeric(format func(float64) string) func(any) string {
 	}
 }
 
-// timeOfDay gives the date too, unless it is today's.
-func timeOfDay(t time.Time) string {
-	switch now := time.Now().In(t.Location()); {
+// share is a part of a whole in percent, and at most 100.
+func share(part, whole any) float64 {
+	const nearlyZero = 1e-9
+	return min(100*number(part)/max(number(whole), nearlyZero), 100)
+}
+
+// stamp is a time for a URL, to the nanosecond.
+func stamp(t time.Time) string { return t.Format(time.RFC3339Nano) }
+
+// timeOfDay gives the date too, unless it is today's in the time's own zone.
+func timeOfDay(t, now time.Time) string {
+	now = now.In(t.Location())
+	switch {
 	case t.Year() != now.Year():
 		return t.Format("2 Jan 2006 15:04:05")
 	case t.YearDay() != now.YearDay():
 		return t.Format("2 Jan 15:04:05")
 	}
 	return t.Format(time.TimeOnly)
+}
+
+func shortID(id string) string {
+	const letters = 8
+	return string(first([]rune(id), letters))
 }
 
 // tone returns the class that colours an outcome, a status or a severity.
@@ -78,10 +112,12 @@ func tone(word string) string {
 	return "plain"
 }
 
+// pretty indents JSON, and returns any other text as it is.
 func pretty(text string) string {
-	var out bytes.Buffer
 	// Indenting what is nested very deeply would multiply its size.
-	if json.Indent(&out, []byte(text), "", "  ") != nil || out.Len() > 8*len(text)+4096 {
+	const mostGrowth, alwaysAllowed = 8, 4096
+	var out bytes.Buffer
+	if err := json.Indent(&out, []byte(text), "", "  "); err != nil || out.Len() > mostGrowth*len(text)+alwaysAllowed {
 		return text
 	}
 	return out.String()
@@ -89,52 +125,20 @@ func pretty(text string) string {
 
 // readable returns the text of a result that is only text, and otherwise its JSON.
 func readable(result string) string {
-	blocks := gjson.Get(result, "content")
+	content := gjson.Get(result, "content")
 	if strings.HasPrefix(result, "[") {
-		blocks = gjson.Parse(result)
+		content = gjson.Parse(result)
+	}
+	blocks := content.Array()
+	if len(blocks) == 0 || gjson.Get(result, "structuredContent").Exists() {
+		return pretty(result)
 	}
 	var texts []string
-	for _, block := range blocks.Array() {
-		if block.Get("type").Str != "text" || gjson.Get(result, "structuredContent").Exists() {
+	for _, block := range blocks {
+		if block.Get("type").Str != "text" {
 			return pretty(result)
 		}
 		texts = append(texts, pretty(block.Get("text").Str))
 	}
-	if len(texts) == 0 {
-		return pretty(result)
-	}
 	return strings.Join(texts, "\n")
-}
-
-// diffLine is a line of a diff. Same and Tail are what it shares with its counterpart.
-type diffLine struct{ Class, Same, Changed, Tail string }
-
-func diffLines(diff string) (lines []diffLine) {
-	for line := range strings.SplitSeq(diff, "\n") {
-		lines = append(lines, diffLine{Class: map[string]string{"-": "removed", "+": "added"}[line[:min(len(line), 1)]], Same: line})
-		if n := len(lines); n >= 2 && lines[n-1].Class == "added" && lines[n-2].Class == "removed" {
-			markChange(&lines[n-2], &lines[n-1])
-		}
-	}
-	return lines
-}
-
-func markChange(old, now *diffLine) {
-	a, b := []rune(old.Same), []rune(now.Same)
-	head, tail := 1, 0
-	for head < min(len(a), len(b)) && a[head] == b[head] {
-		head++
-	}
-	for tail < min(len(a), len(b))-head && a[len(a)-1-tail] == b[len(b)-1-tail] {
-		tail++
-	}
-	if !strings.Contains(string(a[:head]), ": ") {
-		return // they are different fields
-	}
-	for line, text := range map[*diffLine][]rune{old: a, now: b} {
-		line.Same, line.Changed, line.Tail = string(text[:head]), string(text[head:len(text)-tail]), string(text[len(text)-tail:])
-		if head > 400 {
-			line.Same = fmt.Sprintf("%s … %s", string(text[:120]), string(text[head-120:head]))
-		}
-	}
 }

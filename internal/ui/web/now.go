@@ -1,28 +1,23 @@
 package web
 
 import (
-	"fmt"
-	"net/http"
+	"context"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/toolspan/toolspan/internal/query/overview"
-	"github.com/toolspan/toolspan/internal/ui/units"
+	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/query"
 	"github.com/toolspan/toolspan/internal/ui/web/chart"
 )
 
 const (
 	feedLength = 60
-	// The store is asked this often whether anything has changed. The figures are dearer than the feed, and follow more slowly.
-	watchEvery   = 150 * time.Millisecond
-	figuresEvery = 2 * time.Second
-	quietEvery   = 20 * time.Second
+	feedReach  = 30 * day
 )
 
 type nowData struct {
 	*visit
-	*overview.Overview
+	*query.Overview
 	Spark *chart.Chart
 	Feed  []*feedGroup
 }
@@ -32,73 +27,69 @@ type feedGroup struct {
 	Cards   []*card
 }
 
-func nowPage(v *visit) (string, any) {
-	v.Page, v.Title, v.Range = "now", "Now", "24h"
-	data := &nowData{visit: v}
-	v.loading.Go(data.readFeed)
-	data.readFigures()
-	return "now", data
+func newNowData(v *visit) *nowData {
+	v.Range = "24h"
+	return &nowData{visit: v}
 }
 
-func (d *nowData) readFigures() {
+func nowPage(ctx context.Context, v *visit) (view, error) {
+	v.Page = "now"
+	v.Title = "Now"
+	d := newNowData(v)
+	if err := sideBySide(ctx, d.readFigures, d.readFeed); err != nil {
+		return view{}, err
+	}
+	return view{template: "now", data: d}, nil
+}
+
+func (d *nowData) readFigures(ctx context.Context) error {
 	now := time.Now().In(d.zone)
-	var err error
-	if d.Overview, err = overview.Read(d.request.Context(), d.store, now); err != nil {
-		d.fail(http.StatusBadGateway, err)
-		return
+	overview, err := d.reader.Overview(ctx, now)
+	if err != nil {
+		return err
 	}
-	d.Spark = d.costChart("Cost, 7 days", now, 7)
-	for _, day := range d.Week {
-		at, _ := time.ParseInLocation(time.DateOnly, day.Day, d.zone)
-		d.Spark.Add("cost", "", at.Add(12*time.Hour), day.CostUSD)
+	d.Overview = overview
+	d.Spark = d.costChart("Cost, 7 days", now, query.WeekDays)
+	for _, spend := range overview.Week {
+		d.Spark.Add("cost", "", d.noon(spend.Day), spend.CostUSD)
 	}
+	return nil
 }
 
-func (v *visit) costChart(title string, now time.Time, days int) *chart.Chart {
-	return &chart.Chart{Title: title, Format: units.Dollars, Edges: chart.Days(now, days), Link: func(from, to time.Time) string {
-		return v.Link("/sessions", "from", from.Format(time.RFC3339), "to", to.Format(time.RFC3339))
-	}}
-}
-
-// readFeed groups the latest calls and events by session, the most recently active first.
-func (d *nowData) readFeed() {
-	var events []event
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		events = latest[event](d.visit, time.Now().AddDate(0, 0, -30), time.Now().Add(time.Minute), feedLength, func(during string) string {
-			return "SELECT " + eventColumns + " FROM events WHERE " + notNoise + " AND " + during + " ORDER BY time DESC"
-		})
-	}()
-	calls := latest[call](d.visit, time.Now().AddDate(0, 0, -30), time.Now().Add(time.Minute), feedLength, func(during string) string {
-		return "SELECT " + callColumns + " FROM calls WHERE method IN ('tools/call', 'execute_tool') AND " + during + " ORDER BY time DESC"
-	})
-	<-done
+func (d *nowData) readFeed(ctx context.Context) error {
+	recent := query.Range{From: time.Now().Add(-feedReach), To: time.Now().Add(query.ClockSkew)}
+	var calls []query.Call
+	readCalls := func(ctx context.Context) (err error) {
+		ofTools := query.CallFilter{Range: recent, Method: query.Is(mcpspan.ToolsCall, mcpspan.ExecuteTool)}
+		calls, err = d.reader.LatestCalls(ctx, ofTools, nil, feedLength)
+		return err
+	}
+	var events []query.Event
+	readEvents := func(ctx context.Context) (err error) {
+		events, err = d.reader.LatestEvents(ctx, recent, feedLength)
+		return err
+	}
+	if err := sideBySide(ctx, readCalls, readEvents); err != nil {
+		return err
+	}
 	cards := cardsOf(calls, events)
 	slices.Reverse(cards)
-	groups := map[string]*feedGroup{}
-	d.Feed = nil
-	for _, c := range cards[:min(len(cards), feedLength)] {
-		if groups[c.Session] == nil {
-			groups[c.Session] = &feedGroup{Session: c.Session}
-			d.Feed = append(d.Feed, groups[c.Session])
-		}
-		groups[c.Session].Cards = append(groups[c.Session].Cards, c)
-	}
+	d.Feed = groupBySession(first(cards, feedLength))
+	return nil
 }
 
-// latest returns the first rows of a query that is ordered from the newest. It looks back in growing steps,
-// since ClickHouse would read the whole range to sort it.
-func latest[Row any](v *visit, from, to time.Time, count int, query func(during string) string) (found []Row) {
-	for width := 30 * time.Minute; len(found) < count && to.After(from); width *= 4 {
-		start := from
-		if to.Sub(from) > 2*width && width < 10*365*24*time.Hour {
-			start = to.Add(-width)
+// groupBySession keeps the cards' order within each group, and puts the groups in the order of their first cards.
+func groupBySession(cards []*card) []*feedGroup {
+	var groups []*feedGroup
+	bySession := map[string]*feedGroup{}
+	for _, c := range cards {
+		group := bySession[c.Session]
+		if group == nil {
+			group = &feedGroup{Session: c.Session}
+			bySession[c.Session] = group
+			groups = append(groups, group)
 		}
-		found, to = append(found, rows[Row](v, fmt.Sprintf("%s LIMIT %d", query(within("time", start, to)), count-len(found)))...), start
+		group.Cards = append(group.Cards, c)
 	}
-	return found
+	return groups
 }
-
-// notNoise leaves out of the feed what has a better place.
-var notNoise = "type NOT IN ('" + strings.Join([]string{"server.stderr", "server.stdout", "server.info", "log", "agent.memory"}, "', '") + "') AND seen_by != ''"

@@ -1,4 +1,4 @@
-// Package chart lays out time series for the page's templates, which draw them with HTML and SVG.
+// Package chart takes values at times, and gives the heights, paths and labels with which the page's templates draw them.
 package chart
 
 import (
@@ -10,7 +10,10 @@ import (
 	"time"
 )
 
-// Chart is some series over the same buckets: stacked bars, or lines.
+// colours is how many classes, from c0 on, the style sheet has for series.
+const colours = 6
+
+// Chart is some series over the same buckets: stacked bars, or lines. It is not safe for concurrent use.
 type Chart struct {
 	Title  string
 	Lines  bool
@@ -21,51 +24,42 @@ type Chart struct {
 	Edges  []time.Time
 	Series []*Series
 
-	colours int // how many series have taken the next one
+	// coloured is how many series have taken the next colour.
+	coloured int
 }
 
-// Series has a value for each bucket. NaN is none.
+// Series is one line, or one colour in the bars.
 type Series struct {
 	Name, Class string
-	values      []float64
+	// values has one for each bucket. NaN is none.
+	values []float64
 }
 
-// Even returns the edges of buckets of one width that cover a range.
-func Even(from, to time.Time, step time.Duration) (edges []time.Time) {
-	seconds := int64(step.Seconds())
-	for at := from.Unix() / seconds * seconds; len(edges) == 0 || edges[len(edges)-1].Before(to); at += seconds {
-		edges = append(edges, time.Unix(at, 0).In(from.Location()))
-	}
-	return edges
-}
+func (c *Chart) buckets() int { return len(c.Edges) - 1 }
 
-// Days returns the edges of the last so many days, today among them, in now's zone.
-func Days(now time.Time, count int) (edges []time.Time) {
-	for day := range count + 1 {
-		edges = append(edges, time.Date(now.Year(), now.Month(), now.Day()+day-count+1, 0, 0, 0, 0, now.Location()))
-	}
-	return edges
-}
-
-// Add adds to the value of a series in the bucket that holds a time. Class names its colour; the default is the next one.
+// Add adds to the value of a series in the bucket that holds a time. A nil value, or a time outside the chart, adds nothing.
+// Class names the colour of a series that is new, and the default is the next one.
 func (c *Chart) Add(name, class string, at time.Time, value *float64) {
-	bucket := 0
-	for bucket < len(c.Edges) && !c.Edges[bucket].After(at) {
-		bucket++
-	}
-	if value == nil || bucket == 0 || bucket == len(c.Edges) {
+	bucket := slices.IndexFunc(c.Edges, at.Before) - 1
+	if value == nil || bucket < 0 {
 		return
 	}
-	index := slices.IndexFunc(c.Series, func(s *Series) bool { return s.Name == name })
-	if index < 0 {
-		if index = len(c.Series); class == "" {
-			class = fmt.Sprint("c", c.colours%6)
-			c.colours++
-		}
-		c.Series = append(c.Series, &Series{name, class, slices.Repeat([]float64{math.NaN()}, len(c.Edges)-1)})
+	values := c.series(name, class).values
+	values[bucket] = orZero(values[bucket]) + *value
+}
+
+// series returns the one with a name, after adding it if it is new.
+func (c *Chart) series(name, class string) *Series {
+	if at := slices.IndexFunc(c.Series, func(s *Series) bool { return s.Name == name }); at >= 0 {
+		return c.Series[at]
 	}
-	values := c.Series[index].values
-	values[bucket-1] = orZero(values[bucket-1]) + *value
+	if class == "" {
+		class = fmt.Sprint("c", c.coloured%colours)
+		c.coloured++
+	}
+	added := &Series{Name: name, Class: class, values: slices.Repeat([]float64{math.NaN()}, c.buckets())}
+	c.Series = append(c.Series, added)
+	return added
 }
 
 func orZero(value float64) float64 {
@@ -75,21 +69,30 @@ func orZero(value float64) float64 {
 	return value
 }
 
-// top is a round number at or above the highest point.
-func (c *Chart) top() float64 {
-	var most float64
-	for i := range len(c.Edges) - 1 {
+// highest returns the height of the highest point, or of the highest stack.
+func (c *Chart) highest() float64 {
+	var highest float64
+	for bucket := range c.buckets() {
 		var stack float64
 		for _, s := range c.Series {
-			if stack += orZero(s.values[i]); c.Lines {
-				stack = orZero(s.values[i])
+			value := orZero(s.values[bucket])
+			stack += value
+			if c.Lines {
+				highest = max(highest, value)
+			} else {
+				highest = max(highest, stack)
 			}
-			most = max(most, stack)
 		}
 	}
-	unit := math.Pow(10, math.Floor(math.Log10(cmp.Or(most, 1))))
+	return highest
+}
+
+// top is the top of the scale: a round number that nothing exceeds.
+func (c *Chart) top() float64 {
+	highest := c.highest()
+	unit := math.Pow(10, math.Floor(math.Log10(cmp.Or(highest, 1))))
 	for _, round := range []float64{1, 2, 4, 6, 8} {
-		if most <= round*unit {
+		if highest <= round*unit {
 			return round * unit
 		}
 	}
@@ -105,7 +108,7 @@ type Column struct {
 	Parts     []Part
 }
 
-// Part is one series in a column. Height is in percent.
+// Part is one series in a column. Height is in percent, to one decimal.
 type Part struct {
 	Class  string
 	Height float64
@@ -113,55 +116,75 @@ type Part struct {
 
 // Columns returns the buckets.
 func (c *Chart) Columns() []Column {
-	columns, top := make([]Column, len(c.Edges)-1), c.top()
-	for i := range columns {
-		tip := []string{c.label(i, true)}
-		for _, s := range c.Series {
-			if value := s.values[i]; !math.IsNaN(value) {
-				tip = append(tip, s.Name+": "+c.Format(value))
-				if value > 0 || c.Lines {
-					columns[i].Parts = append(columns[i].Parts, Part{s.Class, math.Round(1000*value/top) / 10})
-				}
-			}
-		}
-		columns[i].Tip, columns[i].Link = strings.Join(tip, "\n"), c.Link(c.Edges[i], c.Edges[i+1])
+	top := c.top()
+	columns := make([]Column, c.buckets())
+	for bucket := range columns {
+		columns[bucket] = c.column(bucket, top)
 	}
 	return columns
 }
 
-// Path returns a series as an SVG path in a box of 100 by 100. A bucket with no value breaks the line.
-func (c *Chart) Path(s *Series) string {
-	var path strings.Builder
-	top, command := c.top(), "M"
-	for i, value := range s.values {
+func (c *Chart) column(bucket int, top float64) Column {
+	tip := []string{c.label(bucket, true)}
+	var parts []Part
+	for _, s := range c.Series {
+		value := s.values[bucket]
 		if math.IsNaN(value) {
-			command = "M"
 			continue
 		}
-		// The step of no length makes a dot of a value that stands alone.
-		fmt.Fprintf(&path, "%s%.2f %.2fh0", command, 100*(float64(i)+0.5)/float64(len(s.values)), 100-100*value/top)
-		command = "L"
+		tip = append(tip, s.Name+": "+c.Format(value))
+		if value > 0 || c.Lines {
+			parts = append(parts, Part{Class: s.Class, Height: math.Round(1000*value/top) / 10})
+		}
+	}
+	return Column{Link: c.Link(c.Edges[bucket], c.Edges[bucket+1]), Tip: strings.Join(tip, "\n"), Parts: parts}
+}
+
+// Path returns a series as an SVG path in a box of 100 by 100. A bucket with no value breaks the line.
+func (c *Chart) Path(s *Series) string {
+	const moveTo, lineTo = "M", "L"
+	var path strings.Builder
+	top := c.top()
+	command := moveTo
+	for bucket, value := range s.values {
+		if math.IsNaN(value) {
+			command = moveTo
+			continue
+		}
+		x := 100 * (float64(bucket) + 0.5) / float64(len(s.values))
+		y := 100 - 100*value/top
+		// The step of no length, h0, makes a dot of a value that stands alone.
+		fmt.Fprintf(&path, "%s%.2f %.2fh0", command, x, y)
+		command = lineTo
 	}
 	return path.String()
 }
 
 // Ticks label the start, the middle and the end.
 func (c *Chart) Ticks() []string {
-	last := len(c.Edges) - 2
+	last := c.buckets() - 1
 	return []string{c.label(0, false), c.label(last/2, false), c.label(last, false)}
 }
 
-func (c *Chart) label(i int, full bool) string {
-	at, step, span := c.Edges[i], c.Edges[i+1].Sub(c.Edges[i]), c.Edges[len(c.Edges)-1].Sub(c.Edges[0])
+// label names a bucket as briefly as the chart's length allows. Unless it must be exact, a chart of several days gives only the date.
+func (c *Chart) label(bucket int, exact bool) string {
+	const (
+		day = 24 * time.Hour
+		// shortestDay is the one on which the clocks go forward.
+		shortestDay = 23 * time.Hour
+	)
+	start := c.Edges[bucket]
+	width := c.Edges[bucket+1].Sub(start)
+	length := c.Edges[c.buckets()].Sub(c.Edges[0])
 	switch {
-	case span > 300*24*time.Hour:
-		return at.Format("2 Jan 2006")
-	case step >= 23*time.Hour || span > 72*time.Hour && !full:
-		return at.Format("2 Jan")
-	case step < time.Minute:
-		return at.Format(time.TimeOnly)
-	case span > 12*time.Hour:
-		return at.Format("2 Jan 15:04")
+	case length > 300*day:
+		return start.Format("2 Jan 2006")
+	case width >= shortestDay || length > 3*day && !exact:
+		return start.Format("2 Jan")
+	case width < time.Minute:
+		return start.Format(time.TimeOnly)
+	case length > day/2:
+		return start.Format("2 Jan 15:04")
 	}
-	return at.Format("15:04")
+	return start.Format("15:04")
 }

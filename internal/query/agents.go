@@ -1,0 +1,62 @@
+package query
+
+import (
+	"context"
+	"time"
+)
+
+// Run is one run of a sub-agent.
+type Run struct {
+	Time time.Time
+	// Run is its id, and ParentRun that of the run that started it, if any did.
+	Run, ParentRun      string
+	Agent, Status       string
+	DurationMs, CostUSD *float64
+}
+
+// Runs returns sub-agents' runs, from the first on.
+func (r *Reader) Runs(ctx context.Context, filter AgentFilter, limit int) ([]Run, error) {
+	return readAll[Run](ctx, r, statement{
+		columns: "time, run, parent_run, agent, status, duration_ms, cost_usd",
+		from:    "agent_runs",
+		where:   filter.condition(),
+		orderBy: "time",
+		limit:   limit,
+	})
+}
+
+// CountRuns returns how many runs a filter selects.
+func (r *Reader) CountRuns(ctx context.Context, filter AgentFilter) (uint64, error) {
+	return readValue[uint64](ctx, r, statement{columns: "count() AS value", from: "agent_runs", where: filter.condition()})
+}
+
+// AgentStats is the figures of one agent's runs. A nil one is not known of any run.
+type AgentStats struct {
+	Agent                                    string
+	Runs                                     uint64
+	SuccessPct, MeanMs, MeanCostUSD, CostUSD *float64
+}
+
+func perAgent(condition string) statement {
+	return statement{
+		columns: list(
+			"agent", "count() AS runs", "round(100 * avg(toUInt8(r.succeeded)), 1) AS success_pct", "round(avg(r.duration_ms)) AS mean_ms",
+			"round(avg(r.cost_usd), 6) AS mean_cost_usd", "round(sum(r.cost_usd), 6) AS cost_usd",
+		),
+		from:    "agent_runs AS r",
+		where:   condition,
+		groupBy: "agent",
+		orderBy: "runs DESC, agent",
+	}
+}
+
+// Agents returns each agent's figures, from the one with the most runs on.
+func (r *Reader) Agents(ctx context.Context, filter AgentFilter, limit int) ([]AgentStats, error) {
+	return readAll[AgentStats](ctx, r, perAgent(filter.condition()).first(limit))
+}
+
+// HasAgents reports whether the store holds any model response or run.
+func (r *Reader) HasAgents(ctx context.Context) (bool, error) {
+	anyRow := func(view string) statement { return statement{columns: "1", from: view, limit: 1} }
+	return readValue[bool](ctx, r, statement{columns: "toBool(count()) AS value", from: union(anyRow("model_calls"), anyRow("agent_runs"))})
+}

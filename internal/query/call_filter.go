@@ -1,0 +1,72 @@
+package query
+
+import "github.com/toolspan/toolspan/internal/model/mcpspan"
+
+// CallFilter selects calls. Its zero value selects all of them.
+//
+// Lists and counts of calls can use every field. Figures come from rollups, which keep fewer columns, and a field that
+// a question's rollup lacks is an error. Those of traffic and tools have Server, Method, Source, Tool, ToolVersion,
+// NamePart, User and Client. Those of users and clients have Server, Method, Source, User, Client and Session.
+type CallFilter struct {
+	Range
+	Server, Method, Source           Match
+	Tool, ToolVersion                Match
+	User, Client, Session            Match
+	Host                             Match
+	Outcome, ErrorCode, ErrorMessage Match
+	// Failed keeps only the calls whose outcome is one of mcpspan.Failures.
+	Failed bool
+	// NamePart must be in the server's and the tool's names, in any case.
+	NamePart string
+	Search   Search
+}
+
+// ToolCalls returns the filter of the headline figures: a range's calls of MCP tools.
+func ToolCalls(during Range) CallFilter {
+	return CallFilter{Range: during, Method: Is(mcpspan.ToolsCall)}
+}
+
+// isToolCall is ToolCalls as a condition.
+var isToolCall = equals("method", mcpspan.ToolsCall)
+
+// The next four conditions are the filter's fields but for its range, by the rollups that have their columns.
+
+func (f CallFilter) onServers() string {
+	return and(f.Server.on("server"), f.Method.on("method"), f.Source.on("source"))
+}
+
+func (f CallFilter) onTools() string {
+	return and(f.Tool.on("tool"), f.ToolVersion.on("tool_version"), contains("concat(server, ' ', tool)", f.NamePart))
+}
+
+func (f CallFilter) onCallers() string {
+	return and(f.User.on("user"), f.Client.on("client"), f.Session.on("session"))
+}
+
+// onCallsOnly is the part that no rollup can answer.
+func (f CallFilter) onCallsOnly() string {
+	return and(
+		f.Host.on("host"), f.Outcome.on("outcome"), f.ErrorCode.on("error_code"), f.ErrorMessage.on("error_message"),
+		when(f.Failed, "failed"), f.Search.condition(),
+	)
+}
+
+// condition is the whole filter but for its range.
+func (f CallFilter) condition() string {
+	return and(f.onServers(), f.onTools(), f.onCallers(), f.onCallsOnly())
+}
+
+// fitsToolRollup reports whether the rollups by server and by tool can answer the filter, without a call being read.
+func (f CallFilter) fitsToolRollup() bool { return f.onCallers() == "" && f.onCallsOnly() == "" }
+
+// fitsCallerRollup is the same for the rollup by caller.
+func (f CallFilter) fitsCallerRollup() bool { return f.onTools() == "" && f.onCallsOnly() == "" }
+
+func (f CallFilter) scope() scope {
+	s := f.Range.scope()
+	s.calls = f.condition()
+	s.callers = s.calls
+	s.needsTools = when(f.onTools() != "", always)
+	s.needsCallers = when(f.onCallers() != "", always)
+	return s
+}

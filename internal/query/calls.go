@@ -1,0 +1,131 @@
+package query
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/storage/literal"
+)
+
+// StaleAfter is how long a call with no reply is taken to be running.
+const StaleAfter = 2 * time.Hour
+
+// Call is a call as lists show it, without its content.
+type Call struct {
+	Time                             time.Time
+	SpanID                           string
+	Server, Method, Tool             string
+	Outcome, ErrorCode, ErrorMessage string
+	Session, User, Client, Run       string
+	// DurationMs is nil if it is not known. Unless it is Measured, it includes any wait for permission.
+	DurationMs *float64
+	Measured   bool
+}
+
+const callColumns = "time, span_id, server, method, tool, outcome, error_code, error_message, " +
+	"session, user, client, run, duration_ms, measured"
+
+// State is the call's outcome or, if it has had no reply, "running" or "stale".
+func (c Call) State() string {
+	switch {
+	case c.Outcome != string(mcpspan.Pending):
+		return c.Outcome
+	case time.Since(c.Time) < StaleAfter:
+		return "running"
+	}
+	return "stale"
+}
+
+// Cursor is a place in the list of the latest calls: the Time and SpanID of the last one that was seen.
+// Calls that arrive meanwhile do not shift it.
+type Cursor struct {
+	Time   time.Time
+	SpanID string
+}
+
+// LatestCalls returns calls from the newest on, or from the one after a cursor that is not nil.
+// It is fastest with a limit and a range that has an end.
+func (r *Reader) LatestCalls(ctx context.Context, filter CallFilter, after *Cursor, limit int) ([]Call, error) {
+	s := statement{columns: callColumns, from: "calls", where: filter.condition(), orderBy: "time DESC, span_id DESC", limit: limit}
+	if after != nil {
+		filter.To = after.Time.Add(time.Nanosecond)
+		s.where = and(s.where, fmt.Sprintf("(time, span_id) < (%s, %s)", literal.Time(after.Time), literal.String(after.SpanID)))
+	}
+	return readLatest[Call](ctx, r, s, filter.Range)
+}
+
+// SlowestCalls returns calls from the slowest on.
+func (r *Reader) SlowestCalls(ctx context.Context, filter CallFilter, page Page) ([]Call, error) {
+	in := filter.scope()
+	// Only the calls' times are sorted at first, and the other columns are read for the rows that are returned.
+	times := statement{columns: "time", from: "calls", where: in.rows(), orderBy: "duration_ms DESC"}
+	if page.Limit > 0 {
+		times.limit = page.Skip + page.Limit
+	}
+	if times.limit > 0 && filter.fitsToolRollup() {
+		large, err := r.isLarge(ctx, filter.Range)
+		if err != nil {
+			return nil, err
+		}
+		times.where = and(times.where, when(large, in.amongSlowest(times.limit)))
+	}
+	return readAll[Call](ctx, r, statement{
+		columns: callColumns,
+		from:    "calls",
+		where:   and(in.calls, "time GLOBAL IN "+times.nested()),
+		orderBy: "duration_ms DESC, time, span_id",
+	}.paged(page))
+}
+
+// CountCalls returns how many calls a filter selects.
+func (r *Reader) CountCalls(ctx context.Context, filter CallFilter) (uint64, error) {
+	return readValue[uint64](ctx, r, statement{columns: "count() AS value", from: "calls", where: filter.scope().rows()})
+}
+
+// Volume is the calls from one source, local or remote, in the time bucket that starts at Time.
+type Volume struct {
+	Time   time.Time
+	Source string
+	Calls  uint64
+}
+
+// CallVolume counts the calls that any filter selects, in buckets of a width. It reads a rollup if one can answer the filter.
+func (r *Reader) CallVolume(ctx context.Context, filter CallFilter, step time.Duration) ([]Volume, error) {
+	// The rollups have no outcomes, but they do count failures.
+	figure := callCount
+	rest := filter
+	if filter.Failed {
+		figure = failureCount
+		rest.Failed = false
+	}
+	in := rest.scope().every(step)
+	s := statement{columns: "time, source, " + figure + " AS calls", where: rest.condition(), groupBy: "time, source", orderBy: "source"}
+	switch {
+	case rest.fitsToolRollup():
+		s.from = in.serverStats()
+	case rest.fitsCallerRollup():
+		s.from = in.callerStats()
+	default:
+		s.columns = fmt.Sprintf("toDateTime(intDiv(toUnixTimestamp(c.time), %[1]s) * %[1]s) AS time, source, count() AS calls", in.step)
+		s.from = "calls AS c"
+		s.where = and(filter.on("c.time"), filter.condition())
+	}
+	return readAll[Volume](ctx, r, s)
+}
+
+// Names are some of the names that calls have, sorted.
+type Names struct{ Servers, Tools, Methods []string }
+
+// CallNames returns names to suggest to someone who fills in a filter: up to 200 servers, 500 tools and 50 methods.
+func (r *Reader) CallNames(ctx context.Context, during Range) (Names, error) {
+	return readOne[Names](ctx, r, statement{
+		columns: list(
+			"arraySort(groupUniqArray(200)(server)) AS servers",
+			"arraySort(groupUniqArray(500)(tool)) AS tools",
+			"arraySort(groupUniqArray(50)(method)) AS methods",
+		),
+		from: during.scope().toolStats(),
+	})
+}

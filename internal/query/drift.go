@@ -1,0 +1,117 @@
+package query
+
+import (
+	"context"
+	"time"
+)
+
+const (
+	isUnaccepted = "NOT accepted"
+	needsReview  = isUnaccepted + " AND severity != 'info'"
+)
+
+// ChangeFilter selects changes to definitions. Its zero value selects all of them.
+type ChangeFilter struct {
+	ID, Server, Kind, Name Match
+	// Any must match the change's id, name or server.
+	Any Match
+	// Unaccepted keeps the changes that nobody has accepted. NeedsReview keeps those of them that are breaking or suspicious.
+	Unaccepted, NeedsReview bool
+}
+
+func (f ChangeFilter) condition() string {
+	return and(
+		f.ID.on("id"), f.Server.on("server"), f.Kind.on("kind"), f.Name.on("name"),
+		when(len(f.Any) > 0, or(f.Any.on("id"), f.Any.on("name"), f.Any.on("server"))),
+		when(f.Unaccepted, isUnaccepted), when(f.NeedsReview, needsReview),
+	)
+}
+
+// Change is a tool, prompt, resource or template that was added, modified or removed.
+type Change struct {
+	Time                      time.Time
+	ID, Server, Kind, Name    string
+	Change, Severity, Reasons string
+	Accepted                  bool
+	// Diff is given only if the ChangeListing asks for it.
+	Diff string
+}
+
+// ChangeOrder says which changes come first.
+type ChangeOrder int
+
+// The orders of changes.
+const (
+	OldestChangeFirst ChangeOrder = iota
+	NewestChangeFirst
+	// UrgentChangeFirst starts with those that need review and ends with the accepted ones, each from the newest on.
+	UrgentChangeFirst
+)
+
+var changeOrders = map[ChangeOrder]string{
+	OldestChangeFirst: "time, server, name",
+	NewestChangeFirst: "time DESC",
+	UrgentChangeFirst: "accepted, severity = 'info', time DESC",
+}
+
+// ChangeListing says how changes are listed.
+type ChangeListing struct {
+	Order ChangeOrder
+	Limit int
+	// Diffs asks for each change's Diff, which can be long.
+	Diffs bool
+}
+
+func changeList(condition string, listing ChangeListing) statement {
+	columns := "time, server, kind, name, change, severity, reasons, accepted, id"
+	if listing.Diffs {
+		columns = list(columns, "diff")
+	}
+	return statement{columns: columns, from: "definition_changes", where: condition, orderBy: changeOrders[listing.Order], limit: listing.Limit}
+}
+
+// Changes lists changes.
+func (r *Reader) Changes(ctx context.Context, filter ChangeFilter, listing ChangeListing) ([]Change, error) {
+	return readAll[Change](ctx, r, changeList(filter.condition(), listing))
+}
+
+// ChangeIDs returns the ids of the changes that a filter selects.
+func (r *Reader) ChangeIDs(ctx context.Context, filter ChangeFilter) ([]string, error) {
+	return readValues[string](ctx, r, statement{columns: "id AS value", from: "definition_changes", where: filter.condition()})
+}
+
+func changeCount(condition string) statement {
+	return statement{columns: "count() AS value", from: "definition_changes", where: condition}
+}
+
+// CountChanges returns how many changes a filter selects.
+func (r *Reader) CountChanges(ctx context.Context, filter ChangeFilter) (uint64, error) {
+	return readValue[uint64](ctx, r, changeCount(filter.condition()))
+}
+
+// CallerSince is the calls that one user has made with one client, of a tool since the change with this ID.
+type CallerSince struct {
+	ID, User, Client string
+	Calls            uint64
+	LastCall         time.Time
+}
+
+func callersSince(condition string) statement {
+	changedTools := statement{columns: "id, server, name, time", from: "definition_changes", where: and("kind = 'tool'", condition)}
+	// Only a constant time lets ClickHouse skip the older calls.
+	earliest := statement{columns: "min(time)", from: "definition_changes", where: condition}
+	return statement{
+		columns: "d.id AS id, c.user AS user, c.client AS client, count() AS calls, max(c.time) AS last_call",
+		from:    "calls AS c GLOBAL JOIN " + changedTools.nested() + " AS d ON c.server = d.server AND c.tool = d.name",
+		where:   and("c."+isToolCall, "c.time >= d.time", "c.time >= "+earliest.nested()),
+		groupBy: "id, user, client",
+		orderBy: "id, calls DESC, user",
+	}
+}
+
+// CallersSince returns who has called each changed tool since it changed, from the busiest caller on.
+func (r *Reader) CallersSince(ctx context.Context, filter ChangeFilter, limitPerChange int) ([]CallerSince, error) {
+	s := callersSince(filter.condition()).first(limitPerChange)
+	s.limitBy = "id"
+	return readAll[CallerSince](ctx, r, s)
+}

@@ -1,0 +1,75 @@
+package query
+
+import (
+	"context"
+	"time"
+
+	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/storage/literal"
+)
+
+// Event is a log record: something that happened and is not a call.
+type Event struct {
+	Time                      time.Time
+	ID, Type, Server, Session string
+	Severity, Description     string
+	// Attributes is a JSON object.
+	Attributes string
+}
+
+const eventColumns = "time, id, type, server, session, severity"
+
+// briefEventColumns leave out the bulk of an event, which Reader.Event gives.
+const briefEventColumns = eventColumns + ", leftUTF8(description, 2000) AS description, " +
+	"toJSONString(mapApply((k, v) -> (k, leftUTF8(v, 200)), JSONExtract(attributes, 'Map(String, String)'))) AS attributes"
+
+// unnamedEvent is the type of a log record that has no event name.
+const unnamedEvent = "log"
+
+// Line is one thing that a server printed, or that was said of its start or exit.
+type Line struct {
+	Time                      time.Time
+	Server, Type, Description string
+}
+
+const lineColumns = "time, server, type, description"
+
+func typeIn(types ...string) string    { return "type IN " + literal.Strings(types) }
+func typeNotIn(types ...string) string { return "type NOT IN " + literal.Strings(types) }
+
+// LatestEvents returns what has happened, from the newest on, with long texts cut short.
+// It leaves out what has a better place: servers' output, plain logs and agents' memories.
+func (r *Reader) LatestEvents(ctx context.Context, during Range, limit int) ([]Event, error) {
+	noteworthy := typeNotIn(mcpspan.EventStderr, mcpspan.EventStdout, mcpspan.EventInfo, unnamedEvent, mcpspan.EventMemory)
+	s := statement{columns: briefEventColumns, from: "events", where: and(noteworthy, "seen_by != ''"), orderBy: "time DESC", limit: limit}
+	return readLatest[Event](ctx, r, s, during)
+}
+
+// Event returns the whole of the event that a list showed with this id and time, or ErrNotFound.
+func (r *Reader) Event(ctx context.Context, id string, at time.Time) (Event, error) {
+	return readOne[Event](ctx, r, statement{
+		columns: eventColumns + ", description, attributes",
+		from:    "events",
+		where:   and("time = "+literal.Time(at), equals("id", id)),
+	})
+}
+
+// Memory is one of an agent's memories, as it was at a time.
+type Memory struct {
+	Time              time.Time
+	Agent, Name, Text string
+}
+
+// Memories returns the recorded versions of agents' memories, from the newest on.
+func (r *Reader) Memories(ctx context.Context, limit int) ([]Memory, error) {
+	detail := func(name string) string {
+		return "JSONExtractString(attributes, " + literal.String(mcpspan.Detail+name) + ") AS " + name
+	}
+	return readAll[Memory](ctx, r, statement{
+		columns: list("time", detail("agent"), detail("name"), "description AS text"),
+		from:    "events",
+		where:   equals("type", mcpspan.EventMemory),
+		orderBy: "time DESC",
+		limit:   limit,
+	})
+}

@@ -1,0 +1,40 @@
+package query
+
+import (
+	"context"
+	"time"
+)
+
+// ErrorGroup is the failed calls that have one outcome and code, and messages that differ only in numbers and ids.
+type ErrorGroup struct {
+	// Pattern is their message with # for each number or id, and Example is the latest message itself.
+	Pattern, Example   string
+	Outcome, ErrorCode string
+	// Variants is how many different messages the Calls have.
+	Calls, Variants uint64
+	Last            time.Time
+}
+
+func (s scope) errorGroups() statement {
+	// Equal messages are counted first, so that the pattern is worked out once for each.
+	messages := statement{
+		columns: "error_message AS message, outcome, error_code, count() AS made, max(time) AS latest",
+		from:    "calls",
+		where:   and("failed", s.rows()),
+		groupBy: "ALL",
+	}
+	return statement{
+		columns: list(
+			"replaceRegexpAll(message, '[0-9a-fA-F-]{8,}|[0-9]+', '#') AS pattern", "argMax(message, latest) AS example",
+			"outcome, error_code", "sum(made) AS calls", "count() AS variants", "max(latest) AS last",
+		),
+		from:    messages.nested(),
+		groupBy: "pattern, outcome, error_code",
+		orderBy: "calls DESC, pattern",
+	}
+}
+
+// ErrorGroups groups the failed calls among those that any filter selects, from the largest group on.
+func (r *Reader) ErrorGroups(ctx context.Context, filter CallFilter, limit int) ([]ErrorGroup, error) {
+	return readAll[ErrorGroup](ctx, r, filter.scope().errorGroups().first(limit))
+}

@@ -1,0 +1,60 @@
+package query
+
+import "fmt"
+
+// Each headline figure is defined here, once. They aggregate the rows of call_stats under the alias s.
+// Those that count can aggregate caller_stats too.
+const (
+	callCount    = "sum(s.calls)"
+	failureCount = "sum(s.failures)"
+	// knownCount leaves out the calls whose outcome is not known.
+	knownCount = "sum(s.failures + s.successes)"
+	// failurePercent is NULL if no outcome is known.
+	failurePercent = "100 * " + failureCount + " / nullIf(" + knownCount + ", 0)"
+	// userCount needs caller_stats.
+	userCount = "uniqExactIf(user, user != '')"
+
+	// measuredCount leaves out the calls with no time, and those whose time includes a wait for permission. So do the latencies.
+	measuredCount = "sumIf(s.calls, s.measured)"
+	maxLatency    = "maxIf(s.max_ms, s.measured)"
+	meanLatency   = "sumIf(s.total_ms, s.measured) / nullIf(" + measuredCount + ", 0)"
+	// transcriptMedian is of the times that include a wait for permission. Its second term makes it NULL if there are none.
+	transcriptMedian = "toFloat64(quantileExactWeightedArrayIf(0.5)(s.latencies, s.weights, NOT s.measured))" +
+		" + 0 * maxIf(s.max_ms, NOT s.measured)"
+)
+
+// Each percentile is the latency that so many calls did not exceed: the nearest rank, not an average of two.
+var (
+	p50 = percentile(1)
+	p95 = percentile(2)
+	p99 = percentile(3)
+)
+
+// percentiles is one aggregation that all three share. The small subtractions keep rounding from taking the next rank up.
+const percentiles = "quantilesExactWeightedArrayIf(0.5 - 1e-12, 0.95 - 1e-12, 0.99 - 1e-12)(s.latencies, s.weights, s.measured)"
+
+// percentile picks one of the percentiles. A histogram's bucket can lie above the slowest call, so that is the ceiling.
+func percentile(place int) string {
+	return fmt.Sprintf("if(%[1]s IS NULL, NULL, least(toFloat64(%[2]s[%[3]d]), %[1]s))", maxLatency, percentiles, place)
+}
+
+func round(figure string, decimals int) string { return fmt.Sprintf("round(%s, %d)", figure, decimals) }
+
+// millis rounds a latency to the microsecond.
+func millis(figure string) string { return round(figure, 3) }
+
+// The figures as columns, under the names that they have everywhere.
+const (
+	callsColumn      = callCount + " AS calls"
+	failuresColumn   = failureCount + " AS failures"
+	failurePctColumn = failurePercent + " AS failure_pct"
+)
+
+var (
+	// roundedFailurePctColumn is for figures that are printed as they are.
+	roundedFailurePctColumn = round(failurePercent, 2) + " AS failure_pct"
+	latencyColumns          = list(millis(p50)+" AS p50_ms", millis(p95)+" AS p95_ms", millis(p99)+" AS p99_ms")
+)
+
+// Latency is the percentiles of some calls' measured times. They are nil if no call was measured.
+type Latency struct{ P50Ms, P95Ms, P99Ms *float64 }

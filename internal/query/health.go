@@ -1,0 +1,103 @@
+package query
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+const (
+	// A collector is silent after silentAfter without a heartbeat. Any other role is away after awayAfter.
+	silentAfter = 5 * time.Minute
+	awayAfter   = 15 * time.Minute
+	// isSelfReport leaves out the heartbeats in which a collector reports on who has sent to it.
+	isSelfReport = "role != 'sender'"
+)
+
+// Collector is the last contact with a collector, a laptop or another sender.
+type Collector struct {
+	Collector, User, Role, Version string
+	Last                           time.Time
+	// State is up, silent or away.
+	State string
+	// BacklogBytes is nil for a sender that does not report on itself.
+	BacklogBytes *uint64
+	// Accepted is its spans and log records in the last day.
+	Accepted uint64
+}
+
+func collectors() statement {
+	state := fmt.Sprintf("multiIf(last > now() - if(role = 'collector', %s, %s), 'up', role = 'collector', 'silent', 'away')",
+		seconds(silentAfter), seconds(awayAfter))
+	selfReporting := statement{columns: "user", from: "heartbeats", where: isSelfReport}
+	return statement{
+		columns: list(
+			"collector", "argMax(h.user, time) AS user", "argMax(h.role, time) AS role", "argMax(h.version, time) AS version",
+			"max(time) AS last", state+" AS state", "if(role = 'sender', NULL, argMax(h.backlog_bytes, time)) AS backlog_bytes",
+			"sumIf(h.accepted, "+inLast(day)+") AS accepted",
+		),
+		from:    "heartbeats AS h",
+		where:   "h." + isSelfReport + " OR h.user GLOBAL NOT IN " + selfReporting.nested(),
+		groupBy: "collector",
+		orderBy: "role, last DESC",
+	}
+}
+
+// Collectors returns each collector and sender, by role. A sender that reports on itself is listed only as that.
+func (r *Reader) Collectors(ctx context.Context, limit int) ([]Collector, error) {
+	return readAll[Collector](ctx, r, collectors().first(limit))
+}
+
+// The fates of what a collector could not take. What was refused can be sent again.
+const (
+	Lost    = "lost"
+	Refused = "refused"
+)
+
+// Trouble is how many of one kind of thing collectors have Lost or Refused.
+type Trouble struct {
+	Fate, What string
+	Count      uint64
+	Last       time.Time
+}
+
+func troubles(condition string) statement {
+	// Each fate is also the name of a column, which maps what to how many.
+	entries := func(fate string) string {
+		return fmt.Sprintf("arrayMap((k, v) -> ('%[1]s', k, v), mapKeys(%[1]s), mapValues(%[1]s))", fate)
+	}
+	return statement{
+		columns: "trouble.1 AS fate, trouble.2 AS what, sum(trouble.3) AS count, max(time) AS last",
+		from:    "heartbeats ARRAY JOIN arrayConcat(" + list(entries(Lost), entries(Refused)) + ") AS trouble",
+		where:   condition,
+		groupBy: "fate, what",
+		orderBy: "fate, count DESC",
+	}
+}
+
+// Troubles returns what collectors have lost or refused within some time before now, with the losses first.
+func (r *Reader) Troubles(ctx context.Context, within time.Duration) ([]Trouble, error) {
+	return readAll[Trouble](ctx, r, troubles(inLast(within)))
+}
+
+// Arrival is the last call that one kind of observer has seen.
+type Arrival struct {
+	Observer string
+	Last     time.Time
+}
+
+// Arrivals returns the observers that have seen a call within some time before now, by name.
+func (r *Reader) Arrivals(ctx context.Context, within time.Duration) ([]Arrival, error) {
+	return readAll[Arrival](ctx, r, statement{
+		columns: "arrayJoin(seen_by) AS observer, max(time) AS last",
+		from:    "calls",
+		where:   inLast(within),
+		groupBy: "observer",
+		orderBy: "observer",
+	})
+}
+
+// ClickHouseVersion returns the server's release.
+func (r *Reader) ClickHouseVersion(ctx context.Context) (string, error) {
+	return readValue[string](ctx, r, statement{columns: "version() AS value"})
+}

@@ -1,0 +1,104 @@
+package query
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/toolspan/toolspan/internal/model/mcpspan"
+)
+
+const (
+	// ClockSkew is how far a range that ends now should reach into the future, since a sender's clock may be a little ahead.
+	ClockSkew = time.Minute
+	// WeekDays is how many days Overview.Week covers.
+	WeekDays = 7
+	// overviewRows is the most running agents, running calls and changes that an Overview has, of each.
+	overviewRows = 20
+)
+
+// Overview is the state of things now.
+type Overview struct {
+	// Total and Servers have the tool calls of the last 24 hours. Failing servers come first, and then the busiest.
+	Total   Traffic
+	Servers []Server
+	// Week is the spend by day, today's included, without the days that have none.
+	Week      []SpendGroup
+	Today     Spend
+	RunsToday uint64
+	// Running has the agents and then the calls, each from the newest on.
+	Running []Running
+	// Drift is the changes that need review, from the newest on.
+	Drift []Change
+}
+
+// Running is a call or, if it has no SpanID, an agent that has not ended.
+type Running struct {
+	Time                                 time.Time
+	Server, Tool, Agent, Session, SpanID string
+}
+
+// Overview reads the state of things, for the page and for the terminal view alike.
+func (r *Reader) Overview(ctx context.Context, now time.Time) (*Overview, error) {
+	now = now.In(r.zone)
+	midnight := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, r.zone)
+	o := &Overview{}
+	var agents, calls []Running
+	var reads errgroup.Group
+	reads.Go(func() (err error) {
+		o.Total, o.Servers, err = r.servers(ctx, now)
+		return err
+	})
+	reads.Go(func() (err error) {
+		week := AgentFilter{Range: Range{From: midnight.AddDate(0, 0, 1-WeekDays)}}
+		o.Week, err = r.SpendBy(ctx, week, []Dimension{ByDay}, 0)
+		return err
+	})
+	reads.Go(func() (err error) {
+		o.RunsToday, err = r.CountRuns(ctx, AgentFilter{Range: Range{From: midnight}})
+		return err
+	})
+	reads.Go(func() (err error) {
+		agents, err = r.runningAgents(ctx)
+		return err
+	})
+	reads.Go(func() (err error) {
+		calls, err = r.runningCalls(ctx, now)
+		return err
+	})
+	reads.Go(func() (err error) {
+		o.Drift, err = r.Changes(ctx, ChangeFilter{NeedsReview: true}, ChangeListing{Order: NewestChangeFirst, Limit: overviewRows})
+		return err
+	})
+	if err := reads.Wait(); err != nil {
+		return nil, err
+	}
+	o.Running = slices.Concat(agents, calls)
+	if last := len(o.Week) - 1; last >= 0 && o.Week[last].Day == now.Format(time.DateOnly) {
+		o.Today = o.Week[last].Spend
+	}
+	return o, nil
+}
+
+func (r *Reader) runningAgents(ctx context.Context) ([]Running, error) {
+	return readAll[Running](ctx, r, statement{
+		columns: "time, agent, session",
+		from:    "agent_runs",
+		where:   equals("status", mcpspan.RunRunning),
+		orderBy: "time DESC",
+		limit:   overviewRows,
+	})
+}
+
+func (r *Reader) runningCalls(ctx context.Context, now time.Time) ([]Running, error) {
+	pending := CallFilter{Range: Range{From: now.Add(-StaleAfter)}, Outcome: Is(string(mcpspan.Pending))}
+	return readAll[Running](ctx, r, statement{
+		columns: "time, server, tool, session, span_id",
+		from:    "calls",
+		where:   and(pending.scope().rows(), "tool != ''"),
+		orderBy: "time DESC",
+		limit:   overviewRows,
+	})
+}

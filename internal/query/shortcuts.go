@@ -1,0 +1,85 @@
+package query
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+// ClickHouse reads a whole range to sort it. The functions here give the same first rows, and read far fewer.
+
+// isLarge reports whether a range has so many calls, of any kind, that a shortcut is worth its price.
+func (r *Reader) isLarge(ctx context.Context, during Range) (bool, error) {
+	calls, err := readValue[uint64](ctx, r, during.scope().total(callCount))
+	return calls > r.largeRange, err
+}
+
+// amongSlowest returns a condition on calls that keeps at least the n slowest in the scope.
+// The rollups tell which hours and durations can hold them.
+func (s scope) amongSlowest(n int) string {
+	slowestHours := statement{
+		columns: "time, max(max_ms) AS slowest",
+		from:    s.every(time.Hour).serverStats(),
+		where:   s.calls,
+		groupBy: "time",
+		orderBy: "slowest DESC",
+		limit:   n,
+	}
+	// The n hours each hold a call as slow as the least of their slowest. With fewer hours, no duration can be ruled out.
+	hoursAndFloor := "assumeNotNull(" + statement{
+		columns: fmt.Sprintf("(groupArray(toUInt32(time)), if(count() < %d, 0, ifNull(min(slowest), 0)))", n),
+		from:    slowestHours.nested(),
+	}.nested() + ")"
+	return and(
+		"duration_ms >= "+hoursAndFloor+".2",
+		"toStartOfHour(time) GLOBAL IN (SELECT toDateTime(arrayJoin("+hoursAndFloor+".1), 'UTC'))",
+	)
+}
+
+// amongLatest returns a condition on calls that keeps at least the last n of those in the scope that a figure counts.
+func (s scope) amongLatest(figure string, n int) string {
+	countsSince := statement{
+		columns: "time, sum(" + figure + ") OVER (ORDER BY time DESC) AS since",
+		from:    s.every(time.Hour).serverStats(),
+		where:   s.calls,
+		groupBy: "time",
+	}
+	// A cluster's other shards cannot read back a constant time of under 100,000 seconds.
+	start := statement{columns: fmt.Sprintf("greatest(maxIf(time, since >= %d), toDateTime(100000))", n), from: countsSince.nested()}
+	return "time >= assumeNotNull(" + start.nested() + ")"
+}
+
+const (
+	// readLatest looks back this far at first, and so many times further with each step.
+	firstLookBack  = 30 * time.Minute
+	lookBackGrowth = 4
+	// After a step of longestLookBack, it reads all that is left.
+	longestLookBack = 10 * 365 * 24 * time.Hour
+)
+
+// readLatest returns the rows in a range of a statement that is ordered from the newest. It looks back from the
+// range's end in growing steps, until it has reached the statement's limit. Without an end or a limit, it takes one step.
+func readLatest[Row any](ctx context.Context, r *Reader, s statement, during Range) ([]Row, error) {
+	within := func(part Range, limit int) statement {
+		narrowed := s.first(limit)
+		narrowed.where = and(part.on("time"), s.where)
+		return narrowed
+	}
+	if during.To.IsZero() || s.limit == 0 {
+		return readAll[Row](ctx, r, within(during, s.limit))
+	}
+	var found []Row
+	for width := firstLookBack; len(found) < s.limit && during.To.After(during.From); width *= lookBackGrowth {
+		part := during
+		if width < longestLookBack && during.To.Sub(during.From) > 2*width {
+			part.From = during.To.Add(-width)
+		}
+		rows, err := readAll[Row](ctx, r, within(part, s.limit-len(found)))
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, rows...)
+		during.To = part.From
+	}
+	return found, nil
+}

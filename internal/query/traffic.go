@@ -1,0 +1,76 @@
+package query
+
+import (
+	"context"
+	"time"
+)
+
+const day = 24 * time.Hour
+
+// Traffic is the headline figures of some calls.
+type Traffic struct {
+	Calls, Failures uint64
+	// FailurePct is among the calls whose outcome is known, and nil if there are none.
+	FailurePct *float64
+	Latency
+}
+
+var trafficColumns = list(callsColumn, failuresColumn, failurePctColumn, latencyColumns)
+
+// traffic aggregates the scope's calls into one row.
+func (s scope) traffic(columns string) statement {
+	return statement{columns: columns, from: s.serverStats(), where: s.calls}
+}
+
+// total gives one figure, in the column value.
+func (s scope) total(figure string) statement { return s.traffic(figure + " AS value") }
+
+// overTime gives a row for each time bucket that has calls.
+func (s scope) overTime(columns string) statement {
+	buckets := s.traffic("time, " + columns)
+	buckets.groupBy = "time"
+	buckets.orderBy = "time"
+	return buckets
+}
+
+// perServer gives a row for each server, from the busiest on. The columns must include callsColumn.
+func (s scope) perServer(columns string) statement {
+	servers := s.traffic("server, " + columns)
+	servers.groupBy = "server"
+	servers.orderBy = "calls DESC, server"
+	return servers
+}
+
+// Traffic returns the figures of all the calls that a filter selects.
+func (r *Reader) Traffic(ctx context.Context, filter CallFilter) (Traffic, error) {
+	return readOne[Traffic](ctx, r, filter.scope().traffic(trafficColumns))
+}
+
+// TrafficPoint is the traffic in the time bucket that starts at Time.
+type TrafficPoint struct {
+	Time time.Time
+	Traffic
+	// Remote is how many of the Calls have that source. The others are local.
+	Remote uint64
+}
+
+// TrafficOverTime returns the figures of each bucket of a width that has calls, from the oldest on.
+func (r *Reader) TrafficOverTime(ctx context.Context, filter CallFilter, step time.Duration) ([]TrafficPoint, error) {
+	columns := list(trafficColumns, "sumIf(s.calls, source = 'remote') AS remote")
+	return readAll[TrafficPoint](ctx, r, filter.scope().every(step).overTime(columns))
+}
+
+// Beginning returns where a range of all time up to an end should start: at the day of the first call,
+// at the first model response, or an hour ago, whichever is earliest.
+func (r *Reader) Beginning(ctx context.Context, end time.Time) (time.Time, error) {
+	// Calls on the first day of 1970 are those that came with no time.
+	days := Range{From: time.Unix(0, 0).Add(day), To: end}.scope().every(day)
+	return readValue[time.Time](ctx, r, statement{
+		columns: "min(time) AS value",
+		from: union(
+			statement{columns: "time", from: days.serverStats()},
+			statement{columns: "toDateTime(min(time))", from: "model_calls", having: "count() > 0"},
+			statement{columns: "now() - " + seconds(time.Hour)},
+		),
+	})
+}

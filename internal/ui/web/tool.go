@@ -1,0 +1,83 @@
+package web
+
+import (
+	"context"
+	"errors"
+
+	"github.com/toolspan/toolspan/internal/query"
+	"github.com/toolspan/toolspan/internal/ui/web/chart"
+)
+
+const mostErrorGroups = 20
+
+type toolData struct {
+	*visit
+	changeList
+	// Stats is nil if the tool was not called in the range, and Definition if it was never listed.
+	Stats      *query.ToolStats
+	Definition *query.ToolDefinition
+	Charts     []*chart.Chart
+	Errors     []query.ErrorGroup
+	Versions   []query.VersionStats
+
+	name   query.ToolName
+	filter query.CallFilter
+}
+
+// toolPage shows one tool. An empty name is a name here, and does not select all.
+func toolPage(ctx context.Context, v *visit) (view, error) {
+	name := query.ToolName{Server: v.Query.Get("server"), Tool: v.Query.Get("tool")}
+	v.Title = name.Server + " " + name.Tool
+	if err := v.readRange(ctx, "7d"); err != nil {
+		return view{}, err
+	}
+	filter := query.CallFilter{Range: v.during(), Server: query.Is(name.Server), Tool: query.Is(name.Tool), Method: v.method()}
+	d := &toolData{visit: v, name: name, filter: filter}
+	if err := sideBySide(ctx, d.readStats, d.readVersions, d.readErrors, d.readDefinition, d.readHistory, d.readCharts); err != nil {
+		return view{}, err
+	}
+	return view{template: "tool", data: d}, nil
+}
+
+func (d *toolData) readStats(ctx context.Context) error {
+	tools, err := d.reader.Tools(ctx, d.filter, 0)
+	if err != nil {
+		return err
+	}
+	if len(tools) > 0 {
+		d.Stats = &tools[0]
+	}
+	return nil
+}
+
+func (d *toolData) readVersions(ctx context.Context) (err error) {
+	d.Versions, err = d.reader.ToolVersions(ctx, d.filter)
+	return err
+}
+
+func (d *toolData) readErrors(ctx context.Context) (err error) {
+	d.Errors, err = d.reader.ErrorGroups(ctx, d.filter, mostErrorGroups)
+	return err
+}
+
+func (d *toolData) readDefinition(ctx context.Context) error {
+	definition, err := d.reader.ToolDefinition(ctx, d.name)
+	if errors.Is(err, query.ErrNotFound) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	d.Definition = &definition
+	return nil
+}
+
+func (d *toolData) readHistory(ctx context.Context) (err error) {
+	d.changeList, err = d.readChanges(ctx, query.ChangeFilter{Server: d.filter.Server, Kind: query.Is(query.KindTool), Name: d.filter.Tool})
+	return err
+}
+
+func (d *toolData) readCharts(ctx context.Context) (err error) {
+	d.Charts, err = d.trafficCharts(ctx, d.filter, "server", d.name.Server, "tool", d.name.Tool, "method", d.Query.Get("method"))
+	return err
+}
