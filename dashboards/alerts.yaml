@@ -16,7 +16,10 @@ groups:
                 format: 1
                 pluginVersion: 4.20.0
                 queryType: table
-                rawSql: SELECT server, tool, toFloat64(100 * sum(s.failures) / nullIf(sum(s.failures + s.successes), 0)) AS value FROM call_stats(from = toUnixTimestamp(now()) - 900, to = toUnixTimestamp(now()), step = 0, detail = 'tool') AS s WHERE method = 'tools/call' GROUP BY server, tool HAVING sum(s.failures + s.successes) >= 20
+                rawSql: |-
+                    SELECT server, tool, toFloat64(100 * sum(s.failures) / nullIf(sum(s.failures + s.successes), 0)) AS value FROM call_stats(from = toUnixTimestamp(now()) - 900, to = toUnixTimestamp(now()), step = 0, detail = 'tool') AS s
+                    WHERE method = 'tools/call'
+                    GROUP BY server, tool HAVING sum(s.failures + s.successes) >= 20
                 refId: A
               refId: A
               relativeTimeRange:
@@ -51,7 +54,10 @@ groups:
                 format: 1
                 pluginVersion: 4.20.0
                 queryType: table
-                rawSql: SELECT server, tool, toFloat64(if(maxIf(s.max_ms, s.measured) IS NULL, NULL, least(toFloat64(quantilesExactWeightedArrayIf(0.5 - 1e-12, 0.95 - 1e-12, 0.99 - 1e-12)(s.latencies, s.weights, s.measured)[2]), maxIf(s.max_ms, s.measured)))) AS value FROM call_stats(from = toUnixTimestamp(now()) - 900, to = toUnixTimestamp(now()), step = 0, detail = 'tool') AS s WHERE method = 'tools/call' GROUP BY server, tool HAVING sumIf(s.calls, s.measured) >= 20
+                rawSql: |-
+                    SELECT server, tool, toFloat64(if(maxIf(s.max_ms, s.measured) IS NULL, NULL, least(toFloat64(quantilesExactWeightedArrayIf(0.5 - 1e-12, 0.95 - 1e-12, 0.99 - 1e-12)(s.latencies, s.weights, s.measured)[2]), maxIf(s.max_ms, s.measured)))) AS value FROM call_stats(from = toUnixTimestamp(now()) - 900, to = toUnixTimestamp(now()), step = 0, detail = 'tool') AS s
+                    WHERE method = 'tools/call'
+                    GROUP BY server, tool HAVING sumIf(s.calls, s.measured) >= 20
                 refId: A
               refId: A
               relativeTimeRange:
@@ -86,7 +92,10 @@ groups:
                 format: 1
                 pluginVersion: 4.20.0
                 queryType: table
-                rawSql: SELECT server, name, toFloat64(count()) AS value FROM definition_changes WHERE severity = 'suspicious' AND NOT accepted GROUP BY server, name
+                rawSql: |-
+                    SELECT server, name, toFloat64(count()) AS value FROM definition_changes
+                    WHERE severity = 'suspicious' AND NOT accepted
+                    GROUP BY server, name
                 refId: A
               refId: A
               relativeTimeRange:
@@ -122,13 +131,12 @@ groups:
                 pluginVersion: 4.20.0
                 queryType: table
                 rawSql: |-
-                    SELECT user, toFloat64(peak_per_hour) AS value FROM (SELECT user, sum(made) AS calls, sum(failed) AS failures, max(made) AS peak_per_hour, toBool(max((made >= 100 AND made >= 10 * usual))) AS unusual,
-                      maxIfOrNull(time, (made >= 100 AND made >= 10 * usual)) AS last_unusual, max(last) AS last_seen
-                    FROM (
-                      SELECT *, quantileExactLow(0.5)(made) OVER () AS usual FROM (
-                        SELECT user, time, sum(s.calls) AS made, sum(s.failures) AS failed, max(last_seen) AS last FROM caller_stats(from = toUnixTimestamp(now()) - 86400, to = toUnixTimestamp(now()), step = 3600) AS s WHERE user != '' AND method = 'tools/call' GROUP BY user, time))
+                    SELECT user, toFloat64(peak_per_hour) AS value FROM (SELECT user, sum(made) AS calls, sum(failed) AS failures, max(made) AS peak_per_hour, toBool(max((made >= 100 AND made >= 10 * usual))) AS unusual, maxIfOrNull(time, (made >= 100 AND made >= 10 * usual)) AS last_unusual, max(last) AS last_seen FROM (SELECT *, quantileExactLow(0.5)(made) OVER () AS usual FROM (SELECT user, time, sum(s.calls) AS made, sum(s.failures) AS failed, max(last_seen) AS last FROM caller_stats(from = toUnixTimestamp(now()) - 86400, to = toUnixTimestamp(now()), step = 3600) AS s
+                    WHERE user != '' AND method = 'tools/call'
+                    GROUP BY user, time))
                     GROUP BY user
-                    ORDER BY calls DESC, user) WHERE last_unusual >= now() - 7200
+                    ORDER BY calls DESC, user)
+                    WHERE last_unusual >= now() - 7200
                 refId: A
               refId: A
               relativeTimeRange:
@@ -163,7 +171,10 @@ groups:
                 format: 1
                 pluginVersion: 4.20.0
                 queryType: table
-                rawSql: SELECT user, toFloat64(ifNull(sum(cost_usd), 0)) AS value FROM model_calls WHERE time > now() - 86400 GROUP BY user
+                rawSql: |-
+                    SELECT user, toFloat64(ifNull(sum(cost_usd), 0)) AS value FROM model_calls
+                    WHERE time > now() - 86400
+                    GROUP BY user
                 refId: A
               refId: A
               relativeTimeRange:
@@ -199,9 +210,11 @@ groups:
                 pluginVersion: 4.20.0
                 queryType: table
                 rawSql: |-
-                    SELECT what, toFloat64(count) AS value FROM (SELECT trouble.1 AS fate, trouble.2 AS what, sum(trouble.3) AS count, max(time) AS last
-                    FROM heartbeats ARRAY JOIN arrayConcat(arrayMap((k, v) -> ('lost', k, v), mapKeys(lost), mapValues(lost)), arrayMap((k, v) -> ('refused', k, v), mapKeys(refused), mapValues(refused))) AS trouble
-                    WHERE time > now() - 3600 GROUP BY fate, what ORDER BY fate, count DESC) WHERE fate = 'lost'
+                    SELECT what, toFloat64(count) AS value FROM (SELECT trouble.1 AS fate, trouble.2 AS what, sum(trouble.3) AS count, max(time) AS last FROM heartbeats ARRAY JOIN arrayConcat(arrayMap((k, v) -> ('lost', k, v), mapKeys(lost), mapValues(lost)), arrayMap((k, v) -> ('refused', k, v), mapKeys(refused), mapValues(refused))) AS trouble
+                    WHERE time > now() - 3600
+                    GROUP BY fate, what
+                    ORDER BY fate, count DESC)
+                    WHERE fate = 'lost'
                 refId: A
               refId: A
               relativeTimeRange:
@@ -236,7 +249,10 @@ groups:
                 format: 1
                 pluginVersion: 4.20.0
                 queryType: table
-                rawSql: SELECT collector, toFloat64(now() - max(time)) AS value FROM heartbeats WHERE role = 'collector' AND time > now() - 86400 GROUP BY collector
+                rawSql: |-
+                    SELECT collector, toFloat64(now() - max(time)) AS value FROM heartbeats
+                    WHERE role = 'collector' AND time > now() - 86400
+                    GROUP BY collector
                 refId: A
               refId: A
               relativeTimeRange:

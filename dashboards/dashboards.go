@@ -1,11 +1,11 @@
 //go:generate go run ./generate
 
-// Package dashboards holds the Grafana dashboards and alert rules, and writes the files that provision them.
+// Package dashboards takes the address and login of a store, and gives the files with which Grafana provisions
+// its data source, the dashboards and the alert rules.
 package dashboards
 
 import (
 	"embed"
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -23,6 +23,14 @@ var (
 // SourceUID is the data source that the alert rules query.
 const SourceUID = "toolspan"
 
+const (
+	// boardsFolder is within the provisioning folder.
+	boardsFolder = "dashboards/toolspan"
+	// Grafana runs as another user, who can read a publicFile. A secretFile may hold a password or a webhook's address.
+	publicFile = 0o644
+	secretFile = 0o600
+)
+
 // Provisioning says how Grafana reaches a store, and where it finds the files.
 type Provisioning struct {
 	Host, Database, User, Password string
@@ -34,43 +42,79 @@ type Provisioning struct {
 	Webhook string
 }
 
+// object is a mapping in one of Grafana's files.
 type object = map[string]any
 
-// literal keeps Grafana from taking a dollar sign for the start of a variable.
-var literal = strings.NewReplacer("$", "$$").Replace
+// escape keeps Grafana from taking a dollar sign for the start of a variable.
+var escape = strings.NewReplacer("$", "$$").Replace
 
 // Write fills a provisioning folder. Its files are all named for toolspan, so others can share it.
 func (p Provisioning) Write(dir string) error {
 	alerts, err := p.alerts()
-	errs := []error{err}
-	save := func(name string, data []byte, err error, mode os.FileMode) {
-		path := filepath.Join(dir, name)
-		errs = append(errs, errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, data, mode))) //nolint:gosec // Grafana runs as another user
+	if err != nil {
+		return err
 	}
-	provider := object{"name": "toolspan", "folder": "toolspan", "type": "file", "options": object{"path": literal(p.Path) + "/dashboards/toolspan"}}
-	for kind, content := range map[string]object{"datasources": p.source(), "alerting": alerts, "dashboards": {"apiVersion": 1, "providers": []object{provider}}} {
+	for kind, content := range map[string]object{"datasources": p.source(), "alerting": alerts, "dashboards": p.provider()} {
 		data, err := yaml.Marshal(content)
-		save(kind+"/toolspan.yaml", data, err, 0o600) // they hold a password and a webhook's address
+		if err != nil {
+			return err
+		}
+		if err := save(filepath.Join(dir, kind, "toolspan.yaml"), data, secretFile); err != nil {
+			return err
+		}
 	}
-	names, _ := boards.ReadDir("json") // it is embedded
-	for _, file := range names {
-		data, err := boards.ReadFile("json/" + file.Name())
-		save("dashboards/toolspan/"+file.Name(), data, err, 0o644)
-	}
-	return errors.Join(errs...)
+	return writeBoards(filepath.Join(dir, boardsFolder))
 }
 
+func writeBoards(dir string) error {
+	files, err := boards.ReadDir("json")
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		data, err := boards.ReadFile("json/" + file.Name())
+		if err != nil {
+			return err
+		}
+		if err := save(filepath.Join(dir, file.Name()), data, publicFile); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func save(path string, data []byte, mode os.FileMode) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil { //nolint:gosec // Grafana runs as another user
+		return err
+	}
+	return os.WriteFile(path, data, mode)
+}
+
+// provider tells Grafana where the dashboards are.
+func (p Provisioning) provider() object {
+	options := object{"path": escape(p.Path) + "/" + boardsFolder}
+	return object{"apiVersion": 1, "providers": []object{{"name": "toolspan", "folder": "toolspan", "type": "file", "options": options}}}
+}
+
+// source is the data source, set up for Explore's logs and traces too.
 func (p Provisioning) source() object {
-	database := literal(p.Database)
-	explore := func(table string) object {
-		return object{"defaultDatabase": database, "defaultTable": table, "otelEnabled": true, "otelVersion": "latest"}
+	database := escape(p.Database)
+	explore := func(view string) object {
+		return object{"defaultDatabase": database, "defaultTable": view, "otelEnabled": true, "otelVersion": "latest"}
 	}
 	traces := explore("otel_traces")
 	traces["durationUnit"] = "nanoseconds"
+	protocol := "native"
+	if p.HTTP {
+		protocol = "http"
+	}
 	return object{"apiVersion": 1, "datasources": []object{{
-		"name": "toolspan", "uid": SourceUID, "type": "grafana-clickhouse-datasource", "secureJsonData": object{"password": literal(p.Password)},
+		"name":           "toolspan",
+		"uid":            SourceUID,
+		"type":           "grafana-clickhouse-datasource",
+		"secureJsonData": object{"password": escape(p.Password)},
 		"jsonData": object{
-			"host": literal(p.Host), "port": p.Port, "protocol": map[bool]string{true: "http", false: "native"}[p.HTTP], "secure": p.TLS,
+			"host": escape(p.Host), "port": p.Port, "protocol": protocol, "secure": p.TLS,
 			"username": p.User, "defaultDatabase": database, "logs": explore("otel_logs"), "traces": traces,
 		},
 	}}}
@@ -79,14 +123,17 @@ func (p Provisioning) source() object {
 // alerts routes each rule by itself, since a provisioned policy would replace all that a Grafana already has.
 func (p Provisioning) alerts() (object, error) {
 	var file object
-	if err := yaml.Unmarshal(rules, &file); err != nil || p.Webhook == "" {
-		return file, err
+	if err := yaml.Unmarshal(rules, &file); err != nil {
+		return nil, err
 	}
-	for _, rule := range file["groups"].([]any)[0].(object)["rules"].([]any) {
+	if p.Webhook == "" {
+		return file, nil
+	}
+	group := file["groups"].([]any)[0].(object)
+	for _, rule := range group["rules"].([]any) {
 		rule.(object)["notification_settings"] = object{"receiver": "toolspan"}
 	}
-	file["contactPoints"] = []object{{"orgId": 1, "name": "toolspan", "receivers": []object{
-		{"uid": "toolspan-webhook", "type": "webhook", "settings": object{"url": literal(p.Webhook)}},
-	}}}
+	webhook := object{"uid": "toolspan-webhook", "type": "webhook", "settings": object{"url": escape(p.Webhook)}}
+	file["contactPoints"] = []object{{"orgId": 1, "name": "toolspan", "receivers": []object{webhook}}}
 	return file, nil
 }

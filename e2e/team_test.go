@@ -27,7 +27,7 @@ import (
 	"github.com/toolspan/toolspan/internal/base/testkit"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/model/spantest"
-	"github.com/toolspan/toolspan/internal/query/figures"
+	"github.com/toolspan/toolspan/internal/query"
 )
 
 // certificate is one for 127.0.0.1, as files and as a client that trusts it.
@@ -103,7 +103,7 @@ func TestSendersAuthenticate(t *testing.T) {
 	w.must("token", "revoke", "sales")
 	w.until("the refusal", func() bool { return post(personal, 2) == http.StatusUnauthorized })
 	// The refusal is reported at once, and with it who has sent how much.
-	w.await("SELECT user, accepted >= 4, accepted = 1, state, backlog_bytes FROM ("+figures.Collectors+") WHERE role = 'sender' ORDER BY user", "gateway|0|1|up|", "sales|1|0|up|")
+	w.await("SELECT user, accepted >= 4, accepted = 1, state, backlog_bytes FROM ("+query.Grafana{}.Collectors().SQL+") WHERE role = 'sender' ORDER BY user", "gateway|0|1|up|", "sales|1|0|up|")
 	assert.ElementsMatch(t, []any{"revoked", "valid"}, gjson.Get(w.must("token", "list", "--format", "json"), "#.state").Value())
 	testkit.NoFileHolds(t, w.data, personal, service)
 }
@@ -141,7 +141,7 @@ func TestALaptopForwardsOnlyWhatItIsTold(t *testing.T) {
 	team.start(central)
 	host, _ := os.Hostname()
 	team.await("SELECT tool, user, host, arguments, result FROM calls ORDER BY tool", "first|sales|"+host+"||", "second|sales|"+host+"||")
-	team.await("SELECT DISTINCT role FROM ("+figures.Collectors+") WHERE user = 'sales'", "laptop")
+	team.await("SELECT DISTINCT role FROM ("+query.Grafana{}.Collectors().SQL+") WHERE user = 'sales'", "laptop")
 	assert.Equal(t, []string{"0|0"}, team.rows("SELECT (SELECT count() FROM model_calls), count() FROM otel_logs WHERE concat(Body, toString(LogAttributes)) LIKE '%diary%'"))
 	assert.Contains(t, w.fails("tools"), "keeps no store")
 

@@ -1,9 +1,11 @@
-// Command generate writes the dashboards and the alert rules that the package dashboards embeds.
+// Command generate takes the query layer's panels and alert rules, lays them out,
+// and writes the files that the package dashboards embeds. It has no SQL of its own.
 package main
 
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"log"
 	"os"
 
@@ -23,22 +25,33 @@ func main() {
 }
 
 // files returns each file by its path in the package dashboards.
-func files() (all map[string][]byte, err error) {
-	all = map[string][]byte{}
-	for _, b := range boards() {
-		built, err := b.build()
-		if err != nil {
-			return nil, err
-		}
-		var text bytes.Buffer
-		encoder := json.NewEncoder(&text)
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		if err := encoder.Encode(built); err != nil {
-			return nil, err
-		}
-		all["json/"+b.name+".json"] = text.Bytes()
+func files() (map[string][]byte, error) {
+	rules, err := yaml.Marshal(alerts())
+	if err != nil {
+		return nil, err
 	}
-	all["alerts.yaml"], err = yaml.Marshal(alerts())
-	return all, err
+	all := map[string][]byte{"alerts.yaml": rules}
+	for _, b := range boards() {
+		text, err := b.encode()
+		if err != nil {
+			return nil, fmt.Errorf("the dashboard %s: %w", b.name, err)
+		}
+		all["json/"+b.name+".json"] = text
+	}
+	return all, nil
+}
+
+func (b board) encode() ([]byte, error) {
+	built, err := b.build()
+	if err != nil {
+		return nil, err
+	}
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(built); err != nil {
+		return nil, err
+	}
+	return text.Bytes(), nil
 }

@@ -1,98 +1,126 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/grafana/grafana-foundation-sdk/go/cog"
-	"github.com/grafana/grafana-foundation-sdk/go/cog/variants"
-	"github.com/grafana/grafana-foundation-sdk/go/common"
 	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
+
+	"github.com/toolspan/toolspan/internal/query"
 )
 
-const plugin = "grafana-clickhouse-datasource"
-
-var source = common.DataSourceRef{Type: cog.ToPtr(plugin), Uid: cog.ToPtr("${datasource}")}
-
-type object = map[string]any
-
-// format is how the plugin shapes a result.
-type format int
-
+// Sizes are in the cells of Grafana's grid.
 const (
-	asSeries format = iota
-	asTable
-	asLogs
-	asTrace
+	fullWidth    = 24
+	halfWidth    = fullWidth / 2
+	quarterWidth = fullWidth / 4
+
+	usualHeight = 9
+	tall        = 12
+	traceHeight = 16
+	// statSize is both the width and the height of a single number.
+	statSize = 4
 )
 
-// target is a query of the plugin, which the foundation SDK has no type for.
-type target variants.UnknownDataquery
+// Grafana's names of units.
+const (
+	inCounts  = "short"
+	inMillis  = "ms"
+	inPercent = "percent"
+	inDollars = "currencyUSD"
+	inBytes   = "decbytes"
+)
 
-func (t target) Build() (variants.Dataquery, error) { return variants.UnknownDataquery(t), nil }
-
-func query(shape format, sql string) target {
-	return target{"refId": "A", "editorType": "sql", "pluginVersion": "4.20.0", "format": shape, "rawSql": sql,
-		"queryType": [...]string{"timeseries", "table", "logs", "traces"}[shape]}
-}
+const callsBoard = "/d/" + uidPrefix + "calls?"
 
 type panel = *dashboard.PanelBuilder
 
-func newPanel(kind, title, about string, shape format, sql string) panel {
-	q := query(shape, sql)
-	q["datasource"] = source
-	return dashboard.NewPanelBuilder().Type(kind).Title(title).Description(about).Datasource(source).WithTarget(q).Span(12).Height(9)
+func newPanel(kind, title, about string, as shape, shown query.Panel) panel {
+	t := newTarget(as, shown.SQL)
+	t["datasource"] = source
+	return dashboard.NewPanelBuilder().Type(kind).Title(title).Description(about).Datasource(source).WithTarget(t).
+		Span(halfWidth).Height(usualHeight)
 }
 
-func stat(title, about, unit, sql string) panel {
-	return newPanel("stat", title, about, asTable, sql).Unit(unit).Span(4).Height(4).
+// stat shows a single number.
+func stat(title, about, unit string, shown query.Panel) panel {
+	return newPanel("stat", title, about, asTable, shown).Unit(unit).Span(statSize).Height(statSize).
 		Options(object{"colorMode": "none", "graphMode": "none", "reduceOptions": object{"calcs": []string{"lastNotNull"}}})
 }
 
-var legend = object{"legend": object{"showLegend": true, "displayMode": "list", "placement": "bottom"}, "tooltip": object{"mode": "multi", "sort": "desc"}}
-
-func lines(title, about, unit, sql string) panel {
-	return newPanel("timeseries", title, about, asSeries, sql).Unit(unit).Min(0).Options(legend).Custom(object{"showPoints": "auto", "lineWidth": 2})
+// lines draws a line for each column.
+func lines(title, about, unit string, shown query.Panel) panel {
+	options := object{
+		"legend":  object{"showLegend": true, "displayMode": "list", "placement": "bottom"},
+		"tooltip": object{"mode": "multi", "sort": "desc"},
+	}
+	return newPanel("timeseries", title, about, asSeries, shown).Unit(unit).Min(0).Options(options).
+		Custom(object{"showPoints": "auto", "lineWidth": 2})
 }
 
-// bars stacks a series for each value of the query's column "series".
-func bars(title, about, unit, sql string) panel {
-	return lines(title, about, unit, sql).DisplayName("${__field.labels.series}").
+// namedLines draws a line for each value of the column series.
+func namedLines(title, about, unit string, shown query.Panel) panel {
+	return lines(title, about, unit, shown).DisplayName("${__field.labels.series}")
+}
+
+// bars stacks a bar for each value of the column series.
+func bars(title, about, unit string, shown query.Panel) panel {
+	return namedLines(title, about, unit, shown).
 		Custom(object{"drawStyle": "bars", "fillOpacity": 80, "lineWidth": 0, "stacking": object{"mode": "normal"}})
 }
 
-func link(title, url string) *dashboard.DashboardLinkBuilder {
-	return dashboard.NewDashboardLinkBuilder(title).Type(dashboard.DashboardLinkTypeLink).Url(url)
-}
-
-const callsURL = "/d/toolspan-calls?${datasource:queryparam}&${method:queryparam}&"
-
-// toCalls links each point of a chart to the calls of the two hours around it.
-func toCalls(chart panel) panel {
-	return chart.DataLinks([]cog.Builder[dashboard.DashboardLink]{
-		link("Show these calls", "/d/toolspan-calls?${__all_variables}&time=${__value.time}&time.window=7200000"),
+// heatmap has a row for each value of the column le, which is in milliseconds.
+func heatmap(title, about string, shown query.Panel) panel {
+	return newPanel("heatmap", title, about, asSeries, shown).Unit(inCounts).DisplayName("${__field.labels.le}").Options(object{
+		"calculate": false,
+		"rowsFrame": object{"layout": "le"},
+		"yAxis":     object{"unit": inMillis},
+		"color":     object{"mode": "scheme", "scheme": "Blues"},
 	})
 }
 
-// table gives columns their units by how their names end, and links those that name something.
-func table(title, about, sql string) panel {
-	p := newPanel("table", title, about, asTable, sql).Span(24).Options(object{"cellHeight": "sm"})
-	set := func(columns, property string, value any) {
-		p.OverrideByRegexp("/"+columns+"/", []dashboard.DynamicConfigValue{{Id: property, Value: value}})
-	}
-	set("_ms$", "unit", "ms")
-	set("_pct$", "unit", "percent")
-	set("_usd$", "unit", "currencyUSD")
-	set("bytes$", "unit", "decbytes")
-	set("_key$", "custom.hidden", true)
-	set("^trace_id$", "links", []object{{"title": "Show the trace", "url": "/d/toolspan-calls?${__url_time_range}&${datasource:queryparam}&var-trace=${__value.raw:percentencode}"}})
-	return p
+func logs(title, about string, shown query.Panel) panel {
+	return newPanel("logs", title, about, asLogs, shown).Span(fullWidth).Height(tall).
+		Options(object{"showTime": true, "showLabels": true, "wrapLogMessage": true})
 }
 
-// keyed is a table whose rows lead to their calls, by the variables that have the names of some of its columns.
-func keyed(title, about, sql string, columns ...string) panel {
-	keys, url := "", callsURL+"${__url_time_range}"
-	for _, column := range columns {
-		keys += ", " + key(column) + " AS " + column + "_key"
-		url += "&var-" + column + "=${__data.fields." + column + "_key}"
+func trace(title, about string, shown query.Panel) panel {
+	return newPanel("traces", title, about, asTrace, shown).Span(fullWidth).Height(traceHeight)
+}
+
+// linkToCalls links each point of a chart to the calls of the two hours around it.
+func linkToCalls(chart panel) panel {
+	const url = callsBoard + "${__all_variables}&time=${__value.time}&time.window=7200000"
+	link := dashboard.NewDashboardLinkBuilder("Show these calls").Type(dashboard.DashboardLinkTypeLink).Url(url)
+	return chart.DataLinks([]cog.Builder[dashboard.DashboardLink]{link})
+}
+
+// table gives columns their units by how their names end. It links a trace's id to the trace, and a row that has keys to its calls.
+func table(title, about string, shown query.Panel) panel {
+	const traceURL = callsBoard + "${__url_time_range}&${datasource:queryparam}&var-" + query.TraceVariable + "=${__value.raw:percentencode}"
+	p := newPanel("table", title, about, asTable, shown).Span(fullWidth).Options(object{"cellHeight": "sm"})
+	p.OverrideByRegexp("/_ms$/", property("unit", inMillis))
+	p.OverrideByRegexp("/_pct$/", property("unit", inPercent))
+	p.OverrideByRegexp("/_usd$/", property("unit", inDollars))
+	p.OverrideByRegexp("/bytes$/", property("unit", inBytes))
+	p.OverrideByRegexp("/"+query.KeySuffix+"$/", property("custom.hidden", true))
+	p.OverrideByRegexp("/^trace_id$/", linkProperty("Show the trace", traceURL))
+	if len(shown.Keys) == 0 {
+		return p
 	}
-	return table(title, about, "SELECT *"+keys+" FROM (\n"+sql+")").
-		OverrideByName(columns[len(columns)-1], []dashboard.DynamicConfigValue{{Id: "links", Value: []object{{"title": "Show its calls", "url": url}}}})
+
+	url := callsBoard + "${datasource:queryparam}&${method:queryparam}&${__url_time_range}"
+	for _, key := range shown.Keys {
+		url += fmt.Sprintf("&var-%s=${__data.fields.%[1]s%s}", key, query.KeySuffix)
+	}
+	narrowest := shown.Keys[len(shown.Keys)-1]
+	return p.OverrideByName(string(narrowest), linkProperty("Show its calls", url))
+}
+
+func property(name string, value any) []dashboard.DynamicConfigValue {
+	return []dashboard.DynamicConfigValue{{Id: name, Value: value}}
+}
+
+func linkProperty(title, url string) []dashboard.DynamicConfigValue {
+	return property("links", []object{{"title": title, "url": url}})
 }

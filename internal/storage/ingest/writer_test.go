@@ -14,7 +14,6 @@ import (
 
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/model/spantest"
-	"github.com/toolspan/toolspan/internal/query/figures"
 	"github.com/toolspan/toolspan/internal/storage/rollup"
 	"github.com/toolspan/toolspan/internal/storage/storetest"
 )
@@ -45,7 +44,9 @@ func TestOddSpansLoseNothing(t *testing.T) {
 		require.NoError(t, rollup.Update(t.Context(), s.DB))
 	}
 	count := strconv.Itoa(len(spans))
-	assert.Equal(t, []string{count + "|3|" + count}, storetest.Rows(t, s, "SELECT count(), countIf(duration_ms IS NULL), (SELECT sum(calls) FROM "+figures.Between(time.Time{}, figures.Forever).CallStats()+") FROM calls"))
+	const rolledUp = "(SELECT sum(calls) FROM call_stats(from = 0, to = 9000000000, step = 0, detail = 'tool'))"
+	counted := storetest.Rows(t, s, "SELECT count(), countIf(duration_ms IS NULL), "+rolledUp+" FROM calls")
+	assert.Equal(t, []string{count + "|3|" + count}, counted)
 	assert.Equal(t, []string{"4999"}, storetest.Rows(t, s, "SELECT SpanAttributes['key4999'] AS v FROM otel_traces WHERE v != ''"))
 }
 

@@ -6,8 +6,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -18,7 +16,7 @@ import (
 	"github.com/toolspan/toolspan/internal/model/attr"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/model/spantest"
-	"github.com/toolspan/toolspan/internal/query/figures"
+	"github.com/toolspan/toolspan/internal/query"
 	"github.com/toolspan/toolspan/internal/storage/erase"
 	"github.com/toolspan/toolspan/internal/storage/literal"
 	"github.com/toolspan/toolspan/internal/storage/rollup"
@@ -53,24 +51,33 @@ func TestRollupsAgreeWithTheCalls(t *testing.T) {
 	}
 	from := spantest.Noon.Add(10 * time.Minute)
 	to := spantest.Noon.Add(590 * time.Minute)
+	filter := query.CallFilter{Range: query.Range{From: from, To: to.Add(time.Second)}}
+	reader := query.NewReader(s.DB, time.UTC)
+	arguments := fmt.Sprintf("from = %d, to = %d, step = 0", from.Unix(), to.Unix())
 	check := func() {
-		exact := strings.Split(storetest.Rows(t, s, fmt.Sprintf("SELECT count(), quantileExact(0.5)(duration_ms), quantileExact(0.99)(duration_ms), max(duration_ms) FROM calls WHERE time >= %s AND time < %s",
-			literal.Time(from), literal.Time(to.Add(time.Second))))[0], "|")
-		got := strings.Split(storetest.Rows(t, s, "SELECT calls, p50_ms, p99_ms, max_ms FROM ("+figures.PerTool(figures.Between(from, to), "true")+")")[0], "|")
-		assert.Equal(t, exact[0], got[0])
-		assert.Equal(t, exact[:1], storetest.Rows(t, s, "SELECT sum(calls) FROM "+figures.Between(from, to).CallerStats()))
-		assert.Equal(t, []string{strings.Join(got, "|")}, storetest.Rows(t, s, fmt.Sprintf("SELECT %s, round(%s, 3), round(%s, 3), round(%s, 3) FROM %s",
-			figures.Calls, figures.Percentile(50), figures.Percentile(99), figures.Max, figures.Between(from, to).ServerStats())))
-		for i := range exact {
-			a, _ := strconv.ParseFloat(exact[i], 64)
-			b, _ := strconv.ParseFloat(got[i], 64)
-			assert.InEpsilon(t, a, b, 0.02)
-		}
+		var calls uint64
+		var p50, p99, slowest float64
+		exact := "SELECT count(), quantileExact(0.5)(duration_ms), quantileExact(0.99)(duration_ms), max(duration_ms) FROM calls " +
+			"WHERE time >= " + literal.Time(filter.From) + " AND time < " + literal.Time(filter.To)
+		require.NoError(t, s.Scan(t.Context(), exact, &calls, &p50, &p99, &slowest))
+		tools, err := reader.Tools(t.Context(), filter, 0)
+		require.NoError(t, err)
+		byTool := tools[0]
+		assert.Equal(t, calls, byTool.Calls)
+		assert.InEpsilonSlice(t, []float64{p50, p99, slowest}, []float64{*byTool.P50Ms, *byTool.P99Ms, *byTool.MaxMs}, 0.02)
+
+		assert.Equal(t, []string{fmt.Sprint(calls)}, storetest.Rows(t, s, "SELECT sum(calls) FROM caller_stats("+arguments+")"))
+		byServer, err := reader.Traffic(t.Context(), filter)
+		require.NoError(t, err)
+		assert.Equal(t, byTool.Traffic, byServer)
+		var slowestByServer float64
+		require.NoError(t, s.Scan(t.Context(), "SELECT round(max(max_ms), 3) FROM call_stats("+arguments+", detail = 'server')", &slowestByServer))
+		assert.Equal(t, *byTool.MaxMs, slowestByServer)
 	}
 	check()
 	require.NoError(t, rollup.Update(t.Context(), s.DB))
 	check()
-	rows := storetest.Rows(t, s, "SELECT countIf(calls > 1) FROM "+figures.Between(from, to).CallStats())
+	rows := storetest.Rows(t, s, "SELECT countIf(calls > 1) FROM call_stats("+arguments+", detail = 'tool')")
 	assert.Equal(t, []string{"8"}, rows, "the whole hours come from the rollup")
 	write(t, s, span{ID: 1 << 60, At: spantest.Noon.Add(3 * time.Hour), Millis: 1e9})
 	check()
@@ -87,5 +94,13 @@ func TestPercentilesOfFewCallsAreExact(t *testing.T) {
 	}
 	write(t, s, spans...)
 	require.NoError(t, rollup.Update(t.Context(), s.DB))
-	assert.Equal(t, []string{"shop|search|101|20|25|50.5|50|95|99|100|"}, storetest.Rows(t, s, figures.PerTool(figures.Between(time.Time{}, figures.Forever), "true")))
+	tools, err := query.NewReader(s.DB, time.UTC).Tools(t.Context(), query.CallFilter{}, 0)
+	require.NoError(t, err)
+	latency := query.Latency{P50Ms: new(50.0), P95Ms: new(95.0), P99Ms: new(99.0)}
+	assert.Equal(t, []query.ToolStats{{
+		ToolName: query.ToolName{Server: "shop", Tool: "search"},
+		Traffic:  query.Traffic{Calls: 101, Failures: 20, FailurePct: new(25.0), Latency: latency},
+		MeanMs:   new(50.5),
+		MaxMs:    new(100.0),
+	}}, tools)
 }
