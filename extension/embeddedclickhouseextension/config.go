@@ -2,6 +2,12 @@ package embeddedclickhouseextension
 
 import "errors"
 
+const (
+	leastMemoryMiB = 512
+	// mostMemoryMiB keeps the size in bytes far from overflowing.
+	mostMemoryMiB = 1 << 30
+)
+
 // Config configures the extension.
 type Config struct {
 	// Directory holds the database. The default is in the data directory.
@@ -17,7 +23,7 @@ func (c *Config) Validate() error {
 	if c.Directory == "" {
 		return errors.New("directory must name a folder")
 	}
-	if c.MaxMemoryMiB != 0 && (c.MaxMemoryMiB < 512 || c.MaxMemoryMiB > 1<<30) {
+	if c.MaxMemoryMiB != 0 && (c.MaxMemoryMiB < leastMemoryMiB || c.MaxMemoryMiB > mostMemoryMiB) {
 		return errors.New("max_memory_mib must be 0, or at least 512")
 	}
 	return nil

@@ -17,14 +17,20 @@ type engineExtension struct {
 	engine *engine.Engine
 }
 
-func (e *engineExtension) Start(ctx context.Context, _ component.Host) (err error) {
-	e.engine, err = engine.Start(ctx, engine.Options{
-		Dir: e.config.Directory, Shared: true, MaxMemory: e.config.MaxMemoryMiB << 20, Progress: os.Stderr, Logger: e.logger,
+func (e *engineExtension) Start(ctx context.Context, _ component.Host) error {
+	started, err := engine.Start(ctx, engine.Options{
+		Dir:       e.config.Directory,
+		Shared:    true,
+		MaxMemory: e.config.MaxMemoryMiB << 20,
+		Progress:  os.Stderr,
+		Logger:    e.logger,
 	})
-	if err == nil {
-		e.logger.Info("ClickHouse is running", zap.String("address", e.engine.Addr()), zap.String("directory", e.config.Directory))
+	if err != nil {
+		return err
 	}
-	return err
+	e.engine = started
+	e.logger.Info("ClickHouse is running", zap.String("address", started.Addr()), zap.String("directory", e.config.Directory))
+	return nil
 }
 
 // Dialler implements embedded.Provider.

@@ -1,6 +1,7 @@
 //go:generate go tool -modfile=../../tools.mod mdatagen metadata.yaml
 
-// Package embeddedclickhouseextension runs ClickHouse beside the Collector, with nothing installed.
+// Package embeddedclickhouseextension takes a folder, and gives other components a ClickHouse that runs there with nothing installed.
+// It is the only component that links the engine.
 package embeddedclickhouseextension
 
 import (

@@ -4,7 +4,6 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"errors"
 	"sync"
 
 	"go.opentelemetry.io/collector/component"
@@ -20,41 +19,42 @@ import (
 	"github.com/toolspan/toolspan/processor/mcpprocessor"
 )
 
-// Pipeline is the mcp processor in front of a destination, outside a Collector.
-// It works on one batch of each signal while its caller reads the next, so an error comes back from a later call, or from Wait.
+// Pipeline is the mcp processor in front of a destination.
 type Pipeline struct {
-	// Spans and Records count what has been passed on.
+	// Spans and Records count what Sink has been given.
 	Spans, Records int
-	// Direct is an entrance that returns only when its batch has been passed on.
+	// Direct is a way in that returns only when its batch has been passed on.
 	Direct deliver.Sink
 
 	traces, logs lane
 }
 
-// lane runs one piece of work at a time, in the background.
-type lane struct {
-	running sync.WaitGroup
-	err     error
-}
-
-// New returns a pipeline that ends in next.
+// New returns a pipeline that ends in next, which must take both signals.
 func New(ctx context.Context, config *mcpprocessor.Config, next deliver.Sink, logger *zap.Logger) (*Pipeline, error) {
 	factory := mcpprocessor.NewFactory()
 	settings := processor.Settings{
-		ID:                component.NewID(factory.Type()),
-		TelemetrySettings: component.TelemetrySettings{Logger: logger, TracerProvider: tracenoop.NewTracerProvider(), MeterProvider: metricnoop.NewMeterProvider()},
+		ID: component.NewID(factory.Type()),
+		TelemetrySettings: component.TelemetrySettings{
+			Logger:         logger,
+			TracerProvider: tracenoop.NewTracerProvider(),
+			MeterProvider:  metricnoop.NewMeterProvider(),
+		},
 	}
 	nextTraces, _ := consumer.NewTraces(next.Traces) // these fail only for nil
 	nextLogs, _ := consumer.NewLogs(next.Logs)
-	traces, tracesErr := factory.CreateTraces(ctx, settings, config, nextTraces)
-	logs, logsErr := factory.CreateLogs(ctx, settings, config, nextLogs)
-	if err := errors.Join(tracesErr, logsErr); err != nil {
+	traces, err := factory.CreateTraces(ctx, settings, config, nextTraces)
+	if err != nil {
+		return nil, err
+	}
+	logs, err := factory.CreateLogs(ctx, settings, config, nextLogs)
+	if err != nil {
 		return nil, err
 	}
 	return &Pipeline{Direct: deliver.Sink{Traces: traces.ConsumeTraces, Logs: logs.ConsumeLogs}}, nil
 }
 
-// Sink returns the pipeline's entrance.
+// Sink returns a way in that works on one batch of each signal while its caller reads the next. So it owns each batch that it
+// is given, and an error comes back from a later call or from Wait. It is not safe for concurrent use.
 func (p *Pipeline) Sink() deliver.Sink {
 	return deliver.Sink{
 		Traces: func(ctx context.Context, traces ptrace.Traces) error {
@@ -66,6 +66,19 @@ func (p *Pipeline) Sink() deliver.Sink {
 			return p.logs.start(func() error { return p.Direct.Logs(ctx, logs) })
 		},
 	}
+}
+
+// Wait returns once the last batches of both signals have been passed on.
+func (p *Pipeline) Wait() error {
+	tracesErr := p.traces.wait()
+	logsErr := p.logs.wait()
+	return cmp.Or(tracesErr, logsErr)
+}
+
+// lane runs one piece of work at a time in the background, and none after one has failed.
+type lane struct {
+	running sync.WaitGroup
+	err     error
 }
 
 func (l *lane) start(work func() error) error {
@@ -80,6 +93,3 @@ func (l *lane) wait() error {
 	l.running.Wait()
 	return l.err
 }
-
-// Wait returns once the last batches have been passed on.
-func (p *Pipeline) Wait() error { return cmp.Or(p.traces.wait(), p.logs.wait()) }

@@ -30,14 +30,17 @@ func (c Config) Validate() error {
 	if (c.DSN == "") == (c.Embedded == nil) {
 		return errors.New("set either dsn or embedded")
 	}
-	if _, err := connection.External(string(c.DSN)); c.DSN != "" && err != nil {
+	if c.DSN == "" {
+		return nil
+	}
+	if _, err := connection.External(string(c.DSN)); err != nil {
 		return fmt.Errorf("dsn: %w", err)
 	}
 	return nil
 }
 
-// Open returns the store. With the embedded engine it logs in as one of that engine's users.
-func (c Config) Open(host component.Host, user string) (*connection.DB, error) {
+// Open returns a connection, which the caller must close. The login is one of the embedded engine's; a DSN has its own.
+func (c Config) Open(host component.Host, login string) (*connection.DB, error) {
 	if c.Embedded == nil {
 		target, err := connection.External(string(c.DSN))
 		if err != nil {
@@ -49,7 +52,7 @@ func (c Config) Open(host component.Host, user string) (*connection.DB, error) {
 	if !ok {
 		return nil, fmt.Errorf("embedded: %q is not an embeddedclickhouse extension listed in service::extensions", c.Embedded)
 	}
-	return connection.Open(connection.Embedded(provider.Dialler(), user))
+	return connection.Open(connection.Embedded(provider.Dialler(), login))
 }
 
 // Dependencies returns the extension that must start first, if there is one.

@@ -3,24 +3,28 @@ package worker
 
 import "context"
 
-// Worker is a component's background work. The zero value has none.
+// Work runs until its context ends.
+type Work = func(context.Context)
+
+// Worker is a component's background work. The zero value has none. It is not safe for concurrent use.
 type Worker struct {
 	cancel context.CancelFunc
 	done   chan struct{}
 }
 
-// Start runs work until Stop.
-func (w *Worker) Start(work func(context.Context)) {
-	var ctx context.Context
-	ctx, w.cancel = context.WithCancel(context.Background())
-	w.done = make(chan struct{})
+// Start runs work in the background until Stop.
+func (w *Worker) Start(work Work) {
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan struct{})
+	w.cancel = cancel
+	w.done = done
 	go func() {
-		defer close(w.done)
+		defer close(done)
 		work(ctx)
 	}()
 }
 
-// Stop ends the work and waits for it, no longer than ctx lasts. It is safe before Start, and twice.
+// Stop ends the work and waits for it, no longer than ctx lasts. It may be called before Start, and twice.
 func (w *Worker) Stop(ctx context.Context) error {
 	if w.cancel == nil {
 		return nil
