@@ -17,8 +17,9 @@ import (
 // Config configures the exporter. By default only MCP calls leave, and without their content.
 type Config struct {
 	// Endpoint is the other collector's OTLP/HTTP address, as in https://toolspan.example.com:4318.
-	Endpoint string                 `mapstructure:"endpoint"`
-	TLS      configtls.ClientConfig `mapstructure:"tls"`
+	Endpoint string `mapstructure:"endpoint"`
+	// TLS says how that collector is trusted. Plain HTTP beyond loopback needs its setting insecure.
+	TLS configtls.ClientConfig `mapstructure:"tls"`
 	// TokenFile holds the bearer token, and is read before each request. The default is in the data directory.
 	TokenFile string `mapstructure:"token_file"`
 	// TokenCommand prints a token in its place, such as a short-lived one from an OIDC provider's own tool.
@@ -29,7 +30,7 @@ type Config struct {
 	Content bool `mapstructure:"content"`
 	// Usage sends agents' model calls, runs and built-in tool calls, from which their cost follows.
 	Usage bool `mapstructure:"usage"`
-	// UserHashKey should equal the mcp processor's, so that the user who is added is a pseudonym too.
+	// UserHashKey makes a pseudonym of the local user, who is added where a call has none. The mcp processor's key comes first.
 	UserHashKey redact.Secret `mapstructure:"user_hash_key"`
 	// DryRun prints each request to standard output, as OTLP JSON, and sends nothing.
 	DryRun bool `mapstructure:"dry_run"`

@@ -14,7 +14,7 @@ type Config struct {
 	Store storeconfig.Config `mapstructure:",squash"`
 	// Retention is the age at which data is deleted. Zero, the default, is never.
 	Retention time.Duration `mapstructure:"retention"`
-	// ContentRetention is the age at which only its content is.
+	// ContentRetention is the age at which only the content is deleted. Zero, the default, is never.
 	ContentRetention time.Duration `mapstructure:"content_retention"`
 	// Spool is where data waits between its acknowledgement and its insert.
 	Spool spoolexporter.Config `mapstructure:"spool"`

@@ -12,6 +12,7 @@ import (
 	"github.com/toolspan/toolspan/internal/collector/health"
 	"github.com/toolspan/toolspan/internal/collector/spoolexporter"
 	"github.com/toolspan/toolspan/internal/collector/storeconfig"
+	"github.com/toolspan/toolspan/internal/collector/worker"
 	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/storage/connection"
 	"github.com/toolspan/toolspan/internal/storage/embedded"
@@ -60,15 +61,16 @@ type store struct {
 	writer *ingest.Writer
 }
 
-// openStore fails only for what waiting will not mend. ClickHouse may be down.
+// openStore connects and migrates. It fails only for what waiting will not mend, so ClickHouse may be down.
 func openStore(ctx context.Context, host component.Host, settings exporter.Settings, config *Config) (*store, error) {
 	db, err := config.Store.Open(host, embedded.Writer)
 	if err != nil {
 		return nil, err
 	}
 	writer := ingest.NewWriter(db)
+	reporter := health.NewReporter(host, settings.TelemetrySettings)
 	writer.OnTooManyNames = func(calls int64) {
-		health.Lose(context.Background(), settings.TelemetrySettings, "names beyond the limit on distinct ones", calls)
+		reporter.Lose(context.Background(), "names beyond the limit on distinct ones", calls)
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, storeconfig.Patience)
@@ -79,13 +81,13 @@ func openStore(ctx context.Context, host component.Host, settings exporter.Setti
 		return nil, err
 	}
 	if err != nil {
-		// Each write migrates first.
+		// Each write migrates first, so nothing more is needed once ClickHouse is back.
 		settings.Logger.Warn("ClickHouse is not ready; data will wait on disk", zap.Error(err))
 	}
 	return &store{config: config, logger: settings.Logger, db: db, writer: writer}, nil
 }
 
-func (s *store) destination(write func(context.Context, [][]byte) error, jobs ...func(context.Context)) spoolexporter.Destination {
+func (s *store) destination(write func(context.Context, [][]byte) error, jobs ...worker.Work) spoolexporter.Destination {
 	rollUp := func(ctx context.Context) { s.writer.KeepRolledUp(ctx, s.warn) }
 	return spoolexporter.Destination{Deliver: write, BatchBytes: batchBytes, Background: append(jobs, rollUp), Close: s.db.Close}
 }

@@ -1,6 +1,6 @@
 //go:generate go tool -modfile=../../tools.mod mdatagen metadata.yaml
 
-// Package mcpclickhouseexporter stores spans and log records in ClickHouse, and counts each MCP call once.
+// Package mcpclickhouseexporter takes what the mcp processor passes on, and gives it to ClickHouse, where each MCP call counts once.
 package mcpclickhouseexporter
 
 import (

@@ -20,7 +20,9 @@ type Config struct {
 
 // OIDCConfig says whose tokens are accepted.
 type OIDCConfig struct {
-	Issuer   string `mapstructure:"issuer"`
+	// Issuer is the provider's URL. Empty, the default, accepts no such tokens.
+	Issuer string `mapstructure:"issuer"`
+	// Audience must be among a token's audiences.
 	Audience string `mapstructure:"audience"`
 	// Role, if set, must be among a token's roles or groups.
 	Role string `mapstructure:"role"`

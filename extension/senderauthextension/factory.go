@@ -1,6 +1,7 @@
 //go:generate go tool -modfile=../../tools.mod mdatagen metadata.yaml
 
-// Package senderauthextension authenticates senders, by toolspan's tokens or by OIDC, and says who each is.
+// Package senderauthextension takes a request's credential, which is one of toolspan's tokens or an OpenID provider's,
+// and gives the name of its sender.
 package senderauthextension
 
 import (
@@ -21,5 +22,5 @@ func NewFactory() extension.Factory {
 func defaultConfig() component.Config { return &Config{Cache: datadir.Default().Senders()} }
 
 func create(_ context.Context, settings extension.Settings, config component.Config) (extension.Extension, error) {
-	return &authenticator{config: config.(*Config), logger: settings.Logger}, nil
+	return &authenticator{config: config.(*Config), telemetry: settings.TelemetrySettings}, nil
 }

@@ -45,11 +45,10 @@ func (c *Config) Shared() bool {
 
 // Validate implements confmap's validator.
 func (c *Config) Validate() error {
-	public, err := url.Parse(c.PublicURL)
 	switch {
 	case c.TokenFile == "":
 		return errors.New("token_file must name a file")
-	case err != nil || c.PublicURL != "" && (public.Host == "" || len(public.Path) > 1):
+	case c.PublicURL != "" && !isOrigin(c.PublicURL):
 		return errors.New("public_url must look like https://toolspan.example.com, with no path")
 	case c.SignIn.OIDC.Issuer != "" && c.PublicURL == "":
 		return errors.New("sign_in::oidc needs public_url, to which the provider sends people back")
@@ -59,6 +58,12 @@ func (c *Config) Validate() error {
 		return errors.New("allow_edit works only with local_files, on a page that is not shared")
 	}
 	return nil
+}
+
+// isOrigin reports whether an address has a host, and no path beyond a slash.
+func isOrigin(address string) bool {
+	parsed, err := url.Parse(address)
+	return err == nil && parsed.Host != "" && len(parsed.Path) <= 1
 }
 
 // Address returns where a browser finds the page.

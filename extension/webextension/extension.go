@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net/http"
 	"os"
 	"sync"
 	"time"
@@ -28,11 +27,15 @@ import (
 	"github.com/toolspan/toolspan/internal/ui/web"
 )
 
+// migrateEvery is the time between tries to migrate a store that is away.
+const migrateEvery = 5 * time.Second
+
 type page struct {
 	config    *Config
 	telemetry component.TelemetrySettings
-	stores    []*connection.DB
-	worker    worker.Worker
+	// opened are the connections that Shutdown closes.
+	opened []*connection.DB
+	worker worker.Worker
 }
 
 // Dependencies makes the embedded engine start first.
@@ -40,67 +43,119 @@ func (p *page) Dependencies() []component.ID { return p.config.Store.Dependencie
 
 func (p *page) Start(ctx context.Context, host component.Host) error {
 	token, err := signin.LoadToken(p.config.TokenFile)
-	open := func(from storeconfig.Config, user string) *connection.DB {
-		opened, failure := from.Open(host, user)
-		if err = errors.Join(err, failure); failure == nil {
-			p.stores = append(p.stores, opened)
-		}
-		return opened
-	}
-	site := &web.Site{Writer: open(p.config.Store, embedded.Writer), Reader: open(p.config.Store, embedded.Reader), AllowEdit: p.config.AllowEdit, Logger: p.telemetry.Logger}
-	if viewer := p.config.Store; len(p.config.SignIn.Viewers) > 0 {
-		if p.config.ViewerDSN != "" {
-			viewer = storeconfig.Config{DSN: p.config.ViewerDSN}
-		}
-		site.Viewer = open(viewer, embedded.Viewer)
-	}
 	if err != nil {
 		return err
 	}
-	if p.config.LocalFiles && !p.config.Shared() {
-		site.Home = &claudehome.Home{Root: transcript.ConfigRoot(os.Getenv), Redactor: redact.Default()}
-	}
-	gate, quiet := signin.NewGate(p.config.SignIn, token, p.config.PublicURL), p.telemetry
-	quiet.MeterProvider = noop.NewMeterProvider() // a mistyped filter is no refused data
-	serve, err := httpserver.Listen(ctx, host, quiet, &p.config.Server, gate.Guard(site.Handler()), func(h http.Handler) http.Handler { return h })
+	logins, err := p.logIn(host)
 	if err != nil {
 		return err
 	}
-	brief, cancel := context.WithTimeout(ctx, storeconfig.Patience)
+	gate := signin.NewGate(p.config.SignIn, token, p.config.PublicURL)
+	// The page's requests are kept out of the metrics, where a mistyped filter would count as refused data.
+	unmetered := p.telemetry
+	unmetered.MeterProvider = noop.NewMeterProvider()
+	server := httpserver.Server{Config: &p.config.Server, Telemetry: unmetered, Handler: gate.Guard(p.site(logins).Handler())}
+	serve, err := server.Listen(ctx, host)
+	if err != nil {
+		return err
+	}
+
+	// The page starts even while ClickHouse is away, and migrates it once it is back.
+	briefly, cancel := context.WithTimeout(ctx, storeconfig.Patience)
 	defer cancel()
-	prepared := prepare(brief, site) == nil
+	migrateErr := p.migrate(briefly, logins)
 	p.worker.Start(func(ctx context.Context) {
-		var preparing sync.WaitGroup
-		defer preparing.Wait()
-		preparing.Go(func() {
-			for ; !prepared && ctx.Err() == nil; prepared = prepare(ctx, site) == nil {
-				clock.Pause(ctx, 5*time.Second)
-			}
-		})
+		var migrating sync.WaitGroup
+		if migrateErr != nil {
+			migrating.Go(func() { p.keepMigrating(ctx, logins) })
+		}
 		serve(ctx)
+		migrating.Wait()
 	})
 	if p.config.Open {
-		browser.Stdout, browser.Stderr = io.Discard, io.Discard
-		go browser.OpenURL(p.config.Address() + "/?token=" + gate.OneTimeToken()) //nolint:errcheck // the link is printed too
+		openBrowser(p.config.Address() + "/?token=" + gate.OneTimeToken())
 	}
 	return nil
 }
 
-func prepare(ctx context.Context, site *web.Site) error {
-	err := schema.Migrate(ctx, site.Writer)
-	if err == nil && site.Viewer != nil {
-		if err = schema.PrepareViewer(ctx, site.Writer); err != nil {
-			site.Logger.Warn("The views for viewers could not be created", zap.Error(err))
-		}
+func (p *page) Shutdown(ctx context.Context) error {
+	err := p.worker.Stop(ctx)
+	for _, db := range p.opened {
+		err = errors.Join(err, db.Close())
 	}
+	p.opened = nil
 	return err
 }
 
-func (p *page) Shutdown(ctx context.Context) error {
-	err := p.worker.Stop(ctx)
-	for _, opened := range p.stores {
-		err = errors.Join(err, opened.Close())
+// logins are the page's connections to the store. The viewer is nil unless the config names viewers.
+type logins struct{ writer, reader, viewer *connection.DB }
+
+func (p *page) logIn(host component.Host) (logins, error) {
+	writer, err := p.open(host, p.config.Store, embedded.Writer)
+	if err != nil {
+		return logins{}, err
 	}
-	p.stores = nil
-	return err
+	reader, err := p.open(host, p.config.Store, embedded.Reader)
+	if err != nil {
+		return logins{}, err
+	}
+	if len(p.config.SignIn.Viewers) == 0 {
+		return logins{writer: writer, reader: reader}, nil
+	}
+	viewerStore := p.config.Store
+	if p.config.ViewerDSN != "" {
+		viewerStore = storeconfig.Config{DSN: p.config.ViewerDSN}
+	}
+	viewer, err := p.open(host, viewerStore, embedded.Viewer)
+	if err != nil {
+		return logins{}, err
+	}
+	return logins{writer: writer, reader: reader, viewer: viewer}, nil
+}
+
+func (p *page) open(host component.Host, store storeconfig.Config, login string) (*connection.DB, error) {
+	db, err := store.Open(host, login)
+	if err != nil {
+		return nil, err
+	}
+	p.opened = append(p.opened, db)
+	return db, nil
+}
+
+func (p *page) site(db logins) *web.Site {
+	site := &web.Site{Writer: db.writer, Reader: db.reader, Viewer: db.viewer, AllowEdit: p.config.AllowEdit, Logger: p.telemetry.Logger}
+	if p.config.LocalFiles && !p.config.Shared() {
+		site.Home = &claudehome.Home{Root: transcript.ConfigRoot(os.Getenv), Redactor: redact.Default()}
+	}
+	return site
+}
+
+// migrate brings the store up to date, with the viewers' views if there are viewers.
+func (p *page) migrate(ctx context.Context, db logins) error {
+	if err := schema.Migrate(ctx, db.writer); err != nil {
+		return err
+	}
+	if db.viewer == nil {
+		return nil
+	}
+	if err := schema.PrepareViewer(ctx, db.writer); err != nil {
+		p.telemetry.Logger.Warn("The views for viewers could not be created", zap.Error(err))
+		return err
+	}
+	return nil
+}
+
+// keepMigrating tries until it has succeeded, or ctx ends.
+func (p *page) keepMigrating(ctx context.Context, db logins) {
+	for clock.Pause(ctx, migrateEvery) {
+		if err := p.migrate(ctx, db); err == nil {
+			return
+		}
+	}
+}
+
+func openBrowser(link string) {
+	browser.Stdout = io.Discard
+	browser.Stderr = io.Discard
+	go browser.OpenURL(link) //nolint:errcheck // the link is printed too
 }

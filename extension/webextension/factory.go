@@ -1,6 +1,6 @@
 //go:generate go tool -modfile=../../tools.mod mdatagen metadata.yaml
 
-// Package webextension serves toolspan's built-in page.
+// Package webextension takes a ClickHouse and the rules for who may look, and gives toolspan's built-in page over HTTP.
 package webextension
 
 import (
@@ -15,14 +15,21 @@ import (
 	"github.com/toolspan/toolspan/internal/collector/httpserver"
 )
 
+const (
+	defaultEndpoint        = "127.0.0.1:8031"
+	defaultMaxRequestBytes = 4 << 20
+	// defaultWriteTimeout leaves time for a large export.
+	defaultWriteTimeout = 5 * time.Minute
+)
+
 // NewFactory returns the extension's factory.
 func NewFactory() extension.Factory {
 	return extension.NewFactory(metadata.Type, defaultConfig, create, metadata.ExtensionStability)
 }
 
 func defaultConfig() component.Config {
-	server := httpserver.DefaultConfig("127.0.0.1:8031", 4<<20)
-	server.WriteTimeout = 5 * time.Minute // for an export
+	server := httpserver.DefaultConfig(defaultEndpoint, defaultMaxRequestBytes)
+	server.WriteTimeout = defaultWriteTimeout
 	return &Config{Server: server, TokenFile: datadir.Default().PageToken()}
 }
 

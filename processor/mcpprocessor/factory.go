@@ -1,14 +1,11 @@
 //go:generate go tool -modfile=../../tools.mod mdatagen metadata.yaml
 
-// Package mcpprocessor turns every dialect of MCP span into the standard one, redacts spans and log records,
-// and marks changed definitions.
-// It needs no database, so it works in front of any exporter.
+// Package mcpprocessor takes spans and log records in any dialect of MCP, and gives standard ones, redacted,
+// with changed definitions marked. It needs no database, so it works in front of any exporter.
 package mcpprocessor
 
 import (
 	"context"
-	"net/url"
-	"path/filepath"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/consumer"
@@ -17,16 +14,26 @@ import (
 	"go.opentelemetry.io/collector/processor/processorhelper"
 
 	"github.com/toolspan/toolspan/internal/base/datadir"
+	"github.com/toolspan/toolspan/internal/collector/instance"
+	"github.com/toolspan/toolspan/internal/collector/redactrules"
 	"github.com/toolspan/toolspan/internal/process/redact"
 	"github.com/toolspan/toolspan/processor/mcpprocessor/internal/baseline"
 	"github.com/toolspan/toolspan/processor/mcpprocessor/internal/metadata"
 )
 
+// factory also keeps each Collector's redaction rules, where redactrules.Find looks for them.
+type factory struct {
+	processor.Factory
+	instance.Local[redactrules.Registry]
+}
+
 // NewFactory returns the processor's factory.
 func NewFactory() processor.Factory {
-	return processor.NewFactory(metadata.Type, defaultConfig,
-		processor.WithTraces(createTraces, metadata.TracesStability),
-		processor.WithLogs(createLogs, metadata.LogsStability))
+	f := new(factory)
+	f.Factory = processor.NewFactory(metadata.Type, defaultConfig,
+		processor.WithTraces(f.createTraces, metadata.TracesStability),
+		processor.WithLogs(f.createLogs, metadata.LogsStability))
+	return f
 }
 
 func defaultConfig() component.Config {
@@ -35,25 +42,46 @@ func defaultConfig() component.Config {
 
 var mutates = processorhelper.WithCapabilities(consumer.Capabilities{MutatesData: true})
 
-func createTraces(ctx context.Context, settings processor.Settings, config component.Config, next consumer.Traces) (processor.Traces, error) {
-	p, err := newProcessor(config.(*Config))
-	if err != nil {
-		return nil, err
+// create returns the work that both signals share, and makes its rules known to the Collector's other components.
+func (f *factory) create(settings processor.Settings, config *Config) (*mcpProcessor, error) {
+	if config.hasRules() {
+		f.ForCollector(settings.TelemetrySettings).Add(settings.ID, config.Redaction)
 	}
-	dir := config.(*Config).Baseline
-	if dir != "" {
-		dir = filepath.Join(dir, url.PathEscape(settings.ID.String()))
-	}
-	definitions := baseline.New(dir, settings.Logger)
-	// Drift comes last, since it must see only redacted text and learn whether delivery succeeded.
-	drifting, _ := consumer.NewTraces(func(ctx context.Context, traces ptrace.Traces) error { return definitions.Pass(ctx, traces, next) })
-	return processorhelper.NewTraces(ctx, settings, config, drifting, p.traces, mutates)
+	return newProcessor(config)
 }
 
-func createLogs(ctx context.Context, settings processor.Settings, config component.Config, next consumer.Logs) (processor.Logs, error) {
-	p, err := newProcessor(config.(*Config))
+func (f *factory) createTraces(
+	ctx context.Context, settings processor.Settings, config component.Config, next consumer.Traces,
+) (processor.Traces, error) {
+	p, err := f.create(settings, config.(*Config))
 	if err != nil {
 		return nil, err
 	}
-	return processorhelper.NewLogs(ctx, settings, config, next, p.logs, mutates)
+	definitions := baseline.New(config.(*Config).baselineDir(settings.ID), settings.Logger)
+	// Drift comes last, since it must see only redacted text and learn whether delivery succeeded.
+	markDrift, err := consumer.NewTraces(func(ctx context.Context, traces ptrace.Traces) error {
+		return definitions.Pass(ctx, traces, next)
+	})
+	if err != nil {
+		return nil, err
+	}
+	traces, err := processorhelper.NewTraces(ctx, settings, config, markDrift, p.traces, mutates)
+	if err != nil {
+		return nil, err
+	}
+	return &countingTraces{Traces: traces, telemetry: settings.TelemetrySettings, consume: traces.ConsumeTraces}, nil
+}
+
+func (f *factory) createLogs(
+	ctx context.Context, settings processor.Settings, config component.Config, next consumer.Logs,
+) (processor.Logs, error) {
+	p, err := f.create(settings, config.(*Config))
+	if err != nil {
+		return nil, err
+	}
+	logs, err := processorhelper.NewLogs(ctx, settings, config, next, p.logs, mutates)
+	if err != nil {
+		return nil, err
+	}
+	return &countingLogs{Logs: logs, telemetry: settings.TelemetrySettings, consume: logs.ConsumeLogs}, nil
 }

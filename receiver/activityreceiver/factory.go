@@ -1,29 +1,39 @@
 //go:generate go tool -modfile=../../tools.mod mdatagen metadata.yaml
 
-// Package activityreceiver takes activity events from any server, and batches of calls that a script uploads.
+// Package activityreceiver takes activity events and uploaded calls as plain JSON over HTTP, and gives log records and spans.
 package activityreceiver
 
 import (
 	"context"
 
-	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/receiver"
 
 	"github.com/toolspan/toolspan/internal/collector/httpserver"
 	"github.com/toolspan/toolspan/internal/collector/sharedreceiver"
-	"github.com/toolspan/toolspan/internal/deliver"
+	"github.com/toolspan/toolspan/internal/collector/worker"
 	"github.com/toolspan/toolspan/receiver/activityreceiver/internal/metadata"
+)
+
+const (
+	defaultEndpoint        = "127.0.0.1:8030"
+	defaultMaxRequestBytes = 32 << 20
 )
 
 // NewFactory returns the receiver's factory.
 func NewFactory() receiver.Factory {
-	return sharedreceiver.NewFactory(metadata.Type, metadata.TracesStability, defaultConfig, start)
+	return sharedreceiver.NewFactory(metadata.Type, metadata.TracesStability, defaultConfig, prepare)
 }
 
 func defaultConfig() *Config {
-	return &Config{Server: httpserver.DefaultConfig("127.0.0.1:8030", 32<<20)}
+	return &Config{Server: httpserver.DefaultConfig(defaultEndpoint, defaultMaxRequestBytes)}
 }
 
-func start(ctx context.Context, host component.Host, settings receiver.Settings, config *Config, sink deliver.Sink) (func(context.Context), error) {
-	return httpserver.Listen(ctx, host, settings.TelemetrySettings, &config.Server, newHandler(sink), entrance)
+func prepare(ctx context.Context, env sharedreceiver.Env, config *Config) (worker.Work, error) {
+	server := httpserver.Server{
+		Config:     &config.Server,
+		Telemetry:  env.Settings.TelemetrySettings,
+		Handler:    newHandler(env.Sink, env.Health),
+		BeforeAuth: beforeAuth,
+	}
+	return server.Listen(ctx, env.Host)
 }

@@ -1,20 +1,17 @@
 //go:generate go tool -modfile=../../tools.mod mdatagen metadata.yaml
 
-// Package desktoplogreceiver follows Claude Desktop's MCP logs.
+// Package desktoplogreceiver takes Claude Desktop's MCP logs, as they grow, and gives spans and log records.
 package desktoplogreceiver
 
 import (
 	"context"
 	"os"
 
-	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/receiver"
 
 	"github.com/toolspan/toolspan/internal/collector/fileconfig"
-	"github.com/toolspan/toolspan/internal/collector/health"
 	"github.com/toolspan/toolspan/internal/collector/sharedreceiver"
-	"github.com/toolspan/toolspan/internal/deliver"
-	"github.com/toolspan/toolspan/internal/process/redact"
+	"github.com/toolspan/toolspan/internal/collector/worker"
 	"github.com/toolspan/toolspan/internal/source/desktoplog"
 	"github.com/toolspan/toolspan/internal/source/tail"
 	"github.com/toolspan/toolspan/receiver/desktoplogreceiver/internal/metadata"
@@ -22,26 +19,27 @@ import (
 
 // NewFactory returns the receiver's factory.
 func NewFactory() receiver.Factory {
-	return sharedreceiver.NewFactory(metadata.Type, metadata.TracesStability, defaultConfig, start)
+	return sharedreceiver.NewFactory(metadata.Type, metadata.TracesStability, defaultConfig, prepare)
 }
 
 func defaultConfig() *Config { return &Config{Files: fileconfig.Default()} }
 
-func start(_ context.Context, _ component.Host, settings receiver.Settings, config *Config, sink deliver.Sink) (func(context.Context), error) {
-	redactor, err := redact.New(config.Files.Redaction)
+func prepare(_ context.Context, env sharedreceiver.Env, config *Config) (worker.Work, error) {
+	files := config.Files
+	redactor, err := files.Redactor(env.Host, env.Settings.TelemetrySettings)
 	if err != nil {
 		return nil, err
 	}
-	dirs := desktoplog.OrDefault(config.Files.Directories)
-	host, _ := os.Hostname()
-	parser := desktoplog.NewParser(sink, redactor, host)
+	dirs := desktoplog.OrDefault(files.Directories)
+	hostname, _ := os.Hostname()
+	parser := desktoplog.NewParser(env.Sink, redactor, hostname)
 	follower := tail.Follower[desktoplog.File]{
-		Find:      func() []string { return tail.Without(desktoplog.Files(dirs), config.Files.Exclude) },
+		Find:      func() []string { return tail.Without(desktoplog.Files(dirs), files.Exclude) },
 		Parser:    parser,
 		Shared:    parser,
-		StatePath: config.Files.StatePath(settings.ID),
-		Logger:    settings.Logger,
-		OnSkip:    health.Skipped(settings.TelemetrySettings),
+		StatePath: files.StatePath(env.Settings.ID),
+		Logger:    env.Settings.Logger,
+		OnSkip:    env.Health.Skipped,
 	}
-	return func(ctx context.Context) { follower.Run(ctx, config.Files.PollInterval) }, nil
+	return func(ctx context.Context) { follower.Run(ctx, files.PollInterval) }, nil
 }

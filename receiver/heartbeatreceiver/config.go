@@ -5,6 +5,13 @@ import (
 	"time"
 )
 
+// The roles that a heartbeat can have. Only the first two can be configured.
+const (
+	roleCollector = "collector"
+	roleLaptop    = "laptop"
+	roleSender    = "sender"
+)
+
 // Config configures the receiver.
 type Config struct {
 	// Interval is the time between heartbeats. The default is 1m. A loss or a refusal is reported sooner.
@@ -22,7 +29,7 @@ func (c *Config) Validate() error {
 	if c.Interval < time.Second {
 		return errors.New("interval must be at least 1s")
 	}
-	if c.Role != "collector" && c.Role != "laptop" {
+	if c.Role != roleCollector && c.Role != roleLaptop {
 		return errors.New("role must be collector or laptop")
 	}
 	return nil

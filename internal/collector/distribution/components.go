@@ -1,9 +1,8 @@
-// Package distribution is the Collector that toolspan serve runs: its components and its default config.
+// Package distribution takes the flags of toolspan serve and the user's Collector configs, and gives the Collector that
+// serve runs, with a Plan that says what it will do.
 package distribution
 
 import (
-	"errors"
-
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/confmap/provider/envprovider"
 	"go.opentelemetry.io/collector/confmap/provider/fileprovider"
@@ -14,7 +13,6 @@ import (
 	"go.opentelemetry.io/collector/otelcol"
 	"go.opentelemetry.io/collector/processor/memorylimiterprocessor"
 	"go.opentelemetry.io/collector/receiver/otlpreceiver"
-	"go.opentelemetry.io/collector/service/telemetry/otelconftelemetry"
 
 	"github.com/toolspan/toolspan/exporter/forwardexporter"
 	"github.com/toolspan/toolspan/exporter/mcpclickhouseexporter"
@@ -30,11 +28,9 @@ import (
 	"github.com/toolspan/toolspan/receiver/inboxreceiver"
 )
 
-// Components returns what builder-config.yaml lists. A test keeps the two in step.
-func Components() (otelcol.Factories, error) {
-	var errs [4]error
-	factories := otelcol.Factories{Telemetry: health.Listening(otelconftelemetry.NewFactory())}
-	factories.Receivers, errs[0] = otelcol.MakeFactoryMap(
+// components returns what builder-config.yaml lists, and a test keeps the two in step. The Collector's metrics feed the tally.
+func components(tally *health.Tally) (otelcol.Factories, error) {
+	receivers, err := otelcol.MakeFactoryMap(
 		otlpreceiver.NewFactory(),
 		inboxreceiver.NewFactory(),
 		desktoplogreceiver.NewFactory(),
@@ -42,23 +38,41 @@ func Components() (otelcol.Factories, error) {
 		activityreceiver.NewFactory(),
 		heartbeatreceiver.NewFactory(),
 	)
-	factories.Processors, errs[1] = otelcol.MakeFactoryMap(
+	if err != nil {
+		return otelcol.Factories{}, err
+	}
+	processors, err := otelcol.MakeFactoryMap(
 		memorylimiterprocessor.NewFactory(),
 		mcpprocessor.NewFactory(),
 	)
-	factories.Exporters, errs[2] = otelcol.MakeFactoryMap(
+	if err != nil {
+		return otelcol.Factories{}, err
+	}
+	exporters, err := otelcol.MakeFactoryMap(
 		mcpclickhouseexporter.NewFactory(),
 		forwardexporter.NewFactory(),
 		otlpexporter.NewFactory(),
 		otlphttpexporter.NewFactory(),
 		debugexporter.NewFactory(),
 	)
-	factories.Extensions, errs[3] = otelcol.MakeFactoryMap(
+	if err != nil {
+		return otelcol.Factories{}, err
+	}
+	extensions, err := otelcol.MakeFactoryMap(
 		embeddedclickhouseextension.NewFactory(),
 		senderauthextension.NewFactory(),
 		webextension.NewFactory(),
 	)
-	return factories, errors.Join(errs[:]...)
+	if err != nil {
+		return otelcol.Factories{}, err
+	}
+	return otelcol.Factories{
+		Receivers:  receivers,
+		Processors: processors,
+		Exporters:  exporters,
+		Extensions: extensions,
+		Telemetry:  listeningTelemetry(tally),
+	}, nil
 }
 
 func providers() []confmap.ProviderFactory {

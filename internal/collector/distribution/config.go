@@ -8,131 +8,116 @@ import (
 
 	"go.opentelemetry.io/collector/confmap"
 
-	"github.com/toolspan/toolspan/internal/process/redact"
+	"github.com/toolspan/toolspan/internal/collector/redactrules"
+	"github.com/toolspan/toolspan/internal/source/fileformat"
 )
 
-// fileReceivers are the types that follow files, and redact before they save a bookmark.
-var fileReceivers = []string{"desktoplog", "claudecode"}
-
 func (o Options) resolverSettings() confmap.ResolverSettings {
+	converter := confmap.NewConverterFactory(func(confmap.ConverterSettings) confmap.Converter { return o })
 	return confmap.ResolverSettings{
+		// A resolver needs at least one config, and the user may have given none.
 		URIs:               append([]string{"yaml:{}"}, o.Configs...),
 		ProviderFactories:  providers(),
 		DefaultScheme:      "env",
-		ConverterFactories: []confmap.ConverterFactory{confmap.NewConverterFactory(func(confmap.ConverterSettings) confmap.Converter { return o })},
+		ConverterFactories: []confmap.ConverterFactory{converter},
 	}
 }
 
-// Convert puts the defaults under the user's config, and the flags that restrict recording over it.
+// Convert puts the defaults under the user's config, and the flags that must hold whatever it says over it.
 // It runs after variables are expanded, so a dollar sign in a path or a password stays what it is.
 func (o Options) Convert(_ context.Context, conf *confmap.Conf) error {
-	base := section{"service": section{}}
-	if !conf.IsSet("service::pipelines") {
-		base = o.defaults()
-	}
-	// The Collector's own default opens a port that nobody asked for.
-	telemetry := section{"logs": section{"level": o.LogLevel, "disable_stacktrace": true, "disable_caller": true}}
-	if o.LogFile != "" {
-		telemetry["logs"].(section)["output_paths"] = []any{o.LogFile}
-	}
-	if !conf.IsSet("service::telemetry::metrics") {
-		telemetry["metrics"] = section{"level": "none"}
-	}
-	base["service"].(section)["telemetry"] = telemetry
-	merged := confmap.NewFromStringMap(base)
+	merged := confmap.NewFromStringMap(o.underlay(conf))
 	if err := merged.Merge(conf); err != nil {
 		return err
 	}
+	// A converter must change conf in place.
 	if err := conf.Merge(merged); err != nil {
 		return err
 	}
-	return conf.Merge(confmap.NewFromStringMap(o.restrictions(conf)))
+	return conf.Merge(confmap.NewFromStringMap(o.overlay(conf)))
 }
 
-// restrictions gives each component that redacts the mcp processor's rules, and the flags' limits.
-func (o Options) restrictions(conf *confmap.Conf) section {
+// underlay returns the settings that hold where the user's config says nothing.
+func (o Options) underlay(user *confmap.Conf) section {
+	under := section{"service": section{}}
+	if !user.IsSet("service::pipelines") {
+		under = o.defaults()
+	}
+	logs := section{"level": o.LogLevel, "disable_stacktrace": true, "disable_caller": true}
+	if o.LogFile != "" {
+		logs["output_paths"] = []any{o.LogFile}
+	}
+	telemetry := section{"logs": logs}
+	if !user.IsSet("service::telemetry::metrics") {
+		// The Collector's own default opens a port that nobody asked for.
+		telemetry["metrics"] = section{"level": "none"}
+	}
+	under["service"].(section)["telemetry"] = telemetry
+	return under
+}
+
+// overlay returns the settings that --no-content, --alias and --exclude stand for, by their whole keys.
+func (o Options) overlay(conf *confmap.Conf) section {
 	over := section{}
-	var rules any
-	for _, id := range named(conf, "processors", "mcp") {
-		key := "processors::" + id + "::redaction"
-		if rules == nil {
-			rules = conf.Get(key)
-		}
+	for _, processor := range componentKeys(conf, "processors", redactrules.ProcessorType) {
 		if o.NoContent {
-			over[key+"::content"] = false
+			over[processor+"::redaction::content"] = false
 		}
-		for name, own := range o.Aliases {
-			over["processors::"+id+"::server_aliases::"+name] = own
+		for configured, own := range o.Aliases {
+			over[processor+"::server_aliases::"+configured] = own
 		}
 	}
-	if shared, ok := rules.(section); ok && shared["user_hash_key"] != nil {
-		for _, id := range named(conf, "exporters", "forward") {
-			over["exporters::"+id+"::user_hash_key"] = shared["user_hash_key"]
+	for _, receiver := range componentKeys(conf, "receivers", fileformat.Receivers()...) {
+		// A receiver that follows a processor gets the flag from there. Any rule written here would replace all of the processor's.
+		followsProcessor := !conf.IsSet(receiver+"::redaction") && runsMCPProcessor(conf)
+		if o.NoContent && !followsProcessor {
+			over[receiver+"::redaction::content"] = false
 		}
-	}
-	for _, id := range named(conf, "receivers", fileReceivers...) {
-		key := "receivers::" + id
-		if shared, ok := rules.(section); ok && !conf.IsSet(key+"::redaction") {
-			for name, value := range shared {
-				over[key+"::redaction::"+name] = value
-			}
-		}
-		if o.NoContent {
-			over[key+"::redaction::content"] = false
-		}
-		if excluded, _ := conf.Get(key + "::exclude").([]any); len(o.Exclude) > 0 {
+		if len(o.Exclude) > 0 {
+			excluded, _ := conf.Get(receiver + "::exclude").([]any)
 			for _, glob := range o.Exclude {
 				excluded = append(excluded, glob)
 			}
-			over[key+"::exclude"] = excluded
+			over[receiver+"::exclude"] = excluded
 		}
 	}
 	return over
 }
 
-// named returns the ids, in one section of a config, of the components of some types.
-func named(conf *confmap.Conf, kind string, types ...string) []string {
+// componentKeys returns the whole keys, such as receivers::desktoplog/old, of one kind's components that have any of the types.
+func componentKeys(conf *confmap.Conf, kind string, types ...string) []string {
 	components, _ := conf.Get(kind).(section)
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(components)), func(id string) bool {
-		name, _, _ := strings.Cut(id, "/")
-		return !slices.Contains(types, name)
-	})
+	var keys []string
+	for _, id := range slices.Sorted(maps.Keys(components)) {
+		if slices.Contains(types, typeOf(id)) {
+			keys = append(keys, kind+"::"+id)
+		}
+	}
+	return keys
 }
 
-// Printable returns the config that serve would run, as --config would read it back, with its secrets hidden.
-func (o Options) Printable(ctx context.Context) (any, error) {
-	resolver, err := confmap.NewResolver(o.resolverSettings())
-	if err != nil {
-		return nil, err
+// runsMCPProcessor reports whether any pipeline has an mcp processor. One that is only defined is never created.
+func runsMCPProcessor(conf *confmap.Conf) bool {
+	var config struct {
+		Service struct {
+			Pipelines map[string]struct {
+				Processors []string `mapstructure:"processors"`
+			} `mapstructure:"pipelines"`
+		} `mapstructure:"service"`
 	}
-	conf, err := resolver.Resolve(ctx)
-	if err != nil {
-		return nil, err
+	if err := conf.Unmarshal(&config, confmap.WithIgnoreUnused()); err != nil {
+		return false // the Collector will say what is wrong
 	}
-	return o.hide("", conf.ToStringMap()), resolver.Shutdown(ctx)
+	for _, pipeline := range config.Service.Pipelines {
+		if slices.ContainsFunc(pipeline.Processors, func(id string) bool { return typeOf(id) == redactrules.ProcessorType }) {
+			return true
+		}
+	}
+	return false
 }
 
-func (o Options) hide(key string, value any) any {
-	switch v := value.(type) {
-	case section:
-		for name, inner := range v {
-			v[name] = o.hide(name, inner)
-		}
-	case []any:
-		for i, inner := range v {
-			v[i] = o.hide(key, inner)
-		}
-	case string:
-		switch {
-		case key == "dsn" && v == o.ClickHouse:
-			return "${env:" + ClickHouseEnv + "}"
-		case key == "user_hash_key":
-			return redact.Secret(v).String()
-		}
-		return strings.ReplaceAll(redact.Default().Field(key, v), "$", "$$")
-	}
-	return value
+// typeOf returns the type in a component's id, which is TYPE or TYPE/NAME.
+func typeOf(id string) string {
+	componentType, _, _ := strings.Cut(id, "/")
+	return componentType
 }
-
-// ClickHouseEnv holds an external server's DSN, which keeps its password off the command line.
-const ClickHouseEnv = "TOOLSPAN_CLICKHOUSE"

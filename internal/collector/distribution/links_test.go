@@ -45,15 +45,15 @@ type allowance struct {
 // mayLink has a row for each package that another program can import.
 var mayLink = map[string]allowance{
 	"receiver/activityreceiver":   {layers: "collector source deliver process model base", heavy: "pdata grpc"},
-	"receiver/claudecodereceiver": {layers: "collector source deliver process model base", heavy: "pdata grpc otel-sdk service sqlite"},
-	"receiver/desktoplogreceiver": {layers: "collector source deliver process model base", heavy: "pdata grpc otel-sdk service"},
-	"receiver/heartbeatreceiver":  {layers: "collector source deliver process model base", heavy: "pdata grpc otel-sdk service"},
-	"receiver/inboxreceiver":      {layers: "collector deliver process model base", heavy: "pdata grpc otel-sdk service"},
+	"receiver/claudecodereceiver": {layers: "collector source deliver process model base", heavy: "pdata grpc sqlite"},
+	"receiver/desktoplogreceiver": {layers: "collector source deliver process model base", heavy: "pdata grpc"},
+	"receiver/heartbeatreceiver":  {layers: "collector source deliver process model base", heavy: "pdata grpc"},
+	"receiver/inboxreceiver":      {layers: "collector deliver process model base", heavy: "pdata grpc"},
 
-	"processor/mcpprocessor": {layers: "process model base", heavy: "pdata"},
+	"processor/mcpprocessor": {layers: "collector process model base", heavy: "pdata"},
 
-	"exporter/forwardexporter":       {layers: "collector source deliver process model base", heavy: "pdata grpc otel-sdk service"},
-	"exporter/mcpclickhouseexporter": {layers: "collector storage deliver process model base", heavy: "pdata grpc otel-sdk service clickhouse goose"},
+	"exporter/forwardexporter":       {layers: "collector source deliver process model base", heavy: "pdata grpc"},
+	"exporter/mcpclickhouseexporter": {layers: "collector storage deliver process model base", heavy: "pdata grpc clickhouse goose"},
 
 	"extension/embeddedclickhouseextension": {layers: "storage base", heavy: "pdata engine purego"},
 	"extension/senderauthextension":         {layers: "collector ui storage model base", heavy: "pdata clickhouse oidc"},
@@ -84,7 +84,7 @@ func TestEachComponentAndSDKPackageLinksOnlyWhatItMay(t *testing.T) {
 		everyHeavy = append(everyHeavy, dependencies...)
 	}
 	// A dependency that has moved would otherwise pass unseen. Only the distribution links the Collector's service.
-	assert.ElementsMatch(t, slices.Collect(maps.Keys(heavy)), distinct(append(everyHeavy, "service")))
+	assert.ElementsMatch(t, slices.Collect(maps.Keys(heavy)), append(distinct(everyHeavy), "service"))
 }
 
 // publicPackages returns all that each component and each package of the SDK links on Linux.

@@ -1,4 +1,5 @@
-// Package fileconfig takes the YAML that the receivers which follow files have in common, and gives it checked.
+// Package fileconfig takes the YAML that the receivers which follow files have in common, and gives each its redactor
+// and the path of its bookmarks.
 package fileconfig
 
 import (
@@ -9,13 +10,17 @@ import (
 	"time"
 
 	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/config/configoptional"
 
 	"github.com/toolspan/toolspan/internal/base/datadir"
+	"github.com/toolspan/toolspan/internal/collector/redactrules"
 	"github.com/toolspan/toolspan/internal/process/redact"
 	"github.com/toolspan/toolspan/internal/source/tail"
 )
 
-// Config is the config that the receivers which follow files have in common.
+const defaultPollInterval = 500 * time.Millisecond
+
+// Config says where files are, and how they are followed.
 type Config struct {
 	// Directories are the folders to look in. Empty means all that the program uses on this system.
 	Directories []string `mapstructure:"directories"`
@@ -25,13 +30,18 @@ type Config struct {
 	Bookmarks string `mapstructure:"bookmarks"`
 	// PollInterval is the time between looks at the files. The default is 500ms.
 	PollInterval time.Duration `mapstructure:"poll_interval"`
-	// Redaction should equal the mcp processor's. It applies here too, because bookmarks hold open requests.
-	Redaction redact.Config `mapstructure:"redaction"`
+	// Redaction replaces the mcp processor's rules, which are the default.
+	// A receiver redacts for itself, because its bookmarks hold the calls that are still open.
+	Redaction configoptional.Optional[redact.Config] `mapstructure:"redaction"`
 }
 
 // Default returns the defaults.
 func Default() Config {
-	return Config{Bookmarks: datadir.Default().Bookmarks(), PollInterval: 500 * time.Millisecond, Redaction: redact.DefaultConfig()}
+	return Config{
+		Bookmarks:    datadir.Default().Bookmarks(),
+		PollInterval: defaultPollInterval,
+		Redaction:    configoptional.Default(redact.DefaultConfig()),
+	}
 }
 
 // Validate implements confmap's validator.
@@ -46,6 +56,14 @@ func (c Config) Validate() error {
 		return fmt.Errorf("exclude: %w", err)
 	}
 	return nil
+}
+
+// Redactor returns the redactor of a receiver that is starting. It has the receiver's own rules, or else the mcp processor's.
+func (c Config) Redactor(host component.Host, settings component.TelemetrySettings) (*redact.Redactor, error) {
+	if c.Redaction.HasValue() {
+		return redact.New(*c.Redaction.Get())
+	}
+	return redact.New(redactrules.Find(host, settings).Rules())
 }
 
 // StatePath returns the file of one receiver's bookmarks.

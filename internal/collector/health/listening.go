@@ -3,103 +3,88 @@ package health
 import (
 	"context"
 	"strings"
-	"time"
 
 	"go.opentelemetry.io/collector/client"
 	"go.opentelemetry.io/collector/component"
-	"go.opentelemetry.io/collector/service/telemetry"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
-
-	"github.com/toolspan/toolspan/internal/model/mcpspan"
 )
 
-// Listening returns a telemetry factory whose metrics are also tallied, whether or not they are exported.
-func Listening(inner telemetry.Factory) telemetry.Factory {
-	return telemetry.NewFactory(inner.CreateDefaultConfig,
-		telemetry.WithCreateResource(inner.CreateResource), telemetry.WithCreateLogger(inner.CreateLogger), telemetry.WithCreateTracerProvider(inner.CreateTracerProvider),
-		telemetry.WithCreateMeterProvider(func(ctx context.Context, settings telemetry.MeterSettings, config component.Config) (telemetry.MeterProvider, error) {
-			created, err := inner.CreateMeterProvider(ctx, settings, config)
-			return provider{created}, err
-		}))
+// Listening returns a meter that also tells the tally what receivers accept and refuse, whether or not metrics are exported.
+// A Collector whose meter provider gives such meters uses that tally.
+func Listening(inner metric.Meter, tally *Tally) metric.Meter {
+	return listeningMeter{Meter: inner, tally: tally}
 }
 
-type provider struct{ telemetry.MeterProvider }
-
-func (p provider) Meter(name string, options ...metric.MeterOption) metric.Meter {
-	return meter{p.MeterProvider.Meter(name, options...)}
+// listeningTally returns the tally that the Collector's metrics go to, or nil if they go to none.
+func listeningTally(settings component.TelemetrySettings) *Tally {
+	meter, _ := settings.MeterProvider.Meter(meterName).(listeningMeter)
+	return meter.tally
 }
 
-type meter struct{ metric.Meter }
+type listeningMeter struct {
+	metric.Meter
+	tally *Tally
+}
 
-func (m meter) Int64Counter(name string, options ...metric.Int64CounterOption) (metric.Int64Counter, error) {
+func (m listeningMeter) Int64Counter(name string, options ...metric.Int64CounterOption) (metric.Int64Counter, error) {
 	inner, err := m.Meter.Int64Counter(name, options...)
-	if name == lostMetric || strings.HasPrefix(name, "otelcol_receiver_accepted_") || strings.HasPrefix(name, "otelcol_receiver_refused_") {
-		return counter{inner, name}, err
+	accepted := strings.HasPrefix(name, "otelcol_receiver_accepted_")
+	if accepted || strings.HasPrefix(name, "otelcol_receiver_refused_") {
+		return recordCounter{Int64Counter: inner, tally: m.tally, accepted: accepted}, err
 	}
 	return inner, err
 }
 
-// Float64Histogram hears of the requests that a listener refuses before any receiver sees them.
-func (m meter) Float64Histogram(name string, options ...metric.Float64HistogramOption) (metric.Float64Histogram, error) {
+func (m listeningMeter) Float64Histogram(name string, options ...metric.Float64HistogramOption) (metric.Float64Histogram, error) {
 	inner, err := m.Meter.Float64Histogram(name, options...)
 	if name == "http.server.request.duration" || name == "rpc.server.call.duration" {
-		return requests{inner}, err
+		return requestHistogram{Float64Histogram: inner, tally: m.tally}, err
 	}
 	return inner, err
 }
 
-type counter struct {
+// recordCounter hears of the records that a receiver has accepted, or else of those that it has refused.
+type recordCounter struct {
 	metric.Int64Counter
-	name string
+	tally    *Tally
+	accepted bool
 }
 
-func (counter) Enabled(context.Context) bool { return true }
+// Enabled keeps the counts coming while the Collector's metrics are off.
+func (recordCounter) Enabled(context.Context) bool { return true }
 
-func (c counter) Add(ctx context.Context, count int64, options ...metric.AddOption) {
-	switch c.Int64Counter.Add(ctx, count, options...); {
-	case count <= 0:
-	case c.name == lostMetric:
-		attributes := metric.NewAddConfig(options).Attributes()
-		reason, _ := attributes.Value("reason")
-		add(&tally.Lost, reason.AsString(), count)
-	case strings.Contains(c.name, "_refused_"):
-		add(&tally.Refused, "records, for lack of memory or disk", count)
-	default:
-		accept(client.FromContext(ctx).Auth, uint64(count))
+func (c recordCounter) Add(ctx context.Context, records int64, options ...metric.AddOption) {
+	c.Int64Counter.Add(ctx, records, options...)
+	if c.accepted {
+		c.tally.accept(client.FromContext(ctx).Auth, records)
+	} else {
+		c.tally.refuse(NoRoom, records)
 	}
 }
 
-func accept(from client.AuthData, count uint64) {
-	mu.Lock()
-	defer mu.Unlock()
-	if tally.Accepted += count; from == nil {
-		return
-	}
-	if name, known := from.GetAttribute(mcpspan.Sender).(string); known {
-		if tally.Senders == nil {
-			tally.Senders = map[string]Contact{}
-		}
-		tally.Senders[name] = Contact{tally.Senders[name].Accepted + count, time.Now()}
-	}
+// requestHistogram hears of the requests that a listener refuses before any receiver sees them.
+type requestHistogram struct {
+	metric.Float64Histogram
+	tally *Tally
 }
 
-type requests struct{ metric.Float64Histogram }
+// Enabled keeps the requests coming while the Collector's metrics are off.
+func (requestHistogram) Enabled(context.Context) bool { return true }
 
-func (requests) Enabled(context.Context) bool { return true }
-
-var refusals = map[string]string{
-	"400": "malformed or oversized requests", "413": "malformed or oversized requests", "415": "malformed or oversized requests",
-	"INVALID_ARGUMENT": "malformed or oversized requests", "RESOURCE_EXHAUSTED": "malformed or oversized requests", "INTERNAL": "malformed or oversized requests",
-	"401": "requests with no valid credential", "UNAUTHENTICATED": "requests with no valid credential",
-}
-
-func (r requests) Record(ctx context.Context, seconds float64, options ...metric.RecordOption) {
-	r.Float64Histogram.Record(ctx, seconds, options...)
+func (h requestHistogram) Record(ctx context.Context, seconds float64, options ...metric.RecordOption) {
+	h.Float64Histogram.Record(ctx, seconds, options...)
 	attributes := metric.NewRecordConfig(options).Attributes()
 	for _, key := range []attribute.Key{"http.response.status_code", "rpc.response.status_code"} {
-		if status, found := attributes.Value(key); found && refusals[status.String()] != "" {
-			add(&tally.Refused, refusals[status.String()], 1)
+		status, found := attributes.Value(key)
+		if !found {
+			continue
+		}
+		switch status.String() {
+		case "400", "413", "415", "INVALID_ARGUMENT", "RESOURCE_EXHAUSTED", "INTERNAL":
+			h.tally.refuse(Malformed, 1)
+		case "401", "UNAUTHENTICATED":
+			h.tally.refuse(Unauthenticated, 1)
 		}
 	}
 }

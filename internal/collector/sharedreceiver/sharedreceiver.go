@@ -1,4 +1,4 @@
-// Package sharedreceiver takes the function that starts a source, and gives the factory of a receiver that runs it once
+// Package sharedreceiver takes the function that prepares a source, and gives the factory of a receiver that runs it once
 // for both its traces and its logs pipelines.
 package sharedreceiver
 
@@ -13,72 +13,119 @@ import (
 	"go.opentelemetry.io/collector/receiver"
 	"go.opentelemetry.io/collector/receiver/receiverhelper"
 
+	"github.com/toolspan/toolspan/internal/collector/health"
 	"github.com/toolspan/toolspan/internal/collector/worker"
 	"github.com/toolspan/toolspan/internal/deliver"
 )
 
-// Start prepares a receiver and returns its work, which must go on until the context ends.
-type Start[Config any] func(ctx context.Context, host component.Host, settings receiver.Settings, config *Config, sink deliver.Sink) (work func(context.Context), err error)
+// Env is what the Collector gives a receiver that is starting.
+type Env struct {
+	Host     component.Host
+	Settings receiver.Settings
+	// Sink leads to the receiver's pipelines, and counts what they accept and refuse. A signal with no pipeline is nil.
+	Sink   deliver.Sink
+	Health *health.Reporter
+}
 
-// NewFactory returns the factory of a receiver that runs once for both its traces and its logs pipelines.
-func NewFactory[Config any](name component.Type, stability component.StabilityLevel, defaults func() *Config, start Start[Config]) receiver.Factory {
-	var live sync.Map // by config, which the Collector shares between the pipelines
-	get := func(settings receiver.Settings, config component.Config) (*running, error) {
-		report, err := receiverhelper.NewObsReport(receiverhelper.ObsReportSettings{ReceiverID: settings.ID, ReceiverCreateSettings: settings})
-		r, _ := live.LoadOrStore(config, &running{
-			report: report,
-			prepare: func(ctx context.Context, host component.Host, sink deliver.Sink) (func(context.Context), error) {
-				return start(ctx, host, settings, config.(*Config), sink)
-			},
-			forget: func() { live.Delete(config) },
-		})
-		return r.(*running), err
-	}
+// Prepare does the part of a receiver's start that can fail, and returns the work that then runs until the receiver stops.
+type Prepare[Config any] func(context.Context, Env, *Config) (worker.Work, error)
+
+// NewFactory returns the factory of a receiver that runs once, whichever signals' pipelines it is in.
+func NewFactory[Config any](
+	name component.Type, stability component.StabilityLevel, defaults func() *Config, prepare Prepare[Config],
+) receiver.Factory {
+	f := &factory[Config]{prepare: prepare}
 	return receiver.NewFactory(name, func() component.Config { return defaults() },
-		receiver.WithTraces(func(_ context.Context, settings receiver.Settings, config component.Config, next consumer.Traces) (receiver.Traces, error) {
-			r, err := get(settings, config)
-			r.sink.Traces = func(ctx context.Context, traces ptrace.Traces) error {
-				ctx, count := r.report.StartTracesOp(ctx), traces.SpanCount()
-				err := next.ConsumeTraces(ctx, traces)
-				r.report.EndTracesOp(ctx, name.String(), count, err)
-				return err
-			}
-			return r, err
-		}, stability),
-		receiver.WithLogs(func(_ context.Context, settings receiver.Settings, config component.Config, next consumer.Logs) (receiver.Logs, error) {
-			r, err := get(settings, config)
-			r.sink.Logs = func(ctx context.Context, logs plog.Logs) error {
-				ctx, count := r.report.StartLogsOp(ctx), logs.LogRecordCount()
-				err := next.ConsumeLogs(ctx, logs)
-				r.report.EndLogsOp(ctx, name.String(), count, err)
-				return err
-			}
-			return r, err
-		}, stability))
+		receiver.WithTraces(f.createTraces, stability),
+		receiver.WithLogs(f.createLogs, stability))
 }
 
-type running struct {
-	report  *receiverhelper.ObsReport
-	prepare func(context.Context, component.Host, deliver.Sink) (func(context.Context), error)
-	forget  func()
-	sink    deliver.Sink
-	started bool
-	worker  worker.Worker
+type factory[Config any] struct {
+	prepare Prepare[Config]
+	// receivers holds each *shared by its config, since the Collector passes the same pointer for both signals.
+	receivers sync.Map
 }
 
-func (r *running) Start(ctx context.Context, host component.Host) error {
+func (f *factory[Config]) createTraces(
+	_ context.Context, settings receiver.Settings, config component.Config, next consumer.Traces,
+) (receiver.Traces, error) {
+	r, err := f.receiverFor(settings, config.(*Config))
+	if err != nil {
+		return nil, err
+	}
+	r.traces = next
+	return r, nil
+}
+
+func (f *factory[Config]) createLogs(
+	_ context.Context, settings receiver.Settings, config component.Config, next consumer.Logs,
+) (receiver.Logs, error) {
+	r, err := f.receiverFor(settings, config.(*Config))
+	if err != nil {
+		return nil, err
+	}
+	r.logs = next
+	return r, nil
+}
+
+func (f *factory[Config]) receiverFor(settings receiver.Settings, config *Config) (*shared[Config], error) {
+	metrics, err := receiverhelper.NewObsReport(receiverhelper.ObsReportSettings{ReceiverID: settings.ID, ReceiverCreateSettings: settings})
+	if err != nil {
+		return nil, err
+	}
+	r, _ := f.receivers.LoadOrStore(config, &shared[Config]{factory: f, settings: settings, config: config, metrics: metrics})
+	return r.(*shared[Config]), nil
+}
+
+// shared is one receiver. The Collector starts and stops it once for each signal.
+type shared[Config any] struct {
+	factory  *factory[Config]
+	settings receiver.Settings
+	config   *Config
+	metrics  *receiverhelper.ObsReport
+	traces   consumer.Traces
+	logs     consumer.Logs
+	started  bool
+	worker   worker.Worker
+}
+
+func (r *shared[Config]) Start(ctx context.Context, host component.Host) error {
 	if r.started {
 		return nil
 	}
-	work, err := r.prepare(ctx, host, r.sink)
-	if err == nil {
-		r.started = true
-		r.worker.Start(work)
+	env := Env{Host: host, Settings: r.settings, Health: health.NewReporter(host, r.settings.TelemetrySettings)}
+	if r.traces != nil {
+		env.Sink.Traces = env.Health.CountTraces(r.consumeTraces)
 	}
+	if r.logs != nil {
+		env.Sink.Logs = env.Health.CountLogs(r.consumeLogs)
+	}
+	work, err := r.factory.prepare(ctx, env, r.config)
+	if err != nil {
+		return err
+	}
+	r.started = true
+	r.worker.Start(work)
+	return nil
+}
+
+func (r *shared[Config]) Shutdown(ctx context.Context) error {
+	r.factory.receivers.Delete(r.config)
+	return r.worker.Stop(ctx)
+}
+
+func (r *shared[Config]) consumeTraces(ctx context.Context, traces ptrace.Traces) error {
+	count := traces.SpanCount()
+	ctx = r.metrics.StartTracesOp(ctx)
+	err := r.traces.ConsumeTraces(health.Counted(ctx), traces)
+	r.metrics.EndTracesOp(ctx, r.settings.ID.Type().String(), count, err)
 	return err
 }
 
-func (r *running) Shutdown(ctx context.Context) error {
-	r.forget()
-	return r.worker.Stop(ctx)
+func (r *shared[Config]) consumeLogs(ctx context.Context, logs plog.Logs) error {
+	count := logs.LogRecordCount()
+	ctx = r.metrics.StartLogsOp(ctx)
+	err := r.logs.ConsumeLogs(health.Counted(ctx), logs)
+	r.metrics.EndLogsOp(ctx, r.settings.ID.Type().String(), count, err)
+	return err
 }

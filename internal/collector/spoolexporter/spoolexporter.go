@@ -17,60 +17,39 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.uber.org/zap"
 
-	"github.com/toolspan/toolspan/internal/base/datadir"
 	"github.com/toolspan/toolspan/internal/collector/health"
 	"github.com/toolspan/toolspan/internal/collector/worker"
 	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/deliver/spool"
 )
 
-// drainPatience is how long stopping waits for a destination. Whatever is left waits in the spool.
+// drainPatience is how long stopping waits for the destination. Whatever is left waits in the spool.
 const drainPatience = 5 * time.Second
 
-// Config configures an exporter's queue on disk.
-type Config struct {
-	// Directory has a folder for each exporter and signal. The default is in the data directory.
-	Directory string `mapstructure:"directory"`
-	// MaxSizeMiB is the size, for each signal, from which senders are told to retry. The default is 4096.
-	MaxSizeMiB int64 `mapstructure:"max_size_mib"`
-}
-
-// DefaultConfig returns the defaults.
-func DefaultConfig() Config {
-	return Config{Directory: datadir.Default().Spool(), MaxSizeMiB: 4096}
-}
-
-// Validate implements confmap's validator.
-func (c Config) Validate() error {
-	if c.Directory == "" {
-		return errors.New("directory must name a folder")
-	}
-	if c.MaxSizeMiB < 1 || c.MaxSizeMiB > 1<<30 {
-		return errors.New("max_size_mib must be at least 1")
-	}
-	return nil
-}
-
-// Destination is where a Exporter exporter delivers.
+// Destination is where an Exporter delivers.
 type Destination struct {
-	// Deliver takes records as the exporter has encoded them.
+	// Deliver takes records as the exporter has encoded them. It is called again after any error that is not permanent.
 	Deliver func(context.Context, [][]byte) error
-	// BatchBytes is the most that it should be given at once, if that is not the usual.
+	// BatchBytes is the most that Deliver should be given at once. Zero means the spool's default.
 	BatchBytes int64
-	// Background are further jobs, which run until their context ends.
-	Background []func(context.Context)
-	Close      func() error
+	// Background are further jobs, which run for as long as the exporter does.
+	Background []worker.Work
+	// Close is called once, after the last delivery.
+	Close func() error
 }
 
-// Exporter is an exporter that acknowledges data once it is on disk, and delivers it from there for as long as that takes.
+// Exporter acknowledges data once it is on disk, and delivers it from there for as long as that takes.
 // It leaves out exporterhelper's queue and retries, which can drop what they have acknowledged.
+// Set the exported fields, and then call either Traces or Logs, once.
 type Exporter struct {
 	Settings exporter.Settings
 	Spool    Config
-	Connect  func(context.Context, component.Host) (Destination, error)
+	// Connect is called when the exporter starts, before it is given any data.
+	Connect func(context.Context, component.Host) (Destination, error)
 
-	dir         string
-	writer      *spool.Writer
+	dir    string
+	writer *spool.Writer
+	// reader is nil unless the exporter is running.
 	reader      *spool.Reader
 	wake        chan struct{}
 	destination Destination
@@ -78,30 +57,51 @@ type Exporter struct {
 }
 
 // Traces returns the exporter for spans. Encode returns a batch's record, or nothing if there is none to deliver.
-func (e *Exporter) Traces(ctx context.Context, config component.Config, encode func(ptrace.Traces) ([]byte, error)) (exporter.Traces, error) {
-	return exporterhelper.NewTraces(ctx, e.Settings, config, func(_ context.Context, traces ptrace.Traces) error { return e.accept(encode(traces)) }, e.options("traces")...)
+func (e *Exporter) Traces(
+	ctx context.Context, config component.Config, encode func(ptrace.Traces) ([]byte, error),
+) (exporter.Traces, error) {
+	e.openSpool("traces")
+	return exporterhelper.NewTraces(ctx, e.Settings, config, spooling(e, encode), e.helperOptions()...)
 }
 
 // Logs is Traces for log records.
 func (e *Exporter) Logs(ctx context.Context, config component.Config, encode func(plog.Logs) ([]byte, error)) (exporter.Logs, error) {
-	return exporterhelper.NewLogs(ctx, e.Settings, config, func(_ context.Context, logs plog.Logs) error { return e.accept(encode(logs)) }, e.options("logs")...)
+	e.openSpool("logs")
+	return exporterhelper.NewLogs(ctx, e.Settings, config, spooling(e, encode), e.helperOptions()...)
 }
 
-func (e *Exporter) options(signal string) []exporterhelper.Option {
+func (e *Exporter) openSpool(signal string) {
 	e.dir = filepath.Join(e.Spool.Directory, url.PathEscape(e.Settings.ID.String()), signal)
-	e.writer, e.wake = spool.NewWriter(e.dir, e.Spool.MaxSizeMiB<<20), make(chan struct{}, 1)
-	return []exporterhelper.Option{exporterhelper.WithStart(e.start), exporterhelper.WithShutdown(e.shutdown), exporterhelper.WithTimeout(exporterhelper.TimeoutConfig{})}
+	e.writer = spool.NewWriter(e.dir, e.Spool.MaxSizeMiB<<20)
+	e.wake = make(chan struct{}, 1)
 }
 
-// accept spools a request. A full spool or disk gives an error that senders retry.
-func (e *Exporter) accept(request []byte, err error) error {
-	if err != nil {
-		return consumererror.NewPermanent(err)
+func (e *Exporter) helperOptions() []exporterhelper.Option {
+	return []exporterhelper.Option{
+		exporterhelper.WithStart(e.start),
+		exporterhelper.WithShutdown(e.shutdown),
+		exporterhelper.WithTimeout(exporterhelper.TimeoutConfig{}),
 	}
-	if len(request) == 0 {
-		return nil
+}
+
+// spooling returns the function that encodes a batch and appends it to the exporter's spool.
+func spooling[Batch any](e *Exporter, encode func(Batch) ([]byte, error)) func(context.Context, Batch) error {
+	return func(_ context.Context, batch Batch) error {
+		record, err := encode(batch)
+		if err != nil {
+			return consumererror.NewPermanent(err)
+		}
+		if len(record) == 0 {
+			return nil
+		}
+		return e.append(record)
 	}
-	if err = e.writer.Append(request); errors.Is(err, spool.ErrRecordSize) {
+}
+
+// append spools a record and wakes the reader. A full spool or disk gives an error that senders retry.
+func (e *Exporter) append(record []byte) error {
+	err := e.writer.Append(record)
+	if errors.Is(err, spool.ErrRecordSize) {
 		return consumererror.NewPermanent(err)
 	}
 	select {
@@ -111,18 +111,23 @@ func (e *Exporter) accept(request []byte, err error) error {
 	return err
 }
 
-func (e *Exporter) start(ctx context.Context, host component.Host) (err error) {
-	if e.destination, err = e.Connect(ctx, host); err != nil {
+func (e *Exporter) start(ctx context.Context, host component.Host) error {
+	destination, err := e.Connect(ctx, host)
+	if err != nil {
 		return err
 	}
-	e.reader = deliver.SpoolReader(e.dir, e.destination.Deliver, e.Settings.Logger, health.SetAside(e.Settings.TelemetrySettings))
-	e.reader.Wake, e.reader.BatchBytes = e.wake, e.destination.BatchBytes
+	reporter := health.NewReporter(host, e.Settings.TelemetrySettings)
+	reader := deliver.SpoolReader(e.dir, destination.Deliver, e.Settings.Logger, reporter.SetAside)
+	reader.Wake = e.wake
+	reader.BatchBytes = destination.BatchBytes
+	e.reader = reader
+	e.destination = destination
 	e.worker.Start(func(ctx context.Context) {
 		var jobs sync.WaitGroup
-		for _, job := range e.destination.Background {
+		for _, job := range destination.Background {
 			jobs.Go(func() { job(ctx) })
 		}
-		e.reader.Run(ctx)
+		reader.Run(ctx)
 		jobs.Wait()
 	})
 	return nil
@@ -133,12 +138,12 @@ func (e *Exporter) shutdown(ctx context.Context) error {
 	if e.reader == nil {
 		return nil
 	}
-	err := e.worker.Stop(ctx)
+	stopErr := e.worker.Stop(ctx)
 	ctx, cancel := context.WithTimeout(ctx, drainPatience)
 	defer cancel()
 	if err := e.reader.Drain(ctx); err != nil {
 		e.Settings.Logger.Warn("Some data waits on disk for the next start", zap.String("spool", e.dir), zap.Error(err))
 	}
 	e.reader = nil
-	return errors.Join(err, e.destination.Close())
+	return errors.Join(stopErr, e.destination.Close())
 }

@@ -1,0 +1,73 @@
+package forwardexporter
+
+import (
+	"cmp"
+	"context"
+	"os"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/exporter"
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/toolspan/toolspan/internal/collector/redactrules"
+	"github.com/toolspan/toolspan/internal/collector/spoolexporter"
+	"github.com/toolspan/toolspan/internal/deliver"
+	"github.com/toolspan/toolspan/internal/deliver/otlpclient"
+	"github.com/toolspan/toolspan/internal/process/redact"
+	"github.com/toolspan/toolspan/internal/source/emit"
+)
+
+// forwarder is the exporter of one signal.
+type forwarder struct {
+	settings exporter.Settings
+	config   *Config
+	// sieve is made at the start, when the mcp processor's rules are known.
+	sieve *sieve
+}
+
+func (f *forwarder) spooled() *spoolexporter.Exporter {
+	return &spoolexporter.Exporter{Settings: f.settings, Spool: f.config.Spool, Connect: f.start}
+}
+
+func (f *forwarder) start(ctx context.Context, host component.Host) (spoolexporter.Destination, error) {
+	// The processor's key comes first, or one person would have two pseudonyms.
+	rules := redactrules.Find(host, f.settings.TelemetrySettings).Rules()
+	user, err := localUser(cmp.Or(rules.UserHashKey, f.config.UserHashKey))
+	if err != nil {
+		return spoolexporter.Destination{}, err
+	}
+	f.sieve = newSieve(f.config, user)
+	return connect(ctx, f.config)
+}
+
+func (f *forwarder) encodeTraces(traces ptrace.Traces) ([]byte, error) {
+	return deliver.EncodeTraces(f.sieve.traces(traces))
+}
+
+func (f *forwarder) encodeLogs(logs plog.Logs) ([]byte, error) {
+	return deliver.EncodeLogs(f.sieve.logs(logs))
+}
+
+// localUser returns the name of this process's user, as a pseudonym if there is a key.
+func localUser(hashKey redact.Secret) (string, error) {
+	rules := redact.DefaultConfig()
+	rules.UserHashKey = hashKey
+	redactor, err := redact.New(rules)
+	if err != nil {
+		return "", err
+	}
+	return emit.LocalUser(redactor), nil
+}
+
+func connect(ctx context.Context, config *Config) (spoolexporter.Destination, error) {
+	if config.DryRun {
+		return spoolexporter.Destination{Deliver: otlpclient.Printer(os.Stdout).Deliver, Close: func() error { return nil }}, nil
+	}
+	token := otlpclient.Credential(config.TokenFile, config.TokenCommand)
+	sender, err := otlpclient.NewSender(ctx, config.Endpoint, config.TLS, token)
+	if err != nil {
+		return spoolexporter.Destination{}, err
+	}
+	return spoolexporter.Destination{Deliver: sender.Sink().Deliver, Close: sender.Close}, nil
+}
