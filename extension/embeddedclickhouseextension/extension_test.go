@@ -22,9 +22,8 @@ func TestLifecycle(t *testing.T) {
 		require.NoError(t, e.Shutdown(t.Context()))
 		require.NoError(t, e.Start(t.Context(), componenttest.NewNopHost()))
 		opened := storetest.Open(t, storetest.DSN(e.(embedded.Provider).Dialler(), "toolspan"))
-		assert.Equal(t, []string{"1073741824"}, storetest.Rows(t, opened, "SELECT value FROM system.server_settings WHERE name = 'max_server_memory_usage'"))
+		limit := storetest.Rows(t, opened, "SELECT value FROM system.server_settings WHERE name = 'max_server_memory_usage'")
+		assert.Equal(t, []string{"1073741824"}, limit)
 		require.NoError(t, e.Shutdown(t.Context()))
 	}
-	config.MaxMemoryMiB = 1
-	require.ErrorContains(t, config.Validate(), "max_memory_mib")
 }

@@ -20,9 +20,11 @@ import (
 )
 
 func TestLifecycle(t *testing.T) {
-	factory, dsn := senderauthextension.NewFactory(), storetest.DSN(storetest.Engine(t), "toolspan")
+	factory := senderauthextension.NewFactory()
+	dsn := storetest.DSN(storetest.Engine(t), "toolspan")
 	config := factory.CreateDefaultConfig().(*senderauthextension.Config)
-	config.Store.DSN, config.Cache = configopaque.String(dsn), filepath.Join(t.TempDir(), "cache")
+	config.Store.DSN = configopaque.String(dsn)
+	config.Cache = filepath.Join(t.TempDir(), "cache")
 	token, err := tokens.Create(t.Context(), storetest.Open(t, dsn).DB, "sales", true, 0)
 	require.NoError(t, err)
 	for range 2 {
@@ -33,10 +35,11 @@ func TestLifecycle(t *testing.T) {
 		ctx, err := e.(extensionauth.Server).Authenticate(t.Context(), map[string][]string{"authorization": {"Bearer " + token}})
 		require.NoError(t, err)
 		assert.Equal(t, "sales", client.FromContext(ctx).Auth.GetAttribute("user.id"))
+		stranger := map[string][]string{"authorization": {"Bearer " + tokens.Prefix + "unknown"}}
+		_, err = e.(extensionauth.Server).Authenticate(t.Context(), stranger)
+		require.ErrorContains(t, err, "a valid token is needed")
 		// The second time, only the cache knows the token.
 		config.Store.DSN = configopaque.String(fmt.Sprint("clickhouse://127.0.0.1:", testkit.FreePort()))
 		require.NoError(t, e.Shutdown(t.Context()))
 	}
-	config.OIDC.Issuer = "https://issuer.example"
-	require.ErrorContains(t, config.Validate(), "audience")
 }

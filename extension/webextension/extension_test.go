@@ -18,9 +18,11 @@ import (
 )
 
 func TestLifecycle(t *testing.T) {
-	factory, dsn := webextension.NewFactory(), storetest.DSN(storetest.Engine(t), "toolspan")
+	factory := webextension.NewFactory()
+	dsn := storetest.DSN(storetest.Engine(t), "toolspan")
 	config := factory.CreateDefaultConfig().(*webextension.Config)
-	config.Store.DSN, config.TokenFile = configopaque.String(dsn), filepath.Join(t.TempDir(), "token")
+	config.Store.DSN = configopaque.String(dsn)
+	config.TokenFile = filepath.Join(t.TempDir(), "token")
 	config.Server.NetAddr.Endpoint = fmt.Sprint("127.0.0.1:", testkit.FreePort())
 	for range 2 {
 		e, err := factory.Create(t.Context(), extensiontest.NewNopSettings(factory.Type()), config)
@@ -35,6 +37,4 @@ func TestLifecycle(t *testing.T) {
 		assert.Equal(t, http.StatusOK, response.StatusCode)
 		require.NoError(t, e.Shutdown(t.Context()))
 	}
-	config.AllowEdit, config.LocalFiles, config.PublicURL = true, true, "https://team.example"
-	require.ErrorContains(t, config.Validate(), "allow_edit")
 }

@@ -1,0 +1,2 @@
+directory: /var/lib/otelcol/clickhouse
+max_memory_mib: 512

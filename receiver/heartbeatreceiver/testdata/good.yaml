@@ -1,0 +1,3 @@
+interval: 5m
+role: laptop
+spool: /var/lib/otelcol/spool

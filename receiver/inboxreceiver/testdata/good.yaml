@@ -1,0 +1,2 @@
+directory: /var/lib/otelcol/inbox
+peek: true
