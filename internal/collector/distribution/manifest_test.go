@@ -27,7 +27,8 @@ func TestTheManifestListsWhatTheBinaryHas(t *testing.T) {
 	var listed []string
 	for _, entry := range slices.Concat(manifest.Receivers, manifest.Processors, manifest.Exporters, manifest.Extensions, manifest.Providers) {
 		module, _, _ := strings.Cut(entry.Gomod, " ")
-		if listed = append(listed, cmp.Or(entry.Import, module)); entry.Import == "" {
+		listed = append(listed, cmp.Or(entry.Import, module))
+		if entry.Import == "" {
 			assert.Contains(t, string(required), "\t"+entry.Gomod+"\n")
 		}
 	}
@@ -35,9 +36,10 @@ func TestTheManifestListsWhatTheBinaryHas(t *testing.T) {
 	// Go refuses an import that is not used, so the imports are the factories.
 	source, err := parser.ParseFile(token.NewFileSet(), "components.go", nil, parser.ImportsOnly)
 	require.NoError(t, err)
+	componentPath := regexp.MustCompile(`/(receiver|processor|exporter|extension|provider)/`)
 	var linked []string
 	for _, spec := range source.Imports {
-		if path := strings.Trim(spec.Path.Value, `"`); regexp.MustCompile(`/(receiver|processor|exporter|extension|provider)/`).MatchString(path) {
+		if path := strings.Trim(spec.Path.Value, `"`); componentPath.MatchString(path) {
 			linked = append(linked, path)
 		}
 	}
