@@ -27,7 +27,11 @@ type collector struct {
 
 func collect(dir string) *collector {
 	c := &collector{}
-	c.Reader = spool.Reader{Dir: dir, Invalid: func(err error) bool { return errors.Is(err, errInvalid) }, OnReject: func(error) { c.rejects++ }}
+	c.Reader = spool.Reader{
+		Dir:      dir,
+		Invalid:  func(err error) bool { return errors.Is(err, errInvalid) },
+		OnReject: func(error) { c.rejects++ },
+	}
 	c.Deliver = func(_ context.Context, records [][]byte) error {
 		if c.down {
 			return errors.New("down")
