@@ -20,7 +20,8 @@ import (
 // pages reads lines such as "a1 b2 user=x": tools by name and description, and who saw them. Each is a minute later.
 func pages(t *testing.T, lines ...string) (all []*drift.Page) {
 	keys := map[string]string{
-		"user": mcpspan.User, "session": mcpspan.SessionID, "version": mcpspan.ServerVersion, "client": mcpspan.Client, "cursor": mcpspan.Cursor, "next": mcpspan.NextCursor,
+		"user": mcpspan.User, "session": mcpspan.SessionID, "version": mcpspan.ServerVersion,
+		"client": mcpspan.Client, "cursor": mcpspan.Cursor, "next": mcpspan.NextCursor,
 	}
 	at := spantest.Noon
 	for _, line := range lines {
@@ -35,7 +36,8 @@ func pages(t *testing.T, lines ...string) (all []*drift.Page) {
 				tools = append(tools, fmt.Sprintf(`{"name":%q,"description":%q}`, word[:1], word[1:]))
 			}
 		}
-		with[mcpspan.Definitions], at = "["+strings.Join(tools, ",")+"]", at.Add(time.Minute)
+		with[mcpspan.Definitions] = "[" + strings.Join(tools, ",") + "]"
+		at = at.Add(time.Minute)
 		for resource, span := range attr.Spans(spantest.Traces(spantest.Span{ID: 1, At: at, With: with})) {
 			page, found := drift.ReadPage(resource, span)
 			require.True(t, found)
@@ -94,7 +96,8 @@ func TestWhatCountsAsAChange(t *testing.T) {
 func TestSpellingsThatMeanTheSame(t *testing.T) {
 	tools := mcpspan.Lists["tools/list"]
 	assert.Equal(t,
-		mcpspan.Canonical(tools, `{"name":"a","title":null,"annotations":{"readOnlyHint":false},"inputSchema":{"required":["x","y"],"properties":{"x":{"enum":[1,2.0]}}}}`),
+		mcpspan.Canonical(tools, `{"name":"a","title":null,"annotations":{"readOnlyHint":false},
+			"inputSchema":{"required":["x","y"],"properties":{"x":{"enum":[1,2.0]}}}}`),
 		mcpspan.Canonical(tools, `{"inputSchema":{"properties":{"x":{"enum":[2,1]}},"required":["y","x"]},"name":"\u0061"}`))
 	assert.NotEqual(t, mcpspan.Canonical(tools, `{"default":[1,2]}`), mcpspan.Canonical(tools, `{"default":[2,1]}`))
 }
@@ -135,15 +138,18 @@ func TestGrades(t *testing.T) {
 		verdict := drift.Compare("tool", c.before, c.after)
 		assert.Equal(t, c.want, verdict.Severity, "%s to %s: %s", c.before, c.after, verdict.Reasons)
 	}
-	assert.Equal(t, drift.Breaking, drift.Compare("prompt", `{"arguments":[{"name":"a"}]}`, `{"arguments":[{"name":"a","required":true}]}`).Severity)
-	assert.Equal(t, "- inputSchema.properties.x.type: \"a\"\n+ inputSchema.properties.x.type: \"b<U+200B>\"", drift.Compare("tool", property(`{"type":"a"}`), property(`{"type":"b\u200b"}`)).Diff)
+	prompt := drift.Compare("prompt", `{"arguments":[{"name":"a"}]}`, `{"arguments":[{"name":"a","required":true}]}`)
+	assert.Equal(t, drift.Breaking, prompt.Severity)
+	hidden := drift.Compare("tool", property(`{"type":"a"}`), property(`{"type":"b\u200b"}`))
+	assert.Equal(t, "- inputSchema.properties.x.type: \"a\"\n+ inputSchema.properties.x.type: \"b<U+200B>\"", hidden.Diff)
 }
 
 func FuzzCompare(f *testing.F) {
 	f.Add(`{"inputSchema":{"anyOf":[{"type":["a"]}],"properties":{"x":{"enum":[1]}}}}`, `{"arguments":[1],"inputSchema":{"type":{},"required":"x"}}`)
 	f.Fuzz(func(t *testing.T, before, after string) {
 		for _, list := range mcpspan.Lists {
-			before, after := mcpspan.Canonical(list, before), mcpspan.Canonical(list, after)
+			before := mcpspan.Canonical(list, before)
+			after := mcpspan.Canonical(list, after)
 			drift.Compare(list.Kind, before, after)
 			require.Empty(t, drift.Compare(list.Kind, after, after).Diff)
 		}

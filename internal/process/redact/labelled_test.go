@@ -4,7 +4,9 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 
@@ -60,22 +62,51 @@ var places = []func(string) string{
 
 // named put a value that has no shape under a secret name.
 var named = []string{
-	`{"password":"%s"}`, `{"apiKey":"%s"}`, `{"headers":{"X-API-Key":"%s"}}`, `{"client_secret":{"value":"%s"}}`, `{"env":[{"name":"DB_PASSWORD","value":"%s"}]}`,
-	`{"args":["--token","%s"]}`, `{"ACCESS_TOKEN":"%s","more":`, `{'password': '%s'}`, "AWS_SECRET_ACCESS_KEY=%s", "export PGPASSWORD='%s'", "password: %s", "- name: API_TOKEN\n  value: %s",
-	"Authorization: Token %s", "Cookie: a=b; session=%s", "run --api-key %s --verbose", "run --password=%s", "curl -u admin:%s https://example.com",
-	"postgres://app:%s@db.example.com:5432/app", "https://example.com/cb?state=1&access_token=%s#top", "Server=db;User Id=sa;Password=%s;",
-	"https://example.com/blob?sig=%s", "redirect=" + strings.ReplaceAll(url.QueryEscape("https://example.com/?api_key="), "%", "%%") + "%s",
+	`{"password":"%s"}`,
+	`{"apiKey":"%s"}`,
+	`{"headers":{"X-API-Key":"%s"}}`,
+	`{"client_secret":{"value":"%s"}}`,
+	`{"env":[{"name":"DB_PASSWORD","value":"%s"}]}`,
+	`{"args":["--token","%s"]}`,
+	`{"ACCESS_TOKEN":"%s","more":`,
+	`{'password': '%s'}`,
+	"AWS_SECRET_ACCESS_KEY=%s",
+	"export PGPASSWORD='%s'",
+	"password: %s",
+	"- name: API_TOKEN\n  value: %s",
+	"Authorization: Token %s",
+	"Cookie: a=b; session=%s",
+	"run --api-key %s --verbose",
+	"run --password=%s",
+	"curl -u admin:%s https://example.com",
+	"postgres://app:%s@db.example.com:5432/app",
+	"https://example.com/cb?state=1&access_token=%s#top",
+	"Server=db;User Id=sa;Password=%s;",
+	"https://example.com/blob?sig=%s",
+	"redirect=" + strings.ReplaceAll(url.QueryEscape("https://example.com/?api_key="), "%", "%%") + "%s",
 }
 
 var harmless = []string{
 	`{"max_tokens":4096,"input_tokens":123456,"tokenCount":12,"next_page_token":"CgwIARDAhD0","progressToken":"abc123def"}`,
 	"trace 0af7651916cd43dd8448eb211c80319c span b7ad6b7169203331", "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01",
-	"toolu_01AbQ7mK2xVnR4sTu9WyZa3B and msg_01kvWKiDJvlSwt3XsYBdWmrm", "3f2b8c1e-4a5d-4e6f-8a9b-0c1d2e3f4a5b", "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
-	"/home/sales/.ssh/config and C:\\Users\\sales\\token.txt", `{"user_id":"U024BE7LH","author":"sales@example.com","key":"name"}`,
+	"toolu_01AbQ7mK2xVnR4sTu9WyZa3B and msg_01kvWKiDJvlSwt3XsYBdWmrm",
+	"3f2b8c1e-4a5d-4e6f-8a9b-0c1d2e3f4a5b",
+	"commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
+	"/home/sales/.ssh/config and C:\\Users\\sales\\token.txt",
+	`{"user_id":"U024BE7LH","author":"sales@example.com","key":"name"}`,
 	`{"type":"object","properties":{"password":{"type":"string","description":"The account's password"}},"required":["password"]}`,
-	"Unexpected token: identifier", "the bearer of bad news", "basic understanding of secrets", "https://example.com:8443/a@b", "ssh://git@example.com/repo.git",
-	"order 1234567890123456 at 1726500000000", "4111111111111112", "task-management-service-for-the-whole-team", "PWD=/srv/orchard/src", "API_KEY=${API_KEY}",
-	`{"password":null,"secret":false,"token_type":"bearer","secret_name":"db"}`, "sha256:9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08",
+	"Unexpected token: identifier",
+	"the bearer of bad news",
+	"basic understanding of secrets",
+	"https://example.com:8443/a@b",
+	"ssh://git@example.com/repo.git",
+	"order 1234567890123456 at 1726500000000",
+	"4111111111111112",
+	"task-management-service-for-the-whole-team",
+	"PWD=/srv/orchard/src",
+	"API_KEY=${API_KEY}",
+	`{"password":null,"secret":false,"token_type":"bearer","secret_name":"db"}`,
+	"sha256:9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08",
 	"3.141592653589793238", "if token == nil { return }",
 }
 
@@ -84,7 +115,8 @@ func TestLabelledSet(t *testing.T) {
 	var secrets, missed, clean, alarms int
 	hides := func(text, secret string) string {
 		safe := r.Text(text)
-		if secrets++; !assert.NotContains(t, safe, secret[len(secret)-12:], "in %s", text) {
+		secrets++
+		if !assert.NotContains(t, safe, secret[len(secret)-12:], "in %s", text) {
 			missed++
 		}
 		assert.True(t, json.Valid([]byte(safe)) || !json.Valid([]byte(text)) || text[0] != '{', safe)
@@ -93,8 +125,9 @@ func TestLabelledSet(t *testing.T) {
 	}
 	for _, place := range places {
 		for seed := range uint64(3) {
-			for rule, examples := range shaped(seed) {
-				for _, secret := range examples {
+			byRule := shaped(seed)
+			for _, rule := range slices.Sorted(maps.Keys(byRule)) {
+				for _, secret := range byRule[rule] {
 					assert.Contains(t, hides(place(secret), secret), "[REDACTED:"+rule+"]")
 				}
 			}
@@ -109,7 +142,8 @@ func TestLabelledSet(t *testing.T) {
 			hides(place(card), card)
 		}
 		for _, text := range harmless {
-			if clean++; !assert.Equal(t, place(text), r.Text(place(text))) {
+			clean++
+			if !assert.Equal(t, place(text), r.Text(place(text))) {
 				alarms++
 			}
 		}

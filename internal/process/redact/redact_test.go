@@ -58,7 +58,8 @@ func TestBlobsAndDepth(t *testing.T) {
 func TestAPrivateKeyOverSeveralLines(t *testing.T) {
 	var stream redact.Lines
 	var out []string
-	for _, line := range []string{"-----BEGIN PRIV" + "ATE KEY-----", testkit.Random(1, 64, testkit.Alnum), "QUJD", "-----END PRIV" + "ATE KEY-----", "and on we go"} {
+	const label = "PRIV" + "ATE KEY-----"
+	for _, line := range []string{"-----BEGIN " + label, testkit.Random(1, 64, testkit.Alnum), "QUJD", "-----END " + label, "and on we go"} {
 		out = append(out, stream.Next(redact.Default(), line))
 	}
 	const mask = "[REDACTED:private-key]"
@@ -68,17 +69,28 @@ func TestAPrivateKeyOverSeveralLines(t *testing.T) {
 func TestUsersRules(t *testing.T) {
 	allowed := testkit.Token(3)
 	r := with(t, func(c *redact.Config) {
-		c.Keys, c.AllowKeys, c.AllowPatterns = []string{"door code"}, []string{"design_token"}, []string{allowed}
-		c.Patterns, c.MaskEmails, c.UserHashKey, c.DropContent = map[string]string{"badge": `B-\d{4}`}, true, "pepper", []string{"mail/*", "diary"}
+		c.Keys = []string{"door code"}
+		c.AllowKeys = []string{"design_token"}
+		c.AllowPatterns = []string{allowed}
+		c.Patterns = map[string]string{"badge": `B-\d{4}`}
+		c.MaskEmails = true
+		c.UserHashKey = "pepper"
+		c.DropContent = []string{"mail/*", "diary"}
 	})
 	assert.JSONEq(t, `{"doorCode":"[REDACTED:secret-key]","designToken":"blue-500","a":"[REDACTED:badge] [REDACTED:email] `+allowed+`"}`,
 		r.Text(`{"doorCode":"1234","designToken":"blue-500","a":"B-1234 sales@example.com `+allowed+`"}`))
 	assert.Regexp(t, `^user-[0-9a-f]{16}$`, r.User("sales"))
 	assert.Equal(t, r.User("sales"), r.User(r.User("sales")))
 	assert.NotEqual(t, r.User("sales"), with(t, func(c *redact.Config) { c.UserHashKey = "salt" }).User("sales"))
-	assert.Equal(t, []bool{false, false, true}, []bool{r.KeepsContent("mail", "send"), r.KeepsContent("a/b", "diary"), r.KeepsContent("shop", "send")})
+	assert.False(t, r.KeepsContent("mail", "send"))
+	assert.False(t, r.KeepsContent("a/b", "diary"))
+	assert.True(t, r.KeepsContent("shop", "send"))
 
-	for _, bad := range []redact.Config{{}, {MaxContentBytes: 999, Patterns: map[string]string{"x": "a*"}}, {MaxContentBytes: 999, DropContent: []string{"["}}} {
+	for _, bad := range []redact.Config{
+		{},
+		{MaxContentBytes: 999, Patterns: map[string]string{"x": "a*"}},
+		{MaxContentBytes: 999, DropContent: []string{"["}},
+	} {
 		assert.Error(t, bad.Validate())
 	}
 }
@@ -102,7 +114,8 @@ func FuzzText(f *testing.F) {
 	for _, seed := range append(harmless, named...) {
 		f.Add(seed, 256)
 	}
-	r, secret := redact.Default(), testkit.Token(4)
+	r := redact.Default()
+	secret := testkit.Token(4)
 	f.Fuzz(func(t *testing.T, text string, limit int) {
 		limit = 256 + max(limit, 0)%4096
 		safe := r.Capped(text, limit)
@@ -116,7 +129,10 @@ func FuzzText(f *testing.F) {
 
 // BenchmarkWorstCases shows that time grows with the input, and no faster, on text that is all false starts.
 func BenchmarkWorstCases(b *testing.B) {
-	for name, unit := range map[string]string{"prose": "the quick brown fox. ", "colons": "a://a:", "dashes": "-----BEGIN ", "jwts": "eyJa-", "keys": "token=", "quotes": `token:\\\"`, "digits": "4111 "} {
+	for name, unit := range map[string]string{
+		"prose": "the quick brown fox. ", "colons": "a://a:", "dashes": "-----BEGIN ", "jwts": "eyJa-",
+		"keys": "token=", "quotes": `token:\\\"`, "digits": "4111 ",
+	} {
 		for _, size := range []int{100 << 10, 1 << 20} {
 			text := strings.Repeat(unit, size/len(unit))
 			b.Run(fmt.Sprint(name, "/", size), func(b *testing.B) {

@@ -1,0 +1,204 @@
+package redactotlp_test
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/toolspan/toolspan/internal/base/testkit"
+	"github.com/toolspan/toolspan/internal/model/attr"
+	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/model/spantest"
+	"github.com/toolspan/toolspan/internal/process/redact"
+	"github.com/toolspan/toolspan/internal/process/redactotlp"
+)
+
+type attributes = map[string]any
+
+const masked = "[REDACTED:github-token]"
+
+var (
+	secret         = testkit.Token(1)
+	withContent    = redactotlp.Masker{Redactor: redact.Default()}
+	withoutContent = redactotlp.Masker{Redactor: redact.WithoutContent()}
+)
+
+func newSpan(t *testing.T, given attributes) ptrace.Span {
+	t.Helper()
+	span := ptrace.NewSpan()
+	require.NoError(t, span.Attributes().FromRaw(given))
+	return span
+}
+
+// redacted returns the attributes of a span after the masker has had it.
+func redacted(t *testing.T, masker redactotlp.Masker, given attributes) attributes {
+	t.Helper()
+	span := newSpan(t, given)
+	masker.Span(span)
+	return span.Attributes().AsRaw()
+}
+
+func TestAValueKeepsItsTypeUnlessItIsMasked(t *testing.T) {
+	check := func(key string, value, want any) {
+		t.Helper()
+		assert.Equal(t, attributes{key: want}, redacted(t, withContent, attributes{key: value}))
+	}
+	check("a", 12, int64(12))
+	check("a", 1.5, 1.5)
+	check("password", true, true)
+	check("a", []any{"b"}, []any{"b"})
+	check("a", []byte("text"), []byte("text"))
+
+	check("a", "use "+secret, "use "+masked)
+	check("password", 1234, "[REDACTED:secret-key]")
+	check("a", []byte(secret), masked)
+	check("a", []byte{0xff, 0}, "[binary, 2 bytes]")
+	check("a", []any{"--token", "shapeless"}, `["--token","[REDACTED:secret-key]"]`)
+	// JSON would hide bytes in base64, and cannot hold NaN at all.
+	check("a", []any{[]byte(secret), math.NaN()}, []any{masked, "NaN"})
+}
+
+func TestAKeyIsRedactedToo(t *testing.T) {
+	assert.Equal(t, attributes{masked: "value"}, redacted(t, withContent, attributes{secret: "value"}))
+}
+
+func TestWhatIsCappedKeepsItsSize(t *testing.T) {
+	long := strings.Repeat("word ", 4000)
+	got := redacted(t, withContent, attributes{"note": long, mcpspan.Result: long, mcpspan.Arguments: long, mcpspan.RequestBytes: 7})
+	assert.Len(t, got["note"], redact.Default().MaxContent())
+	assert.Len(t, got[mcpspan.Result], redact.Default().MaxContent())
+	assert.EqualValues(t, len(long), got["note.original_bytes"])
+	assert.EqualValues(t, len(long), got[mcpspan.ResponseBytes])
+	assert.EqualValues(t, 7, got[mcpspan.RequestBytes], "the source's own size stands")
+}
+
+func TestAttributesWithRulesOfTheirOwn(t *testing.T) {
+	long := strings.Repeat("word ", 4000)
+	got := redacted(t, withContent, attributes{
+		mcpspan.SessionID:    secret,
+		mcpspan.User:         secret,
+		mcpspan.Tool:         long,
+		mcpspan.ErrorMessage: long,
+		mcpspan.Definitions:  `["` + long + secret + `"]`,
+	})
+	assert.Regexp(t, "^sha256:", got[mcpspan.SessionID], "sessions stay apart")
+	assert.Regexp(t, "^sha256:", got[mcpspan.User], "users stay apart")
+	assert.Len(t, got[mcpspan.Tool], redact.MaxName)
+	assert.Len(t, got[mcpspan.ErrorMessage], 512)
+	assert.Equal(t, `["`+long+masked+`"]`, got[mcpspan.Definitions], "definitions are never cut")
+}
+
+func TestWithoutContentASpanKeepsNoURIOrPath(t *testing.T) {
+	span := newSpan(t, attributes{
+		mcpspan.Method:          "resources/read",
+		mcpspan.ResourceURI:     "file:///diary",
+		mcpspan.Result:          "dear diary",
+		mcpspan.Project:         "/srv/private/orchard",
+		"fastmcp.component.key": "resource:file:///diary",
+	})
+	span.SetName("resources/read file:///diary")
+	event := span.Events().AppendEmpty()
+	event.Attributes().PutStr(mcpspan.ProgressMessage, "reading the diary")
+	withoutContent.Span(span)
+	assert.Equal(t, "resources/read", span.Name())
+	want := attributes{mcpspan.Method: "resources/read", mcpspan.Project: "orchard", mcpspan.ResponseBytes: int64(10)}
+	assert.Equal(t, want, span.Attributes().AsRaw())
+	assert.Empty(t, event.Attributes().AsRaw())
+}
+
+func TestContentIsDroppedForTheToolsThatTheUserNames(t *testing.T) {
+	config := redact.DefaultConfig()
+	config.DropContent = []string{"mail/*"}
+	redactor, err := redact.New(config)
+	require.NoError(t, err)
+	masker := redactotlp.Masker{Redactor: redactor}
+	assert.NotContains(t, redacted(t, masker, attributes{mcpspan.Server: "mail", mcpspan.Arguments: "{}"}), mcpspan.Arguments)
+	assert.Contains(t, redacted(t, masker, attributes{mcpspan.Server: "shop", mcpspan.Arguments: "{}"}), mcpspan.Arguments)
+}
+
+func TestOnlyArgumentsAndResultsAreTakenOnTrust(t *testing.T) {
+	given := attributes{mcpspan.Arguments: secret, "note": secret}
+	trusted := redactotlp.Redacted(t.Context())
+	got := redacted(t, withContent.For(trusted), given)
+	assert.Equal(t, secret, got[mcpspan.Arguments])
+	assert.Equal(t, masked, got["note"])
+	assert.Equal(t, masked, redacted(t, withContent.For(t.Context()), given)[mcpspan.Arguments])
+	assert.NotContains(t, redacted(t, withoutContent.For(trusted), given), mcpspan.Arguments)
+}
+
+func TestALargeBatchMasksARepeatedNameEveryTime(t *testing.T) {
+	var spans []spantest.Span
+	for id := range uint64(20) {
+		spans = append(spans, spantest.Span{ID: id, Tool: secret})
+	}
+	traces := spantest.Traces(spans...)
+	withContent.Traces(traces)
+	for _, span := range attr.Spans(traces) {
+		assert.Equal(t, masked, attr.Text(span.Attributes(), mcpspan.Tool))
+	}
+}
+
+func TestWithoutContentOnlyMessagesKeepTheirBody(t *testing.T) {
+	check := func(event string, severity plog.SeverityNumber, want string) {
+		t.Helper()
+		record := plog.NewLogRecord()
+		record.SetEventName(event)
+		record.SetSeverityNumber(severity)
+		record.Body().SetStr("about " + secret)
+		withoutContent.Record(record, &redact.Lines{})
+		assert.Equal(t, want, record.Body().Str())
+	}
+	check(mcpspan.EventStart, plog.SeverityNumberInfo, "Started")
+	check(mcpspan.EventExit, plog.SeverityNumberInfo, "about "+masked)
+	check("other", plog.SeverityNumberError, "about "+masked)
+	check("other", plog.SeverityNumberWarn, "")
+	check(mcpspan.EventStderr, plog.SeverityNumberError, "")
+	check(mcpspan.EventStdout, plog.SeverityNumberError, "")
+}
+
+func TestAPrivateKeyIsFollowedFromRecordToRecord(t *testing.T) {
+	logs := plog.NewLogs()
+	records := logs.ResourceLogs().AppendEmpty().ScopeLogs().AppendEmpty().LogRecords()
+	for _, line := range []string{"-----BEGIN PRIV" + "ATE KEY-----", testkit.Random(1, 64, testkit.Alnum), "and on we go."} {
+		records.AppendEmpty().Body().SetStr(line)
+	}
+	withContent.Logs(logs)
+	assert.Equal(t, "[REDACTED:private-key]", records.At(1).Body().Str())
+	assert.Equal(t, "and on we go.", records.At(2).Body().Str())
+}
+
+func TestDisplaysKeepRealPicturesAndNothingThatPosesAsOne(t *testing.T) {
+	picture := testkit.PNG(40)
+	displays := func(data ...string) []gjson.Result {
+		var items []string
+		for _, one := range data {
+			items = append(items, fmt.Sprintf(`{"mime_type":"image/png","data":%q}`, one))
+		}
+		got := redacted(t, withContent, attributes{mcpspan.Displays: "[" + strings.Join(items, ",") + "]"})
+		return gjson.Parse(got[mcpspan.Displays].(string)).Array()
+	}
+	image := `<img src="data:image/png;base64,` + picture + `"> `
+	got := displays(picture, secret, image+secret, strings.Repeat("x", 8<<20))
+	require.Len(t, got, 4)
+	assert.Equal(t, picture, got[0].Get("data").Str)
+	assert.Equal(t, masked, got[1].Get("data").Str)
+	assert.Equal(t, image+masked, got[2].Get("data").Str)
+	assert.Empty(t, got[3].Get("data").Str)
+	assert.Contains(t, got[3].Get("dropped").Str, "larger than")
+
+	assert.Len(t, displays(make([]string, 101)...), 100)
+}
+
+func TestDownloadsKeepWebLinksWholeAndInPlace(t *testing.T) {
+	signed := "https://files.example/a?token=" + secret
+	links := []string{"file:///a", signed, "https://me:pw@files.example/", "https://files.example/" + strings.Repeat("a", 8192)}
+	got := redacted(t, withContent, attributes{mcpspan.Downloads: mcpspan.Encode(links)})
+	assert.Equal(t, mcpspan.Encode([]string{"", signed, "", ""}), got[mcpspan.Downloads])
+}
