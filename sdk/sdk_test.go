@@ -115,7 +115,9 @@ func goServer(b *backend, started chan<- struct{}) *mcp.Server {
 }
 
 func TestGoSDK(t *testing.T) {
-	serverSide, clientSide, started := newBackend(), newBackend(sdk.WithContent()), make(chan struct{})
+	serverSide := newBackend()
+	clientSide := newBackend(sdk.WithContent())
+	started := make(chan struct{})
 	left, right := mcp.NewInMemoryTransports()
 	_, err := goServer(serverSide, started).Connect(t.Context(), left, nil)
 	require.NoError(t, err)
@@ -127,7 +129,11 @@ func TestGoSDK(t *testing.T) {
 
 	_, err = session.ListTools(t.Context(), nil)
 	require.NoError(t, err)
-	params := &mcp.CallToolParams{Name: "fine", Arguments: map[string]any{"a": testkit.Token(1)}, Meta: mcp.Meta{mcpspan.MetaToolUseID: "toolu_1"}}
+	params := &mcp.CallToolParams{
+		Name:      "fine",
+		Arguments: map[string]any{"a": testkit.Token(1)},
+		Meta:      mcp.Meta{mcpspan.MetaToolUseID: "toolu_1"},
+	}
 	_, err = session.CallTool(t.Context(), params)
 	require.NoError(t, err)
 	assert.NotContains(t, params.Meta, "traceparent", "the caller's params are its own")
@@ -139,8 +145,10 @@ func TestGoSDK(t *testing.T) {
 	go func() { <-started; cancel() }()
 	_, _ = session.CallTool(ctx, &mcp.CallToolParams{Name: "slow"})
 
-	serverSide.expect(t, "tools/call", outcomes, "fine|ok|", "fails|tool_error|tool_error", "missing|rpc_error|-32602", "panics|error|error", "slow|cancelled|cancelled")
-	clientSide.expect(t, "tools/call", outcomes, "fine|ok|", "fails|tool_error|tool_error", "missing|rpc_error|-32602", "panics|rpc_error|0", "slow|cancelled|cancelled")
+	serverSide.expect(t, "tools/call", outcomes,
+		"fine|ok|", "fails|tool_error|tool_error", "missing|rpc_error|-32602", "panics|error|error", "slow|cancelled|cancelled")
+	clientSide.expect(t, "tools/call", outcomes,
+		"fine|ok|", "fails|tool_error|tool_error", "missing|rpc_error|-32602", "panics|rpc_error|0", "slow|cancelled|cancelled")
 	details := []string{mcpspan.Server, mcpspan.ServerVersion, mcpspan.Client, mcpspan.ProtocolVersion, mcpspan.ToolCallID, mcpspan.Arguments}
 	serverSide.expect(t, "tools/call fine", append(details, mcpspan.RequestBytes, mcpspan.ResponseBytes), "lab|3|agent|2026-07-28|toolu_1||48|4")
 	clientSide.expect(t, "tools/call fine", details, `lab|3|agent|2026-07-28|toolu_1|{"a":"[REDACTED:github-token]"}`)
@@ -174,19 +182,23 @@ func TestWhereTheUserComesFrom(t *testing.T) {
 		server := goServer(b, nil)
 		web := httptest.NewServer(verify(sdk.Handler(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))))
 		client := &http.Client{Transport: withHeaders{"Authorization": "Bearer x", "X-User": "by-header", "Toolspan-Query": "user_id=forged"}}
-		session, err := mcp.NewClient(&mcp.Implementation{Name: "agent"}, nil).Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: web.URL + "?user_id=by-query", HTTPClient: client}, nil)
+		over := &mcp.StreamableClientTransport{Endpoint: web.URL + "?user_id=by-query", HTTPClient: client}
+		session, err := mcp.NewClient(&mcp.Implementation{Name: "agent"}, nil).Connect(t.Context(), over, nil)
 		require.NoError(t, err)
 		_, err = session.CallTool(t.Context(), &mcp.CallToolParams{Name: "fine"})
 		require.NoError(t, err)
-		b.expect(t, "tools/call", []string{mcpspan.User, mcpspan.SessionID, mcpspan.Transport, mcpspan.ProtocolVersion}, want+"|"+session.ID()+"|tcp|2025-11-25")
+		keys := []string{mcpspan.User, mcpspan.SessionID, mcpspan.Transport, mcpspan.ProtocolVersion}
+		b.expect(t, "tools/call", keys, want+"|"+session.ID()+"|tcp|2025-11-25")
 		require.NoError(t, session.Close())
 		web.Close()
-		require.Eventually(t, func() bool { return slices.Contains(b.histograms(t), "mcp.server.session.duration s") }, time.Minute, time.Millisecond)
+		sessionTimed := func() bool { return slices.Contains(b.histograms(t), "mcp.server.session.duration s") }
+		require.Eventually(t, sessionTimed, time.Minute, time.Millisecond)
 	}
 }
 
 func TestMCPGo(t *testing.T) {
-	serverSide, clientSide := newBackend(sdk.WithContent(), sdk.UserFromQuery("user_id")), newBackend()
+	serverSide := newBackend(sdk.WithContent(), sdk.UserFromQuery("user_id"))
+	clientSide := newBackend()
 	server := mcpgoserver.NewMCPServer("lab", "3", mcpgoserver.WithRecovery())
 	add := func(name string, result func() *mcpgotypes.CallToolResult) {
 		server.AddTool(mcpgotypes.NewTool(name), func(context.Context, mcpgotypes.CallToolRequest) (*mcpgotypes.CallToolResult, error) {
@@ -205,10 +217,12 @@ func TestMCPGo(t *testing.T) {
 	client := mcpgoclient.NewClient(mcpgo.Transport(over, clientSide.options...))
 	require.NoError(t, client.Start(t.Context()))
 	defer client.Close()
-	_, err = client.Initialize(t.Context(), mcpgotypes.InitializeRequest{Params: mcpgotypes.InitializeParams{ClientInfo: mcpgotypes.Implementation{Name: "agent", Version: "1"}}})
+	handshake := mcpgotypes.InitializeParams{ClientInfo: mcpgotypes.Implementation{Name: "agent", Version: "1"}}
+	_, err = client.Initialize(t.Context(), mcpgotypes.InitializeRequest{Params: handshake})
 	require.NoError(t, err)
 	for _, tool := range []string{"fine", "fails", "missing", "panics"} {
-		_, _ = client.CallTool(t.Context(), mcpgotypes.CallToolRequest{Params: mcpgotypes.CallToolParams{Name: tool, Arguments: map[string]any{"a": 1}}})
+		params := mcpgotypes.CallToolParams{Name: tool, Arguments: map[string]any{"a": 1}}
+		_, _ = client.CallTool(t.Context(), mcpgotypes.CallToolRequest{Params: params})
 	}
 	for _, side := range []*backend{serverSide, clientSide} {
 		side.expect(t, "tools/call", outcomes, "fine|ok|", "fails|tool_error|tool_error", "missing|rpc_error|-32602", "panics|rpc_error|-32603")

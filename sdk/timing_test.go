@@ -33,7 +33,8 @@ func BenchmarkMiddleware(b *testing.B) {
 	client, err := mcp.NewClient(&mcp.Implementation{Name: "cursor", Version: "1"}, nil).Connect(b.Context(), clientSide, nil)
 	require.NoError(b, err)
 	defer client.Close()
-	request := &mcp.CallToolRequest{Session: session, Params: &mcp.CallToolParamsRaw{Name: "search", Arguments: json.RawMessage(`{"query":"pears"}`)}}
+	params := &mcp.CallToolParamsRaw{Name: "search", Arguments: json.RawMessage(`{"query":"pears"}`)}
+	request := &mcp.CallToolRequest{Session: session, Params: params}
 	for _, load := range [][2]int{{1000, 1}, {1000, 64}, {1_000_000, 1}, {1_000_000, 64}} {
 		b.Run(fmt.Sprintf("%dkB-%d-callers", load[0]/1000, load[1]), func(b *testing.B) {
 			result := &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: strings.Repeat("x", load[0])}}}
@@ -45,15 +46,18 @@ func BenchmarkMiddleware(b *testing.B) {
 			}
 			sample := tracetest.NewSpanRecorder()
 			recorded(sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(sample)))()
-			attributes, provider := sample.Ended()[0].Attributes(), sdktrace.NewTracerProvider(sdktrace.WithBatcher(tracetest.NewNoopExporter()))
+			attributes := sample.Ended()[0].Attributes()
+			provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(tracetest.NewNoopExporter()))
 			tracer := provider.Tracer("bare")
 			bare := func() {
 				_, span := tracer.Start(b.Context(), "tools/call search", trace.WithSpanKind(trace.SpanKindServer), trace.WithAttributes(attributes...))
 				span.End()
 			}
 			var took [2]time.Duration
-			for round, paths := 0, [2]func(){bare, recorded(provider)}; round < 20; round++ {
-				began, callers := time.Now(), errgroup.Group{}
+			paths := [2]func(){bare, recorded(provider)}
+			for round := range 20 {
+				began := time.Now()
+				var callers errgroup.Group
 				for range load[1] {
 					callers.Go(func() error {
 						for range 32_000 / load[1] {
