@@ -2,6 +2,7 @@ package jsonrpc_test
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,22 +17,28 @@ import (
 func TestAbridgingKeepsAMessagesMeaningUnderAnyChunking(t *testing.T) {
 	testkit.Check(t, func(t *rapid.T) {
 		unit := rapid.SampledFrom([]string{"a", `\`, `"`, "é", "😀", "\x01", `x\"`}).Draw(t, "unit")
-		body, _ := json.Marshal(strings.Repeat("b", rapid.IntRange(0, 7).Draw(t, "shift")) + strings.Repeat(unit, rapid.IntRange(0, 90_000).Draw(t, "count")))
+		shift := rapid.IntRange(0, 7).Draw(t, "shift")
+		count := rapid.IntRange(0, 90_000).Draw(t, "count")
+		body, _ := json.Marshal(strings.Repeat("b", shift) + strings.Repeat(unit, count))
 		line := `{"result":{"content":[{"text":` + string(body) + `}],"isError":true},"jsonrpc":"2.0","id":"7"}`
 		var a jsonrpc.Abridger
-		for rest, size := line, rapid.IntRange(100, 70_000).Draw(t, "chunk"); rest != ""; rest = rest[min(size, len(rest)):] {
-			_, _ = a.Write([]byte(rest[:min(size, len(rest))]))
+		for chunk := range slices.Chunk([]byte(line), rapid.IntRange(100, 70_000).Draw(t, "chunk")) {
+			_, _ = a.Write(chunk)
 		}
 		abridged := a.Take()
 		require.Less(t, len(abridged.Text), 70_000)
 		messages := abridged.Messages()
 		require.Len(t, messages, 1)
-		assert.Equal(t, []any{jsonrpc.ID{Text: "7", Quoted: true}, true, int64(len(line))}, []any{messages[0].ID, messages[0].IsError, messages[0].Size})
+		assert.Equal(t, jsonrpc.ID{Text: "7", Quoted: true}, messages[0].ID)
+		assert.True(t, messages[0].IsError)
+		assert.EqualValues(t, len(line), messages[0].Size)
 	})
 }
 
 func TestAMessageOfCountlessPartsOrDepthKeepsItsID(t *testing.T) {
-	for _, result := range []string{"[" + strings.Repeat(`{"a":1},`, 2<<20) + "1]", strings.Repeat("[", 5<<20) + strings.Repeat("]", 5<<20)} {
+	wide := "[" + strings.Repeat(`{"a":1},`, 2<<20) + "1]"
+	deep := strings.Repeat("[", 5<<20) + strings.Repeat("]", 5<<20)
+	for _, result := range []string{wide, deep} {
 		messages := jsonrpc.ParseAny(`{"result":{"rows":` + result + `,"isError":true},"jsonrpc":"2.0","id":3}`)
 		require.Len(t, messages, 1)
 		assert.Equal(t, []any{"3", true, true}, []any{messages[0].ID.Text, messages[0].IsError, messages[0].Cut})
@@ -52,8 +59,8 @@ func FuzzParse(f *testing.F) {
 		jsonrpc.ParseCut(head, "...", tail)
 		var a jsonrpc.Abridger
 		_, _ = a.Write([]byte(head + filler + tail))
-		if abridged := a.Take(); json.Valid([]byte(head + filler + tail)) {
-			require.True(t, json.Valid(abridged.Text))
+		if json.Valid([]byte(head + filler + tail)) {
+			require.True(t, json.Valid(a.Take().Text))
 		}
 	})
 }

@@ -16,17 +16,57 @@ func TestProvidersSpellings(t *testing.T) {
 		assert.Equal(t, model, price.Key(model))
 	}
 	for spelling, want := range map[string]string{
-		"claude-haiku-4-5-20251001": "claude-haiku-4-5", "us.anthropic.claude-haiku-4-5-20251001-v1:0": "claude-haiku-4-5", "anthropic.claude-opus-4-6-v1": "claude-opus-4-6",
-		"claude-haiku-4-5@20251001": "claude-haiku-4-5", "claude-opus-4-8[1m]": "claude-opus-4-8", "claude-3-5-haiku-latest": "claude-3-5-haiku",
-		"anthropic/claude-sonnet-4.5": "claude-sonnet-4-5", "claude-opus-4-0": "claude-opus-4", "claude-opus-5-9": "claude-opus-5-9", "gpt-4o-2024-05-13": "gpt-4o-2024-05-13",
+		"claude-haiku-4-5-20251001":                   "claude-haiku-4-5",
+		"us.anthropic.claude-haiku-4-5-20251001-v1:0": "claude-haiku-4-5",
+		"anthropic.claude-opus-4-6-v1":                "claude-opus-4-6",
+		"claude-haiku-4-5@20251001":                   "claude-haiku-4-5",
+		"claude-opus-4-8[1m]":                         "claude-opus-4-8",
+		"claude-3-5-haiku-latest":                     "claude-3-5-haiku",
+		"anthropic/claude-sonnet-4.5":                 "claude-sonnet-4-5",
+		"claude-opus-4-0":                             "claude-opus-4",
+		"claude-opus-5-9":                             "claude-opus-5-9",
+		"gpt-4o-2024-05-13":                           "gpt-4o-2024-05-13",
 	} {
 		assert.Equal(t, want, price.Key(spelling))
 	}
 }
 
 func TestBadFilesAreRefused(t *testing.T) {
-	for _, text := range []string{"", "models: {a: [{input: 1}]}", "models: {a: [{input: -1, output: 1}]}", "models: {a: [{input: .nan, output: 1}]}", "modles: {}"} {
+	for _, text := range []string{
+		"",
+		"models: {a: [{input: 1}]}",
+		"models: {a: [{input: -1, output: 1}]}",
+		"models: {a: [{input: .nan, output: 1}]}",
+		"models: {a: [{input: 1, output: .inf}]}",
+		"web_search: -1",
+		"modles: {}",
+	} {
 		_, err := price.Parse([]byte(text))
 		assert.Error(t, err, text)
 	}
+}
+
+func TestAUsersTableReplacesWholeModelsAndFillsItsGaps(t *testing.T) {
+	custom, err := price.Parse([]byte(`
+web_search: 0.5
+baseline: Local
+models:
+  anthropic/claude-sonnet-4.5: [{since: 1970-01-02, input: 1, write_5m: 2, output: 3}]
+  local: [{input: 4, read: 0, output: 5}]
+`))
+	require.NoError(t, err)
+	byModel := map[string][]price.Row{}
+	for _, row := range price.Rows(custom) {
+		byModel[row.Model] = append(byModel[row.Model], row)
+	}
+	assert.Equal(t, []price.Row{{
+		Model: "claude-sonnet-4-5", Since: 86400, Input: 1, Write5m: 2, Write1h: 2, Read: 1, Output: 3,
+		Fast: 1, WebSearch: 0.5, USOnly: 1.1, Custom: true,
+	}}, byModel["claude-sonnet-4-5"])
+	assert.Equal(t, []price.Row{{
+		Model: "local", Input: 4, Write5m: 4, Write1h: 4, Read: 0, Output: 5,
+		Fast: 1, WebSearch: 0.5, USOnly: 1.1, Baseline: true, Custom: true,
+	}}, byModel["local"])
+	require.Len(t, byModel["claude-sonnet-4"], 2, "a model that the table does not name keeps its rates")
+	assert.False(t, byModel["claude-sonnet-4"][0].Custom)
 }
