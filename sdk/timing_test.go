@@ -50,7 +50,8 @@ func BenchmarkMiddleware(b *testing.B) {
 			provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(tracetest.NewNoopExporter()))
 			tracer := provider.Tracer("bare")
 			bare := func() {
-				_, span := tracer.Start(b.Context(), "tools/call search", trace.WithSpanKind(trace.SpanKindServer), trace.WithAttributes(attributes...))
+				_, span := tracer.Start(b.Context(), "tools/call search",
+					trace.WithSpanKind(trace.SpanKindServer), trace.WithAttributes(attributes...))
 				span.End()
 			}
 			var took [2]time.Duration

@@ -38,7 +38,8 @@ func TestPublishingNeverWaitsOrFails(t *testing.T) {
 	t.Setenv(activity.URLEnv, receiver.URL+"/")
 	events := activity.New("lab")
 	events.Publish("code_executed", activity.Fields{"timestamp": 1, "code": testkit.Token(1), "password": "hunter2"})
-	assert.Equal(t, `/events{"code":"[REDACTED:github-token]","password":"[REDACTED:secret-key]","server":"lab","timestamp":1,"type":"code_executed"}`, <-bodies)
+	const want = `{"code":"[REDACTED:github-token]","password":"[REDACTED:secret-key]","server":"lab","timestamp":1,"type":"code_executed"}`
+	assert.Equal(t, "/events"+want, <-bodies)
 	events.Publish("unencodable", activity.Fields{"x": func() {}})
 	for range 1500 {
 		events.Publish("tick", nil)

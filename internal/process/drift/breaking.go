@@ -73,7 +73,8 @@ func lost(was, is []any) (missing []string) {
 
 // output finds the properties, at any depth, that a result no longer promises.
 func (b *breakage) output(path string, was, is object) {
-	before, after := child(was, "properties"), child(is, "properties")
+	before := child(was, "properties")
+	after := child(is, "properties")
 	for _, name := range slices.Sorted(maps.Keys(before)) {
 		if _, kept := after[name]; kept {
 			b.output(join(path, name), child(before, name), child(after, name))

@@ -63,7 +63,8 @@ func diff(path string, was, is any) (lines []string) {
 		}
 		return lines
 	}
-	oldText, newText := mcpspan.Encode(was), mcpspan.Encode(is)
+	oldText := mcpspan.Encode(was)
+	newText := mcpspan.Encode(is)
 	if oldText == newText {
 		return nil
 	}

@@ -60,26 +60,47 @@ func TestWhatCountsAsAChange(t *testing.T) {
 		pages []string
 		want  string
 	}{
-		"first sight":                    {[]string{"a1 b1"}, ""},
-		"order":                          {[]string{"a1 b1", "b1 a1"}, ""},
-		"all three":                      {[]string{"a1 b1", "a2 c1"}, "a modified, c added, b removed"},
-		"an emptied list":                {[]string{"a1", "", "a1"}, "a removed, a added"},
-		"a reversal":                     {[]string{"a1 session=1", "a2 session=2", "a1 session=3", "a2 session=4"}, "a modified, a modified, a modified"},
-		"a reversal in one session":      {[]string{"a1 session=1", "a2 session=1", "a1 session=1"}, "a modified, a modified"},
-		"a rollback":                     {[]string{"a1 version=1", "a2 version=2", "a1 version=1"}, "a modified, a modified"},
-		"paging":                         {[]string{"a1 b1", "a1 next=x", "b1 cursor=x"}, ""},
-		"first sight in pages":           {[]string{"a1 next=x", "b1 cursor=x", "b1 next=y", "a1 cursor=y"}, ""},
-		"a chain left unfinished":        {[]string{"a1 b1", "a1 next=x"}, ""},
-		"a chain with no start":          {[]string{"a1 b1", "b2 cursor=x"}, "b modified"},
-		"a whole chain":                  {[]string{"a1 b1 c1", "a1 next=x", "b1 cursor=x"}, "c removed"},
-		"lists that differ by user":      {[]string{"a1 b1 user=x", "a2 user=y", "a1 b1 user=x", "a2 user=y"}, ""},
-		"a user who gains a known tool":  {[]string{"a1 b1 user=x", "a1 user=y", "a1 b1 user=y"}, ""},
-		"one change for many users":      {[]string{"a1 user=x", "a1 user=y", "a2 b1 user=x", "a2 b1 user=z", "a2 b1 user=y"}, "a modified, b added"},
-		"a new user who sees it first":   {[]string{"a1 user=x", "a2 b1 user=y", "a2 b1 user=x"}, "a modified, b added"},
-		"lists that differ by client":    {[]string{"a1 b1 client=x", "a1 client=y", "a1 b1 client=x", "a1 client=y"}, ""},
-		"two versions side by side":      {[]string{"a1 version=1", "a2 version=2", "a1 version=1", "a2 version=2", "a1 version=1"}, "a modified"},
-		"a canary that is withdrawn":     {[]string{"a1 version=1", "a2 version=2", "a1 version=1", "a2 version=2", "later a1 version=1"}, "a modified, a modified"},
-		"an old process that still runs": {[]string{"a1 session=1", "a2 session=2", "a1 session=1", "a2 session=2", "a1 session=1"}, "a modified"},
+		"first sight":     {pages: []string{"a1 b1"}, want: ""},
+		"order":           {pages: []string{"a1 b1", "b1 a1"}, want: ""},
+		"all three":       {pages: []string{"a1 b1", "a2 c1"}, want: "a modified, c added, b removed"},
+		"an emptied list": {pages: []string{"a1", "", "a1"}, want: "a removed, a added"},
+		"a reversal": {
+			pages: []string{"a1 session=1", "a2 session=2", "a1 session=3", "a2 session=4"},
+			want:  "a modified, a modified, a modified",
+		},
+		"a reversal in one session": {
+			pages: []string{"a1 session=1", "a2 session=1", "a1 session=1"},
+			want:  "a modified, a modified",
+		},
+		"a rollback": {
+			pages: []string{"a1 version=1", "a2 version=2", "a1 version=1"},
+			want:  "a modified, a modified",
+		},
+		"paging":                        {pages: []string{"a1 b1", "a1 next=x", "b1 cursor=x"}, want: ""},
+		"first sight in pages":          {pages: []string{"a1 next=x", "b1 cursor=x", "b1 next=y", "a1 cursor=y"}, want: ""},
+		"a chain left unfinished":       {pages: []string{"a1 b1", "a1 next=x"}, want: ""},
+		"a chain with no start":         {pages: []string{"a1 b1", "b2 cursor=x"}, want: "b modified"},
+		"a whole chain":                 {pages: []string{"a1 b1 c1", "a1 next=x", "b1 cursor=x"}, want: "c removed"},
+		"lists that differ by user":     {pages: []string{"a1 b1 user=x", "a2 user=y", "a1 b1 user=x", "a2 user=y"}, want: ""},
+		"a user who gains a known tool": {pages: []string{"a1 b1 user=x", "a1 user=y", "a1 b1 user=y"}, want: ""},
+		"one change for many users": {
+			pages: []string{"a1 user=x", "a1 user=y", "a2 b1 user=x", "a2 b1 user=z", "a2 b1 user=y"},
+			want:  "a modified, b added",
+		},
+		"a new user who sees it first": {pages: []string{"a1 user=x", "a2 b1 user=y", "a2 b1 user=x"}, want: "a modified, b added"},
+		"lists that differ by client":  {pages: []string{"a1 b1 client=x", "a1 client=y", "a1 b1 client=x", "a1 client=y"}, want: ""},
+		"two versions side by side": {
+			pages: []string{"a1 version=1", "a2 version=2", "a1 version=1", "a2 version=2", "a1 version=1"},
+			want:  "a modified",
+		},
+		"a canary that is withdrawn": {
+			pages: []string{"a1 version=1", "a2 version=2", "a1 version=1", "a2 version=2", "later a1 version=1"},
+			want:  "a modified, a modified",
+		},
+		"an old process that still runs": {
+			pages: []string{"a1 session=1", "a2 session=2", "a1 session=1", "a2 session=2", "a1 session=1"},
+			want:  "a modified",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			all := pages(t, c.pages...)
@@ -145,7 +166,8 @@ func TestGrades(t *testing.T) {
 }
 
 func FuzzCompare(f *testing.F) {
-	f.Add(`{"inputSchema":{"anyOf":[{"type":["a"]}],"properties":{"x":{"enum":[1]}}}}`, `{"arguments":[1],"inputSchema":{"type":{},"required":"x"}}`)
+	f.Add(`{"inputSchema":{"anyOf":[{"type":["a"]}],"properties":{"x":{"enum":[1]}}}}`,
+		`{"arguments":[1],"inputSchema":{"type":{},"required":"x"}}`)
 	f.Fuzz(func(t *testing.T, before, after string) {
 		for _, list := range mcpspan.Lists {
 			before := mcpspan.Canonical(list, before)

@@ -166,7 +166,10 @@ func TestEachInstrumentation(t *testing.T) {
 		{about: "Traceloop's outer span", scope: traceloop, name: "mcp.server", want: with{position: "relay", outcome: nil}},
 		{
 			about: "Logfire's server", scope: "logfire.mcp", name: "MCP server handle request: prompts/get",
-			given: with{"request": `{"id":3,"method":"prompts/get","params":{"name":"greet"}}`, "response": `{"code":-32602,"message":"unknown"}`},
+			given: with{
+				"request":  `{"id":3,"method":"prompts/get","params":{"name":"greet"}}`,
+				"response": `{"code":-32602,"message":"unknown"}`,
+			},
 			want: with{
 				position: "server", mcpspan.Prompt: "greet", mcpspan.RequestID: "3", outcome: "rpc_error", mcpspan.ErrorType: "-32602",
 			},
@@ -203,7 +206,9 @@ func TestEachInstrumentation(t *testing.T) {
 		},
 		{
 			about: "Shinzo", resource: with{mcpspan.SessionID: "s1"},
-			given: call(with{"mcp.request.id": "random", "mcp.request.argument.a": 1, "mcp.request.argument.a.b": 2, "mcp.request.argument.c.d": "3"}),
+			given: call(with{
+				"mcp.request.id": "random", "mcp.request.argument.a": 1, "mcp.request.argument.a.b": 2, "mcp.request.argument.c.d": "3",
+			}),
 			want: with{
 				outcome: "answered", mcpspan.SessionID: "s1", mcpspan.RequestID: nil, mcpspan.Arguments: `{"a":1,"a.b":2,"c":{"d":"3"}}`,
 			},

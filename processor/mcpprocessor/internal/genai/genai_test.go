@@ -76,7 +76,8 @@ func TestCountsAreReadUnderAnyName(t *testing.T) {
 	check(with{"gen_ai.usage.prompt_tokens": "10", "gen_ai.usage.completion_tokens": 2.0}, "10|2|0|0")
 	check(with{"openinference.span.kind": "LLM", "llm.token_count.prompt": 10, "llm.token_count.prompt_details.cache_write": 3}, "10|0|3|0")
 	// An input below its cached part cannot include it.
-	check(with{mcpspan.InputTokens: 5, "gen_ai.usage.cache_creation_input_tokens": 20, "gen_ai.usage.cache_read_input_tokens": 100}, "125|0|20|100")
+	uncached := with{mcpspan.InputTokens: 5, "gen_ai.usage.cache_creation_input_tokens": 20, "gen_ai.usage.cache_read_input_tokens": 100}
+	check(uncached, "125|0|20|100")
 }
 
 func TestAModelCallIsBilledByItsResponseOrElseItsSpan(t *testing.T) {
@@ -140,7 +141,8 @@ func TestClaudeCodesRequestCountsItsCachedInput(t *testing.T) {
 		"request_id": "req_1", "model": "small", "user.id": "random", "user.email": "sales@example.com",
 	})
 	assert.Equal(t, "620|2|20|100", counts(got))
-	assert.Equal(t, "req_1|req_1|small|sales@example.com", sinktest.Join(got, mcpspan.UsageID, mcpspan.APIRequest, mcpspan.Model, mcpspan.User))
+	assert.Equal(t, "req_1|req_1|small|sales@example.com",
+		sinktest.Join(got, mcpspan.UsageID, mcpspan.APIRequest, mcpspan.Model, mcpspan.User))
 }
 
 func describeCall(attributes pcommon.Map) string {
