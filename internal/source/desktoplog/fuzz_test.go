@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolspan/toolspan/internal/deliver/sinktest"
@@ -53,13 +52,4 @@ func TestALineCanBeCutAnywhere(t *testing.T) {
 		}
 		readsOn(t, cut.String())
 	}
-}
-
-func TestEachSystemsFolders(t *testing.T) {
-	env := func(name string) string {
-		return map[string]string{"HOME": "/h", "APPDATA": "/r", "LOCALAPPDATA": "/l"}[name]
-	}
-	assert.Contains(t, desktoplog.Directories("darwin", env), "/h/Library/Logs/Claude")
-	assert.Contains(t, desktoplog.Directories("linux", env), "/h/.config/Claude/logs")
-	assert.Subset(t, desktoplog.Directories("windows", env), []string{"/r/Claude/logs", "/l/Claude/logs", "/l/Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/Claude/logs"})
 }

@@ -16,7 +16,8 @@ import (
 	"github.com/toolspan/toolspan/internal/source/transcript"
 )
 
-const toolUse = `{"type":"assistant","timestamp":"2030-01-01T00:00:00Z","message":{"id":"msg_last","content":[{"type":"tool_use","id":"the-last","name":"Last"}]}}` + "\n"
+const toolUse = `{"type":"assistant","timestamp":"2030-01-01T00:00:00Z",` +
+	`"message":{"id":"msg_last","content":[{"type":"tool_use","id":"the-last","name":"Last"}]}}` + "\n"
 
 func read(t *testing.T, text string) *sinktest.Capture {
 	var capture sinktest.Capture
@@ -42,9 +43,12 @@ func FuzzParser(f *testing.F) {
 
 func TestVeryLongAndVeryDeepLines(t *testing.T) {
 	result := func(size int) string {
-		return `{"type":"user","message":{"content":[{"tool_use_id":"the-last","type":"tool_result","content":"` + strings.Repeat("a ", size/2) + `"}]},"timestamp":"2030-01-01T00:00:01Z"}` + "\n"
+		return `{"type":"user","message":{"content":[{"tool_use_id":"the-last","type":"tool_result","content":"` +
+			strings.Repeat("a ", size/2) + `"}]},"timestamp":"2030-01-01T00:00:01Z"}` + "\n"
 	}
 	deep := `{"type":"user","x":` + strings.Repeat("[", 10<<20) + "\n"
 	assert.Contains(t, read(t, toolUse+deep+result(17<<20)).Calls(mcpspan.OutcomeKey, mcpspan.ResponseBytes), "ok|17825792")
-	assert.Contains(t, read(t, toolUse+strings.Replace(result(21<<20), `"}]}`, `","more":[`+strings.Repeat("1,", 5000)+`1]}]}`, 1)).Calls(mcpspan.OutcomeKey), "answered")
+	// The cut in this line runs from a string into a list, so what is left is not JSON.
+	oversized := strings.Replace(result(21<<20), `"}]}`, `","more":[`+strings.Repeat("1,", 5000)+`1]}]}`, 1)
+	assert.Contains(t, read(t, toolUse+oversized).Calls(mcpspan.OutcomeKey), "answered")
 }
