@@ -97,15 +97,18 @@ func TestRefusalsAreCalls(t *testing.T) {
 	r.upstream.Close()
 	status, _ = r.do("POST", "/calc", strings.Replace(call, `"add"`, `"add","arguments":{"a":"`+strings.Repeat("x", 100_000)+`"}`, 1))
 	assert.Equal(t, http.StatusBadGateway, status)
-	assert.Equal(t, []string{"add|denied|401|401|sales", "add|error|429|429|sales", "add|error|502|502|sales", "add|rpc_error|400|-32022|sales", "add|denied|403|403|", "add|error|502|502|"},
-		r.recorded(mcpspan.HTTPStatus, mcpspan.ErrorType, mcpspan.User))
+	assert.Equal(t, []string{
+		"add|denied|401|401|sales", "add|error|429|429|sales", "add|error|502|502|sales", "add|rpc_error|400|-32022|sales",
+		"add|denied|403|403|", "add|error|502|502|",
+	}, r.recorded(mcpspan.HTTPStatus, mcpspan.ErrorType, mcpspan.User))
 }
 
 func TestCompressedBodiesPassUnchangedAndAreRead(t *testing.T) {
 	compress := func(encoding, text string) string {
 		var out bytes.Buffer
 		writer := map[string]func() io.WriteCloser{
-			"gzip": func() io.WriteCloser { return gzip.NewWriter(&out) }, "br": func() io.WriteCloser { return brotli.NewWriter(&out) },
+			"gzip": func() io.WriteCloser { return gzip.NewWriter(&out) },
+			"br":   func() io.WriteCloser { return brotli.NewWriter(&out) },
 			"zstd": func() io.WriteCloser { w, _ := zstd.NewWriter(&out); return w },
 		}[encoding]()
 		_, _ = io.WriteString(writer, text)
@@ -131,14 +134,16 @@ func TestEventsAreFlushedAndReadUnderAnyChunking(t *testing.T) {
 		for chunk := ""; ; {
 			fmt.Fprint(w, chunk)
 			w.(http.Flusher).Flush()
-			if chunk = <-chunks; chunk == "" {
+			chunk = <-chunks
+			if chunk == "" {
 				return
 			}
 		}
 	})
 	var want []string
 	testkit.Check(t, func(t *rapid.T) {
-		rest := strings.ReplaceAll(": alive\n\nid: 1\ndata:\n\nevent: message\ndata: "+strings.Replace(result, ",", ",\ndata:", 1)+"\n\n", "\n", rapid.SampledFrom([]string{"\n", "\r\n", "\r"}).Draw(t, "ending"))
+		stream := ": alive\n\nid: 1\ndata:\n\nevent: message\ndata: " + strings.Replace(result, ",", ",\ndata:", 1) + "\n\n"
+		rest := strings.ReplaceAll(stream, "\n", rapid.SampledFrom([]string{"\n", "\r\n", "\r"}).Draw(t, "ending"))
 		response := r.open(context.Background(), "POST", "/calc", call)
 		defer response.Body.Close()
 		for rest != "" {
@@ -160,7 +165,8 @@ func TestAReplyOnAResumedStream(t *testing.T) {
 	const ping = "id: 1\ndata: {\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"ping\"}\n\n"
 	r := start(t, "", func(w http.ResponseWriter, request *http.Request) {
 		w.Header().Set("Content-Type", "text/event-stream")
-		if fmt.Fprint(w, ping); request.Method == http.MethodGet {
+		fmt.Fprint(w, ping)
+		if request.Method == http.MethodGet {
 			fmt.Fprint(w, "id: 2\ndata: "+result+"\n\n")
 		}
 	})
@@ -216,6 +222,9 @@ func TestOAuthPassesThroughUnrecorded(t *testing.T) {
 	testkit.NoFileHolds(t, r.dir, "hush", token[len(token)-20:])
 	var capture sinktest.Capture
 	require.NoError(t, deliver.SpoolReader(r.dir, capture.Sink().Deliver, zap.NewNop(), func() {}).Drain(t.Context()))
-	assert.Equal(t, []string{"sales|POST|/calc/mcp|200|windows"}, capture.Calls(mcpspan.User, mcpspan.HTTPMethod, mcpspan.URLPath, mcpspan.HTTPStatus, mcpspan.Platform))
-	assert.Regexp(t, `^([\d.e-]+\|){4}[\d.e-]+$`, capture.Calls(mcpspan.UpstreamMillis, mcpspan.StagePrefix+"receive", mcpspan.StagePrefix+"upstream_headers", mcpspan.StagePrefix+"upstream_body", mcpspan.StagePrefix+"relay")[0])
+	assert.Equal(t, []string{"sales|POST|/calc/mcp|200|windows"},
+		capture.Calls(mcpspan.User, mcpspan.HTTPMethod, mcpspan.URLPath, mcpspan.HTTPStatus, mcpspan.Platform))
+	const stage = mcpspan.StagePrefix
+	timings := capture.Calls(mcpspan.UpstreamMillis, stage+"receive", stage+"upstream_headers", stage+"upstream_body", stage+"relay")
+	assert.Regexp(t, `^([\d.e-]+\|){4}[\d.e-]+$`, timings[0])
 }
