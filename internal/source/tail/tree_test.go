@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolspan/toolspan/internal/source/sourcetest"
 	"github.com/toolspan/toolspan/internal/source/tail"
 )
 
@@ -20,13 +21,16 @@ func TestATreeNoticesNewFilesAtOnceAndOldOnesInTime(t *testing.T) {
 			path := filepath.Join(root, name)
 			require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
 			require.NoError(t, os.WriteFile(path, []byte("x"), 0o600))
-			for changed := path; parents >= 0; changed, parents = filepath.Dir(changed), parents-1 {
+			changed := path
+			for range parents + 1 {
 				require.NoError(t, os.Chtimes(changed, at, at))
+				changed = filepath.Dir(changed)
 			}
 			return path
 		}
 		long := time.Now().Add(-24 * time.Hour)
-		session, agent := touch("p/s.jsonl", long, 2), touch("p/s/subagents/a.jsonl", long, 4)
+		session := touch("p/s.jsonl", long, 2)
+		agent := touch("p/s/subagents/a.jsonl", long, 4)
 		all := func(string) bool { return true }
 		tree := tail.Tree{Roots: []string{root}, Enter: all, Want: all}
 		assert.Equal(t, []string{session, agent}, tree.Changed())
@@ -42,4 +46,20 @@ func TestATreeNoticesNewFilesAtOnceAndOldOnesInTime(t *testing.T) {
 		next := touch("p/s/subagents/b.jsonl", time.Now(), 1)
 		assert.Equal(t, []string{next}, tree.Changed())
 	})
+}
+
+func TestATreeKeepsToWhatIsChosenAndWaitsForItsRoot(t *testing.T) {
+	root := filepath.Join(t.TempDir(), "later")
+	tree := tail.Tree{
+		Roots: []string{root},
+		Enter: func(dir string) bool { return filepath.Base(dir) != "private" },
+		Want:  func(path string) bool { return filepath.Ext(path) == ".jsonl" },
+	}
+	assert.Empty(t, tree.Changed())
+	wanted := sourcetest.Write(t, root, "p/s.jsonl", "x")
+	sourcetest.Write(t, root, "p/notes.txt", "x")
+	sourcetest.Write(t, root, "p/private/s.jsonl", "x")
+	// A link below the top is not followed, so this circle does no harm.
+	require.NoError(t, os.Symlink(root, filepath.Join(root, "p", "circle")))
+	assert.Equal(t, []string{wanted}, tree.Changed())
 }

@@ -1,0 +1,331 @@
+package tail_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+
+	"github.com/toolspan/toolspan/internal/base/testkit"
+	"github.com/toolspan/toolspan/internal/source/sourcetest"
+	"github.com/toolspan/toolspan/internal/source/tail"
+)
+
+const pollEvery = time.Second
+
+var errBadLine = errors.New("a bad line")
+
+// numberer is a parser whose records are the lines, each after its number in its file. It orders files by their text.
+type numberer struct {
+	// Lines counts the lines of all files. It is the state that the files share.
+	Lines int
+
+	fullAt             int
+	failure            error
+	waiting, delivered []string
+}
+
+func (*numberer) Order(head []byte) string { return string(head) }
+
+func (p *numberer) Line(_ string, number *int, line []byte, ended bool) error {
+	p.Lines++
+	*number++
+	if string(line) == "bad" {
+		return errBadLine
+	}
+	record := fmt.Sprintf("%d %s", *number, line)
+	if !ended {
+		record += " (cut)"
+	}
+	p.waiting = append(p.waiting, record)
+	return nil
+}
+
+func (p *numberer) Full() bool { return p.fullAt > 0 && len(p.waiting) >= p.fullAt }
+
+func (p *numberer) Deliver(context.Context) error {
+	if p.failure != nil {
+		return p.failure
+	}
+	p.delivered = append(p.delivered, p.waiting...)
+	p.waiting = nil
+	return nil
+}
+
+// rig follows the logs in a folder. It must be used inside a synctest bubble.
+type rig struct {
+	t        *testing.T
+	dir      string
+	parser   *numberer
+	follower *tail.Follower[int]
+	logged   *observer.ObservedLogs
+	skipped  []error
+	stop     func()
+}
+
+// inBubble runs a test with a rig, which the test must start.
+func inBubble(t *testing.T, test func(t *testing.T, r *rig)) {
+	synctest.Test(t, func(t *testing.T) {
+		r := &rig{t: t, dir: t.TempDir()}
+		r.renew()
+		test(t, r)
+		r.stop()
+	})
+}
+
+// renew replaces the parser and the follower, as a new process would.
+func (r *rig) renew() {
+	core, logged := observer.New(zap.WarnLevel)
+	r.logged = logged
+	r.parser = new(numberer)
+	r.follower = &tail.Follower[int]{
+		Find:      r.logs,
+		Parser:    r.parser,
+		Shared:    r.parser,
+		StatePath: r.path("state.json"),
+		Logger:    zap.New(core),
+		OnSkip:    func(why error) { r.skipped = append(r.skipped, why) },
+	}
+}
+
+func (r *rig) start() {
+	ctx, cancel := context.WithCancel(r.t.Context())
+	go r.follower.Run(ctx, pollEvery)
+	synctest.Wait()
+	r.stop = func() {
+		cancel()
+		synctest.Wait()
+	}
+}
+
+func (r *rig) restart() {
+	r.stop()
+	r.renew()
+	r.start()
+}
+
+func (r *rig) path(name string) string { return filepath.Join(r.dir, name) }
+
+func (r *rig) logs() []string {
+	paths, _ := filepath.Glob(r.path("*.log"))
+	return paths
+}
+
+// write replaces a file's text, and gives it the time of the fake clock.
+func (r *rig) write(name, text string) {
+	path := sourcetest.Write(r.t, r.dir, name, text)
+	require.NoError(r.t, os.Chtimes(path, time.Now(), time.Now()))
+}
+
+func (r *rig) add(name, text string) {
+	before, err := os.ReadFile(r.path(name))
+	require.NoError(r.t, err)
+	r.write(name, string(before)+text)
+}
+
+func (r *rig) rename(from, to string) { require.NoError(r.t, os.Rename(r.path(from), r.path(to))) }
+
+// after lets some time pass, and returns what has been delivered since it was last called.
+func (r *rig) after(pause time.Duration) []string {
+	time.Sleep(pause)
+	synctest.Wait()
+	delivered := r.parser.delivered
+	r.parser.delivered = nil
+	return delivered
+}
+
+func TestEachLineIsReadOnceAsAFileGrows(t *testing.T) {
+	inBubble(t, func(t *testing.T, r *rig) {
+		r.write("a.log", "one\nbad\n")
+		r.start()
+		assert.Equal(t, []string{"1 one"}, r.after(0))
+		assert.Empty(t, r.after(pollEvery))
+		r.add("a.log", "three\n")
+		assert.Equal(t, []string{"3 three"}, r.after(pollEvery))
+		assert.Equal(t, []error{errBadLine}, r.skipped)
+	})
+}
+
+func TestALastLineWaitsTenSecondsForItsEnding(t *testing.T) {
+	inBubble(t, func(t *testing.T, r *rig) {
+		r.write("a.log", "on")
+		r.start()
+		assert.Empty(t, r.after(9*time.Second))
+		r.add("a.log", "e\ntw")
+		assert.Equal(t, []string{"1 one"}, r.after(9*time.Second))
+		assert.Equal(t, []string{"2 tw (cut)"}, r.after(time.Second))
+	})
+}
+
+func TestFilesAreReadInTheParsersOrder(t *testing.T) {
+	inBubble(t, func(t *testing.T, r *rig) {
+		r.write("a.log", "later\n")
+		r.write("b.log", "earlier\n")
+		r.start()
+		assert.Equal(t, []string{"1 earlier", "1 later"}, r.after(0))
+	})
+}
+
+func TestARotatedFileIsFinishedBeforeItsSuccessor(t *testing.T) {
+	inBubble(t, func(t *testing.T, r *rig) {
+		r.write("a.log", "monday\n")
+		r.start()
+		r.after(0)
+		r.add("a.log", "monday night\n")
+		r.rename("a.log", "a1.log")
+		r.write("a.log", "tuesday\n")
+		assert.Equal(t, []string{"2 monday night", "1 tuesday"}, r.after(pollEvery))
+	})
+}
+
+func TestARotationInTheMiddleOfAPollLosesAndRepeatsNothing(t *testing.T) {
+	inBubble(t, func(t *testing.T, r *rig) {
+		r.write("a.log", "monday\n")
+		rotate := false
+		r.follower.Find = func() []string {
+			paths := r.logs()
+			if rotate {
+				rotate = false
+				r.rename("a.log", "a1.log")
+				r.write("a.log", "tuesday\n")
+			}
+			return paths
+		}
+		r.start()
+		r.after(0)
+		r.add("a.log", "monday night\n")
+		rotate = true
+		assert.Equal(t, []string{"2 monday night", "1 tuesday"}, r.after(2*pollEvery))
+	})
+}
+
+func TestAFileThatIsWrittenAnewIsReadFromItsStart(t *testing.T) {
+	long := strings.Repeat("x", 2000)
+	for name, test := range map[string]struct{ before, after string }{
+		"shorter":                {before: "one\ntwo\n", after: "one\n"},
+		"the same size":          {before: "one\n", after: "two\n"},
+		"longer":                 {before: "one\n", after: "another\n"},
+		"the same only at first": {before: long + "a\n", after: long + "bb\n"},
+		"the same only at last":  {before: "a" + long + "\n", after: "b" + long + "\n"},
+	} {
+		inBubble(t, func(t *testing.T, r *rig) {
+			r.write("a.log", test.before)
+			r.start()
+			r.after(pollEvery)
+			r.write("a.log", test.after)
+			assert.Equal(t, []string{"1 " + strings.TrimSpace(test.after)}, r.after(pollEvery), name)
+		})
+	}
+}
+
+func TestARestartGoesOnFromTheBookmarks(t *testing.T) {
+	inBubble(t, func(t *testing.T, r *rig) {
+		token := testkit.Token(1)
+		r.write("a.log", token+"\n")
+		r.start()
+		r.stop()
+		r.add("a.log", "two\n")
+		r.rename("a.log", "a1.log")
+		r.restart()
+		assert.Equal(t, []string{"2 two"}, r.after(0))
+		assert.Equal(t, 2, r.parser.Lines)
+		saved, err := os.ReadFile(r.follower.StatePath)
+		require.NoError(t, err)
+		assert.NotContains(t, string(saved), token)
+	})
+}
+
+func TestTheBookmarksOfTheReleaseAreUnderstood(t *testing.T) {
+	inBubble(t, func(t *testing.T, r *rig) {
+		r.write("a.log", "one\ntwo\n")
+		const hashOfOne = "5470377867807999006"
+		r.write("state.json", fmt.Sprintf(`{"Files":[{"Path":%q,"Offset":4,"Head":%s,"Last":%[2]s,"File":1}],"Shared":{"Lines":7}}`,
+			r.path("a.log"), hashOfOne))
+		r.start()
+		assert.Equal(t, []string{"2 two"}, r.after(0))
+		assert.Equal(t, 8, r.parser.Lines)
+	})
+}
+
+func TestDamagedBookmarksMeanReadingAgain(t *testing.T) {
+	inBubble(t, func(t *testing.T, r *rig) {
+		r.write("a.log", "one\n")
+		r.write("state.json", `{"Files":[{`)
+		r.start()
+		assert.Equal(t, []string{"1 one"}, r.after(0))
+		assert.Equal(t, 1, r.logged.FilterMessageSnippet("from their start").Len())
+	})
+}
+
+func TestAFailedDeliveryIsTriedAgainAndHoldsUpTheReading(t *testing.T) {
+	inBubble(t, func(t *testing.T, r *rig) {
+		r.write("a.log", "one\ntwo\nthree\n")
+		r.parser.fullAt = 2
+		r.parser.failure = errors.New("not now")
+		r.start()
+		assert.Empty(t, r.after(time.Hour))
+		assert.Equal(t, 2, r.parser.Lines)
+		r.parser.failure = nil
+		assert.Equal(t, []string{"1 one", "2 two", "3 three"}, r.after(time.Minute))
+	})
+}
+
+func TestBookmarksNeverPassWhatWasNotDelivered(t *testing.T) {
+	inBubble(t, func(t *testing.T, r *rig) {
+		r.write("a.log", "one\n")
+		r.start()
+		r.parser.failure = errors.New("not now")
+		r.add("a.log", "two\n")
+		r.after(time.Minute)
+		r.restart()
+		assert.Equal(t, []string{"2 two"}, r.after(0))
+	})
+}
+
+func TestBookmarksThatCannotBeSavedAreReportedOnce(t *testing.T) {
+	inBubble(t, func(t *testing.T, r *rig) {
+		r.write("a.log", "one\n")
+		r.follower.StatePath = r.path("a.log/state.json")
+		r.start()
+		assert.Equal(t, []string{"1 one"}, r.after(time.Minute))
+		assert.Equal(t, 1, r.logged.FilterMessage("Cannot use a file").Len())
+	})
+}
+
+func TestAFileThatFindLeavesOutAsUnchangedKeepsItsBookmark(t *testing.T) {
+	inBubble(t, func(t *testing.T, r *rig) {
+		changed := "a.log"
+		r.follower.OnlyChanged = true
+		r.follower.Find = func() []string { return []string{r.path(changed)} }
+		r.write("a.log", "one\n")
+		r.start()
+		changed = "b.log"
+		r.write("b.log", "other\n")
+		r.after(pollEvery)
+		changed = "a.log"
+		r.add("a.log", "two\n")
+		assert.Equal(t, []string{"2 two"}, r.after(pollEvery))
+	})
+}
+
+func TestFindCanHaveRecordsDeliveredWithoutAnyLine(t *testing.T) {
+	inBubble(t, func(t *testing.T, r *rig) {
+		r.follower.Find = func() []string {
+			r.parser.waiting = []string{"from Find"}
+			r.follower.Pending()
+			return nil
+		}
+		r.start()
+		assert.Equal(t, []string{"from Find"}, r.after(0))
+	})
+}
