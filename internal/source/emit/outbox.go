@@ -15,10 +15,12 @@ type Outbox struct {
 }
 
 // NewOutbox returns an empty outbox.
-func NewOutbox(source Source, sink deliver.Sink) *Outbox { return &Outbox{NewBatch(source), sink} }
+func NewOutbox(source Source, sink deliver.Sink) *Outbox {
+	return &Outbox{Batch: NewBatch(source), sink: sink}
+}
 
 // Deliver empties the outbox into the sink. After an error that may pass, the records are still there.
-// The pipeline has counted and logged any that it refuses for good.
+// Records that the sink refuses for good are dropped with no error, since the pipeline has counted and logged them.
 func (o *Outbox) Deliver(ctx context.Context) error {
 	if err := o.sink.Consume(ctx, o.traces, o.logs); err != nil && !consumererror.IsPermanent(err) {
 		return err
