@@ -56,7 +56,7 @@ func (o *openID) begin(w http.ResponseWriter, r *http.Request) {
 	}
 	o.cookies.write(w, r, o.attemptCookie(), started, attemptLifetime)
 	address := o.client(provider).AuthCodeURL(started.State, oidc.Nonce(started.Nonce), oauth2.S256ChallengeOption(started.Verifier))
-	http.Redirect(w, r, address, http.StatusFound) //nolint:gosec // The address is the configured provider's.
+	http.Redirect(w, r, address, http.StatusFound)
 }
 
 // finish takes the browser back from the provider, and starts a session if the person is listed.
