@@ -19,8 +19,9 @@ import (
 
 const (
 	logPath = "logs/mcp-server-calc.log"
-	request = `2026-03-01T10:00:00.000Z [calc] [info] Message from client: {"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"add"}}`
-	reply   = `2026-03-01T10:00:00.250Z [calc] [info] Message from server: {"jsonrpc":"2.0","id":1,"result":{"content":[]}}`
+	request = `2026-03-01T10:00:00.000Z [calc] [info] Message from client: ` +
+		`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"add"}}`
+	reply = `2026-03-01T10:00:00.250Z [calc] [info] Message from server: {"jsonrpc":"2.0","id":1,"result":{"content":[]}}`
 )
 
 func TestLogs(t *testing.T) {

@@ -12,7 +12,8 @@ import (
 
 // FuzzReader checks that no text keeps the reader from the document on the next line.
 func FuzzReader(f *testing.F) {
-	const document = `{"resourceSpans":[{"scopeSpans":[{"spans":[{"attributes":[{"key":"k","value":{"stringValue":"last"}}],"spanId":"00000000000000ff"}]}]}]}`
+	const document = `{"resourceSpans":[{"scopeSpans":[{"spans":[` +
+		`{"attributes":[{"key":"k","value":{"stringValue":"last"}}],"spanId":"00000000000000ff"}]}]}]}`
 	f.Add(document[:40])
 	f.Add("[" + document + ",null]")
 	f.Fuzz(func(t *testing.T, text string) {

@@ -127,7 +127,9 @@ func (r *rig) write(name, text string) {
 	require.NoError(r.t, os.Chtimes(path, time.Now(), time.Now()))
 }
 
-func (r *rig) add(name, text string) {
+// grow appends to a.log.
+func (r *rig) grow(text string) {
+	const name = "a.log"
 	before, err := os.ReadFile(r.path(name))
 	require.NoError(r.t, err)
 	r.write(name, string(before)+text)
@@ -150,7 +152,7 @@ func TestEachLineIsReadOnceAsAFileGrows(t *testing.T) {
 		r.start()
 		assert.Equal(t, []string{"1 one"}, r.after(0))
 		assert.Empty(t, r.after(pollEvery))
-		r.add("a.log", "three\n")
+		r.grow("three\n")
 		assert.Equal(t, []string{"3 three"}, r.after(pollEvery))
 		assert.Equal(t, []error{errBadLine}, r.skipped)
 	})
@@ -161,7 +163,7 @@ func TestALastLineWaitsTenSecondsForItsEnding(t *testing.T) {
 		r.write("a.log", "on")
 		r.start()
 		assert.Empty(t, r.after(9*time.Second))
-		r.add("a.log", "e\ntw")
+		r.grow("e\ntw")
 		assert.Equal(t, []string{"1 one"}, r.after(9*time.Second))
 		assert.Equal(t, []string{"2 tw (cut)"}, r.after(time.Second))
 	})
@@ -181,7 +183,7 @@ func TestARotatedFileIsFinishedBeforeItsSuccessor(t *testing.T) {
 		r.write("a.log", "monday\n")
 		r.start()
 		r.after(0)
-		r.add("a.log", "monday night\n")
+		r.grow("monday night\n")
 		r.rename("a.log", "a1.log")
 		r.write("a.log", "tuesday\n")
 		assert.Equal(t, []string{"2 monday night", "1 tuesday"}, r.after(pollEvery))
@@ -203,7 +205,7 @@ func TestARotationInTheMiddleOfAPollLosesAndRepeatsNothing(t *testing.T) {
 		}
 		r.start()
 		r.after(0)
-		r.add("a.log", "monday night\n")
+		r.grow("monday night\n")
 		rotate = true
 		assert.Equal(t, []string{"2 monday night", "1 tuesday"}, r.after(2*pollEvery))
 	})
@@ -234,7 +236,7 @@ func TestARestartGoesOnFromTheBookmarks(t *testing.T) {
 		r.write("a.log", token+"\n")
 		r.start()
 		r.stop()
-		r.add("a.log", "two\n")
+		r.grow("two\n")
 		r.rename("a.log", "a1.log")
 		r.restart()
 		assert.Equal(t, []string{"2 two"}, r.after(0))
@@ -285,7 +287,7 @@ func TestBookmarksNeverPassWhatWasNotDelivered(t *testing.T) {
 		r.write("a.log", "one\n")
 		r.start()
 		r.parser.failure = errors.New("not now")
-		r.add("a.log", "two\n")
+		r.grow("two\n")
 		r.after(time.Minute)
 		r.restart()
 		assert.Equal(t, []string{"2 two"}, r.after(0))
@@ -313,7 +315,7 @@ func TestAFileThatFindLeavesOutAsUnchangedKeepsItsBookmark(t *testing.T) {
 		r.write("b.log", "other\n")
 		r.after(pollEvery)
 		changed = "a.log"
-		r.add("a.log", "two\n")
+		r.grow("two\n")
 		assert.Equal(t, []string{"2 two"}, r.after(pollEvery))
 	})
 }
