@@ -26,6 +26,9 @@ import (
 
 // These tests run the proxy on a fake clock, with a function in the place of the network.
 
+// bodyPause is uneven so that no two exchanges act at the same instant, when their order would be open.
+const bodyPause = 700 * time.Millisecond
+
 type roundTripper func(*http.Request) (*http.Response, error)
 
 func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
@@ -67,7 +70,7 @@ func readWireMessage(t *testing.T, section txtar.File) wireMessage {
 	return wireMessage{name: section.Name, header: http.Header(header), body: string(body)}
 }
 
-// respond returns the message as a reply. Each line of its body that says "wait" stands for a pause of one second.
+// respond returns the message as a reply. Each line of its body that says "wait" stands for bodyPause.
 func (m wireMessage) respond(request *http.Request) (*http.Response, error) {
 	status, err := strconv.Atoi(m.name)
 	if err != nil {
@@ -78,7 +81,7 @@ func (m wireMessage) respond(request *http.Request) (*http.Response, error) {
 		defer writer.Close()
 		for line := range strings.Lines(m.body) {
 			if line == "wait\n" {
-				time.Sleep(time.Second)
+				time.Sleep(bodyPause)
 			} else {
 				_, _ = io.WriteString(writer, line)
 			}
@@ -146,7 +149,7 @@ func TestACallsTimeIsSplitIntoStages(t *testing.T) {
 		})
 		assert.Empty(t, pass(proxy, wireMessage{name: "POST /calc", header: http.Header{}, body: ping}, reply))
 		stage := func(name string) string { return mcpspan.StagePrefix + name }
-		assert.Equal(t, []string{"1030|0|30|1000|0"}, closeAndRead(t, proxy).Calls(
+		assert.Equal(t, []string{"730|0|30|700|0"}, closeAndRead(t, proxy).Calls(
 			mcpspan.UpstreamMillis, stage("receive"), stage("upstream_headers"), stage("upstream_body"), stage("relay"),
 		))
 	})

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -30,9 +32,13 @@ type numberer struct {
 	// Lines counts the lines of all files. It is the state that the files share.
 	Lines int
 
-	fullAt             int
-	failure            error
-	waiting, delivered []string
+	fullAt  int
+	waiting []string
+
+	// mu guards what a test changes while a follower runs.
+	mu        sync.Mutex
+	failure   error
+	delivered []string
 }
 
 func (*numberer) Order(head []byte) string { return string(head) }
@@ -54,12 +60,28 @@ func (p *numberer) Line(_ string, number *int, line []byte, ended bool) error {
 func (p *numberer) Full() bool { return p.fullAt > 0 && len(p.waiting) >= p.fullAt }
 
 func (p *numberer) Deliver(context.Context) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if p.failure != nil {
 		return p.failure
 	}
 	p.delivered = append(p.delivered, p.waiting...)
 	p.waiting = nil
 	return nil
+}
+
+func (p *numberer) failWith(err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.failure = err
+}
+
+func (p *numberer) takeDelivered() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delivered := p.delivered
+	p.delivered = nil
+	return delivered
 }
 
 // rig follows the logs in a folder. It must be used inside a synctest bubble.
@@ -141,9 +163,7 @@ func (r *rig) rename(from, to string) { require.NoError(r.t, os.Rename(r.path(fr
 func (r *rig) after(pause time.Duration) []string {
 	time.Sleep(pause)
 	synctest.Wait()
-	delivered := r.parser.delivered
-	r.parser.delivered = nil
-	return delivered
+	return r.parser.takeDelivered()
 }
 
 func TestEachLineIsReadOnceAsAFileGrows(t *testing.T) {
@@ -193,11 +213,11 @@ func TestARotatedFileIsFinishedBeforeItsSuccessor(t *testing.T) {
 func TestARotationInTheMiddleOfAPollLosesAndRepeatsNothing(t *testing.T) {
 	inBubble(t, func(t *testing.T, r *rig) {
 		r.write("a.log", "monday\n")
-		rotate := false
+		var rotate atomic.Bool
 		r.follower.Find = func() []string {
 			paths := r.logs()
-			if rotate {
-				rotate = false
+			if rotate.Load() {
+				rotate.Store(false)
 				r.rename("a.log", "a1.log")
 				r.write("a.log", "tuesday\n")
 			}
@@ -206,7 +226,7 @@ func TestARotationInTheMiddleOfAPollLosesAndRepeatsNothing(t *testing.T) {
 		r.start()
 		r.after(0)
 		r.grow("monday night\n")
-		rotate = true
+		rotate.Store(true)
 		assert.Equal(t, []string{"2 monday night", "1 tuesday"}, r.after(2*pollEvery))
 	})
 }
@@ -273,11 +293,11 @@ func TestAFailedDeliveryIsTriedAgainAndHoldsUpTheReading(t *testing.T) {
 	inBubble(t, func(t *testing.T, r *rig) {
 		r.write("a.log", "one\ntwo\nthree\n")
 		r.parser.fullAt = 2
-		r.parser.failure = errors.New("not now")
+		r.parser.failWith(errors.New("not now"))
 		r.start()
 		assert.Empty(t, r.after(time.Hour))
 		assert.Equal(t, 2, r.parser.Lines)
-		r.parser.failure = nil
+		r.parser.failWith(nil)
 		assert.Equal(t, []string{"1 one", "2 two", "3 three"}, r.after(time.Minute))
 	})
 }
@@ -286,7 +306,7 @@ func TestBookmarksNeverPassWhatWasNotDelivered(t *testing.T) {
 	inBubble(t, func(t *testing.T, r *rig) {
 		r.write("a.log", "one\n")
 		r.start()
-		r.parser.failure = errors.New("not now")
+		r.parser.failWith(errors.New("not now"))
 		r.grow("two\n")
 		r.after(time.Minute)
 		r.restart()
@@ -306,15 +326,15 @@ func TestBookmarksThatCannotBeSavedAreReportedOnce(t *testing.T) {
 
 func TestAFileThatFindLeavesOutAsUnchangedKeepsItsBookmark(t *testing.T) {
 	inBubble(t, func(t *testing.T, r *rig) {
-		changed := "a.log"
+		tree := tail.Tree{Roots: []string{r.dir}, Want: func(path string) bool { return filepath.Ext(path) == ".log" }}
 		r.follower.OnlyChanged = true
-		r.follower.Find = func() []string { return []string{r.path(changed)} }
+		r.follower.Find = tree.Changed
 		r.write("a.log", "one\n")
 		r.start()
-		changed = "b.log"
+		r.after(time.Minute) // by now the tree no longer reports a.log
 		r.write("b.log", "other\n")
-		r.after(pollEvery)
-		changed = "a.log"
+		require.NoError(t, os.Chtimes(r.dir, time.Now(), time.Now()))
+		assert.Equal(t, []string{"1 other"}, r.after(pollEvery))
 		r.grow("two\n")
 		assert.Equal(t, []string{"2 two"}, r.after(pollEvery))
 	})
