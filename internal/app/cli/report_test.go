@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolspan/toolspan/internal/query"
+)
+
+func printedReport[Row any](t *testing.T, r report[Row], as format, row Row) string {
+	var out strings.Builder
+	cmd := &cobra.Command{}
+	cmd.SetOut(&out)
+	require.NoError(t, r.print(cmd, as, []Row{row}))
+	return out.String()
+}
+
+func TestReportsKeepTheirColumns(t *testing.T) {
+	tool := query.ToolStats{
+		ToolName: query.ToolName{Server: "shop", Tool: "buy"},
+		Traffic:  query.Traffic{Calls: 1, Failures: 2, FailurePct: new(3.5), Latency: query.Latency{P50Ms: new(5.0), P99Ms: new(7.0)}},
+		MeanMs:   new(4.0),
+		MaxMs:    new(8.0),
+	}
+	assert.Equal(t,
+		"server,tool,calls,failures,failure_pct,mean_ms,p50_ms,p95_ms,p99_ms,max_ms,transcript_p50_ms\nshop,buy,1,2,3.5,4,5,,7,8,\n",
+		printedReport(t, toolReport, "csv", tool))
+
+	change := query.Change{
+		ID: "c1", Time: time.Date(2026, 9, 7, 12, 0, 0, 999, time.UTC), Server: "shop", Kind: "tool", Name: "buy",
+		Change: "removed", Severity: "breaking", Reasons: "gone",
+	}
+	assert.Equal(t,
+		"id,time,server,kind,name,change,severity,accepted,reasons\nc1,2026-09-07T12:00:00Z,shop,tool,buy,removed,breaking,false,gone\n",
+		printedReport(t, changeReport, "csv", change))
+
+	spend := query.SpendGroup{Day: "2026-09-07", User: "ann", Spend: query.Spend{
+		Responses: 1, InputTokens: 2, OutputTokens: 3, CacheWriteTokens: 4, CacheReadTokens: 5, CostUSD: new(0.000006), Unpriced: 7,
+	}}
+	assert.JSONEq(t,
+		`[{"user":"ann","day":"2026-09-07","responses":1,"input_tokens":2,"output_tokens":3,"cache_write_tokens":4,"cache_read_tokens":5,
+		"cost_usd":0.000006,"saving_usd":null,"unpriced":7}]`,
+		printedReport(t, costReport([]query.Dimension{query.ByUser, query.ByDay}), jsonFormat, spend))
+
+	assert.Equal(t,
+		"view   rows  oldest  newest\ncalls     0  -       -\n",
+		printedReport(t, viewSizeReport, tableFormat, query.ViewSize{View: "calls"}))
+}
+
+func TestAFailedStreamDoesNotLookWhole(t *testing.T) {
+	var out strings.Builder
+	cmd := &cobra.Command{}
+	cmd.SetOut(&out)
+	failure := errors.New("the store is gone")
+	assert.ErrorIs(t, jsonFormat.stream(cmd, func(query.Table) error { return failure }), failure)
+	assert.Empty(t, out.String())
+}
+
+func TestCostIsGroupedOnlyByKnownDimensions(t *testing.T) {
+	dimensions, err := parseDimensions([]string{"user", "day"})
+	require.NoError(t, err)
+	assert.Equal(t, []query.Dimension{query.ByUser, query.ByDay}, dimensions)
+	_, err = parseDimensions([]string{"day", "week"})
+	assert.EqualError(t, err, "--by must be among agent, day, model, month, project, session, user")
+	_, err = parseDimensions(nil)
+	assert.EqualError(t, err, "--by needs a value")
+}
