@@ -19,6 +19,9 @@ var (
 	harmless = []string{"numbers", "numbers_mt", "zeros", "generateseries", "generate_series", "view"}
 )
 
+// SampleSQL is a statement for Explore that a newcomer can start from.
+const SampleSQL = "SELECT server, tool, count() AS calls FROM calls GROUP BY ALL ORDER BY calls DESC"
+
 // Explore runs a statement that a person has written, and streams its result.
 // Whatever the login may do, the statement cannot write, or reach files or other hosts.
 func (r *Reader) Explore(ctx context.Context, sql string, into Table) error {

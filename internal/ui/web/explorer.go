@@ -24,6 +24,9 @@ type explorerData struct {
 	Result *result
 }
 
+// Sample fills the form until a statement is typed.
+func (explorerData) Sample() string { return query.SampleSQL }
+
 func readExplorer(ctx context.Context, v *visit) (explorerData, error) {
 	views, err := v.reader.Views(ctx)
 	if err != nil {

@@ -2,24 +2,37 @@
 "use strict";
 const root = document.documentElement;
 const byId = (id) => document.getElementById(id);
-const remember = (name, value) => (document.cookie = `toolspan_${name}=${encodeURIComponent(value)}; path=/; max-age=31536000; samesite=lax`);
+
+// remember keeps a choice for a year, in a cookie that the server reads.
+function remember(name, value) {
+  document.cookie = `toolspan_${name}=${encodeURIComponent(value)}; path=/; max-age=31536000; samesite=lax`;
+}
 
 // Times are rendered on the server, in the zone that this cookie names.
 const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 if (!document.cookie.includes(`toolspan_zone=${encodeURIComponent(zone)}`)) {
   remember("zone", zone);
-  if (document.cookie.includes("toolspan_zone=") && Number(root.dataset.offset) !== -60 * new Date().getTimezoneOffset()) location.reload();
+  const renderedElsewhere = Number(root.dataset.offset) !== -60 * new Date().getTimezoneOffset();
+  // A browser that refuses cookies would reload for ever.
+  if (renderedElsewhere && document.cookie.includes("toolspan_zone=")) location.reload();
 }
 
 byId("theme").addEventListener("click", () => {
   const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  remember("theme", (root.dataset.theme = dark ? "light" : "dark"));
+  root.dataset.theme = dark ? "light" : "dark";
+  remember("theme", root.dataset.theme);
 });
 
 // A filter that is not set stays out of the address.
 for (const form of document.querySelectorAll("form:not([method])")) {
-  form.addEventListener("formdata", ({ formData }) => [...formData].forEach(([name, value]) => value || formData.delete(name)));
-  form.addEventListener("change", ({ target }) => target.matches("select") && form.requestSubmit());
+  form.addEventListener("formdata", ({ formData }) => {
+    for (const [name, value] of [...formData]) {
+      if (!value) formData.delete(name);
+    }
+  });
+  form.addEventListener("change", ({ target }) => {
+    if (target.matches("select")) form.requestSubmit();
+  });
 }
 
 function showTip({ target }) {
@@ -29,7 +42,9 @@ function showTip({ target }) {
   if (!column) return;
   tip.textContent = column.getAttribute("aria-label");
   const box = column.getBoundingClientRect();
-  tip.style.left = `${box.right + tip.offsetWidth + 16 < innerWidth ? box.right + 8 : Math.max(box.left - tip.offsetWidth - 8, 0)}px`;
+  const gap = 8;
+  const fitsOnTheRight = box.right + tip.offsetWidth + 2 * gap < innerWidth;
+  tip.style.left = `${fitsOnTheRight ? box.right + gap : Math.max(box.left - tip.offsetWidth - gap, 0)}px`;
   tip.style.top = `${Math.max(box.top, 0)}px`;
 }
 addEventListener("pointerover", showTip);
