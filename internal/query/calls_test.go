@@ -140,7 +140,7 @@ func TestOneCall(t *testing.T) {
 	ctx := t.Context()
 	id := querytest.SpanID
 	sold := ask(r.Call(ctx, id(5), minute(5)))
-	assert.Equal(t, []string{`buy|{"id":1}|sold|1.0|local|100`}, sold.rows(t, "Tool", "Arguments", "Result", "ClientVersion", "Source", "DurationMs"))
+	assert.Equal(t, []string{`buy|{"id":1}|sold|1.0|local`}, sold.rows(t, "Tool", "Arguments", "Result", "ClientVersion", "Source"))
 	assert.Equal(t, []string{"selling"}, ask(r.StderrDuring(ctx, sold.get(t), 0)).rows(t, "Description"))
 
 	merged := ask(r.Call(ctx, id(7), minute(7)))

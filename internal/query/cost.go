@@ -143,7 +143,8 @@ func (r *Reader) DailyCosts(ctx context.Context, filter AgentFilter) ([]DailyCos
 
 // UnpricedModels returns the models that have responses with no price.
 func (r *Reader) UnpricedModels(ctx context.Context, limit int) ([]string, error) {
-	return readValues[string](ctx, r, statement{columns: "DISTINCT model AS value", from: "model_calls", where: "cost_usd IS NULL", limit: limit})
+	unpriced := statement{columns: "DISTINCT model AS value", from: "model_calls", where: "cost_usd IS NULL", limit: limit}
+	return readValues[string](ctx, r, unpriced)
 }
 
 // zoneRulesSince is the start of the years in which localDate knows a zone's offsets.

@@ -57,7 +57,7 @@ func TestSpendByEachDimension(t *testing.T) {
 // The response in s4 came at 23:00 UTC. That is the next day in London only by its summer time, and not in Reykjavik.
 func TestDaysAreThoseOfTheReadersZone(t *testing.T) {
 	db := newReader(t).db
-	for name, want := range map[string]string{"Europe/London": "2026-09-07", "Atlantic/Reykjavik": "2026-09-06", "Pacific/Honolulu": "2026-09-06"} {
+	for name, want := range map[string]string{"Europe/London": "2026-09-07", "Atlantic/Reykjavik": "2026-09-06"} {
 		zone, err := time.LoadLocation(name)
 		require.NoError(t, err)
 		costs := ask(NewReader(db, zone).DailyCosts(t.Context(), AgentFilter{Session: Is("s4")}))

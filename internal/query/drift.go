@@ -67,7 +67,13 @@ func changeList(condition string, listing ChangeListing) statement {
 	if listing.Diffs {
 		columns = list(columns, "diff")
 	}
-	return statement{columns: columns, from: "definition_changes", where: condition, orderBy: changeOrders[listing.Order], limit: listing.Limit}
+	return statement{
+		columns: columns,
+		from:    "definition_changes",
+		where:   condition,
+		orderBy: changeOrders[listing.Order],
+		limit:   listing.Limit,
+	}
 }
 
 // Changes lists changes.

@@ -17,7 +17,8 @@ var choiceMacro = regexp.MustCompile(`\$__conditionalAll\(([^,]*), \$(\w+)\)`)
 func expand(sql string, choices map[Variable]string) string {
 	sql = choiceMacro.ReplaceAllStringFunc(sql, func(macro string) string {
 		parts := choiceMacro.FindStringSubmatch(macro)
-		condition, variable := parts[1], Variable(parts[2])
+		condition := parts[1]
+		variable := Variable(parts[2])
 		name, isChosen := choices[variable]
 		if !isChosen {
 			return "1=1"

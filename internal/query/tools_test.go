@@ -33,8 +33,8 @@ func TestTools(t *testing.T) {
 		"legacy||1|0|-|5|5|5|5|5|-",
 		"shop|wait|1|0|-|-|-|-|-|-|-",
 	}, ask(r.Tools(ctx, ToolCalls(theHour), 0)).rows(t))
-	builtIn := CallFilter{Method: Is("execute_tool")}
-	assert.Equal(t, []string{"Bash|-|2000"}, ask(r.Tools(ctx, builtIn, 0)).rows(t, "Tool", "P50Ms", "TranscriptP50Ms"), "a wait is no latency")
+	builtIn := ask(r.Tools(ctx, CallFilter{Method: Is("execute_tool")}, 0))
+	assert.Equal(t, []string{"Bash|-|2000"}, builtIn.rows(t, "Tool", "P50Ms", "TranscriptP50Ms"), "a wait is no latency")
 	assert.Equal(t, []string{"bulk|500"}, ask(r.Tools(ctx, CallFilter{}, 1)).rows(t, "Server", "Calls"))
 
 	assert.True(t, ask(r.HasUnnamedTools(ctx, ToolCalls(theHour))).get(t))

@@ -99,7 +99,10 @@ func awkwardCall() span {
 	for _, key := range []string{mcpspan.User, mcpspan.Client, mcpspan.SessionID, mcpspan.ToolVersion, mcpspan.StatusCode} {
 		attributes[key] = Awkward
 	}
-	return span{ID: 8, At: Minute(8), Millis: 500, Server: Awkward, Tool: Awkward, Outcome: mcpspan.RPCError, Message: Awkward, With: attributes}
+	return span{
+		ID: 8, At: Minute(8), Millis: 500, Server: Awkward, Tool: Awkward,
+		Outcome: mcpspan.RPCError, Message: Awkward, With: attributes,
+	}
 }
 
 // listings are on the day before. Shop first loses the tool old, then gains idle, and then search turns suspicious.
@@ -162,7 +165,8 @@ func agentWork() []span {
 func bulk() []span {
 	spans := make([]span, BulkCalls)
 	for n := range spans {
-		spans[n] = span{ID: uint64(1000 + n), At: BulkStart.Add(time.Duration(n) * 7 * time.Minute), Millis: float64(n * 7919 % 1009), Server: "bulk"}
+		start := BulkStart.Add(time.Duration(n) * 7 * time.Minute)
+		spans[n] = span{ID: uint64(1000 + n), At: start, Millis: float64(n * 7919 % 1009), Server: "bulk"}
 		if n%10 == 0 {
 			spans[n].Outcome = mcpspan.Error
 		}

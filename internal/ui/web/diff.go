@@ -36,7 +36,8 @@ func lineClass(text string) string {
 
 // markChange splits two lines around their difference, if they are values of the same field.
 func markChange(removed, added *diffLine) {
-	before, after := []rune(removed.Same), []rune(added.Same)
+	before := []rune(removed.Same)
+	after := []rune(added.Same)
 	shortest := min(len(before), len(after))
 	lead := 1 // their signs differ, and are no part of the change
 	for lead < shortest && before[lead] == after[lead] {

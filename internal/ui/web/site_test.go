@@ -74,32 +74,37 @@ var soldCall = "id=" + querytest.SpanID(5) + "&at=2026-09-07T12:05:00Z"
 func TestEachPageShowsItsFigures(t *testing.T) {
 	handler := newHandler(t)
 	awkward := url.QueryEscape(querytest.Awkward)
+	awkwardTool := "/tools?server=" + awkward + "&tool=" + awkward + "&" + theHour
+	const (
+		shopSearch = "/tools?server=shop&tool=search&" + theHour
+		sql        = "/analytics?tab=system&part=sql&sql="
+	)
 	for path, want := range map[string]string{
-		"/":                                                              `id="drift".*suspicious.*search`,
-		"/calls?" + theHour:                                              `id="total">10<.*21:12:00`,
-		"/calls?method=all&" + theHour:                                   `id="total">12<`,
-		"/calls?outcome=failed&" + theHour:                               `id="total">3<`,
-		"/calls?q=PEAR&user=ann&" + theHour:                              `id="total">2<`,
-		"/calls?range=all&host=" + awkward:                               `id="total">1<`,
-		"/calls.csv?tool=buy&" + theHour:                                 `^time,server,([^\n]*\n){4}$`,
-		"/call?" + soldCall:                                              `id="result">sold<.*selling.*id="waterfall".*100 ms`,
-		"/card?call=" + soldCall[len("id="):]:                            `^\s*<h4>arguments.*Open the call`,
-		"/tools?order=max&" + theHour:                                    `5 tools.*500 ms.*>\s*buy<.*>\s*search<.*name not logged.*>\s*wait<`,
-		"/tools?tab=changes":                                             `suspicious.*Called since by.*ann.*with desk: 3.*accepted`,
-		"/tools?tab=definitions&unused=1":                                `id="unused">1<.*idle.*never called`,
-		"/tools?tab=repeats&" + theHour:                                  `buy.*360 ms`,
-		"/tools?server=legacy&tool=&" + theHour:                          `<span>Calls</span><b>1<`,
-		"/tools?server=shop&tool=search&" + theHour:                      `<b>4<.*50%.*shelf 7 is empty.*and others like it.*v1.*v2.*Definition`,
-		"/tools?server=" + awkward + "&tool=" + awkward + "&" + theHour:  `<b>1<.*100%`,
-		"/sessions?order=cost&range=all":                                 `s4.*\$0.60.*s3.*orchard`,
-		"/sessions?id=s3":                                                `id="cost">\$0.40 <small>\+ unpriced.*class="run".*explorer.*Bash`,
-		"/analytics?" + theHour:                                          `id="success-rate">62.5%.*Latency.*Failure rate`,
-		"/analytics?tab=people&" + theHour:                               `desk.*1.0.*60%.*id="users".*ann`,
-		"/analytics?tab=spend&range=all":                                 `id="cost">\$1.00.*homemade.*id="agents".*explorer`,
-		"/analytics?tab=system":                                          `silent.*hub.*lost.*lines.*definition_changes`,
-		"/analytics?tab=system&part=claude":                              `id="memories".*&#43;plums`,
-		"/analytics?tab=system&part=sql&sql=FROM+numbers(2000)+SELECT+*": `The first 1,000 rows`,
-		"/analytics?tab=system&part=sql&sql=DROP":                        `<textarea.*id="problem">only a query`,
+		"/":                                     `id="drift".*suspicious.*search`,
+		"/calls?" + theHour:                     `id="total">10<.*21:12:00`,
+		"/calls?method=all&" + theHour:          `id="total">12<`,
+		"/calls?outcome=failed&" + theHour:      `id="total">3<`,
+		"/calls?q=PEAR&user=ann&" + theHour:     `id="total">2<`,
+		"/calls?range=all&host=" + awkward:      `id="total">1<`,
+		"/calls.csv?tool=buy&" + theHour:        `^time,server,([^\n]*\n){4}$`,
+		"/call?" + soldCall:                     `id="result">sold<.*selling.*id="waterfall".*100 ms`,
+		"/card?call=" + soldCall[len("id="):]:   `^\s*<h4>arguments.*Open the call`,
+		"/tools?order=max&" + theHour:           `5 tools.*500 ms.*>\s*buy<.*>\s*search<.*name not logged.*>\s*wait<`,
+		"/tools?tab=changes":                    `suspicious.*Called since by.*ann.*with desk: 3.*accepted`,
+		"/tools?tab=definitions&unused=1":       `id="unused">1<.*idle.*never called`,
+		"/tools?tab=repeats&" + theHour:         `buy.*360 ms`,
+		"/tools?server=legacy&tool=&" + theHour: `<span>Calls</span><b>1<`,
+		shopSearch:                              `<b>4<.*50%.*shelf 7 is empty.*and others like it.*v1.*v2.*Definition`,
+		awkwardTool:                             `<b>1<.*100%`,
+		"/sessions?order=cost&range=all":        `s4.*\$0.60.*s3.*orchard`,
+		"/sessions?id=s3":                       `id="cost">\$0.40 <small>\+ unpriced.*class="run".*explorer.*Bash`,
+		"/analytics?" + theHour:                 `id="success-rate">62.5%.*Latency.*Failure rate`,
+		"/analytics?tab=people&" + theHour:      `desk.*1.0.*60%.*id="users".*ann`,
+		"/analytics?tab=spend&range=all":        `id="cost">\$1.00.*homemade.*id="agents".*explorer`,
+		"/analytics?tab=system":                 `silent.*hub.*lost.*lines.*definition_changes`,
+		"/analytics?tab=system&part=claude":     `id="memories".*&#43;plums`,
+		sql + "FROM+numbers(2000)+SELECT+*":     `The first 1,000 rows`,
+		sql + "DROP":                            `<textarea.*id="problem">only a query`,
 	} {
 		body := get(t, handler, admin, path)
 		assert.Regexp(t, "(?s)"+want, body, path)
