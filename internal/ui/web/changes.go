@@ -50,6 +50,7 @@ func acceptChange(ctx context.Context, w http.ResponseWriter, v *visit) error {
 	if err := definitions.Accept(ctx, v.site.Writer, ids, v.Person.Name); err != nil {
 		return err
 	}
-	http.Redirect(w, v.request, signin.LocalPath(v.request.PostFormValue("back")), http.StatusSeeOther)
+	back := signin.LocalPath(v.request.PostFormValue("back"))
+	http.Redirect(w, v.request, back, http.StatusSeeOther) //nolint:gosec // LocalPath keeps it on this site
 	return nil
 }
