@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/toolspan/toolspan/internal/source/fileformat"
+
 	"github.com/spf13/cobra"
 
 	"github.com/toolspan/toolspan/internal/app/demo"
@@ -69,11 +71,26 @@ func useSampleFiles(flags *serveFlags, scratch string) error {
 	if err := demo.WriteClaudeHome(claudeHome); err != nil {
 		return err
 	}
-	flags.Configs = []string{
-		"yaml:receivers::claudecode: {cast: '', directories: [" + strconv.Quote(filepath.Join(claudeHome, "projects")) + "]}",
-		"yaml:receivers::desktoplog::directories: [" + strconv.Quote(filepath.Join(scratch, "logs")) + "]",
-	}
+	samples := "yaml:receivers::claudecode::directories: [" + strconv.Quote(filepath.Join(claudeHome, "projects")) + "]"
+	flags.Configs = append(followOnly(filepath.Join(scratch, "logs")), samples)
 	return os.Setenv("CLAUDE_CONFIG_DIR", claudeHome) // The page finds Claude Code's folder through this.
+}
+
+// followOnly returns configs under which serve looks for each format of file in one folder, or not at all.
+func followOnly(folder string) []string {
+	var configs []string
+	for _, format := range fileformat.All {
+		followed := format.Followed
+		if followed == nil {
+			continue
+		}
+		places := "''"
+		if followed.OrDefault != nil { // With no place named, it would look in this system's.
+			places = "[" + strconv.Quote(folder) + "]"
+		}
+		configs = append(configs, "yaml:receivers::"+followed.Receiver+"::"+followed.Setting+": "+places)
+	}
+	return configs
 }
 
 // assignFreePorts gives each empty address a port on loopback that is free now.
