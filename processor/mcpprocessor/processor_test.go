@@ -32,7 +32,8 @@ type with = map[string]any
 func setUp(change func(*mcpprocessor.Config)) (processor.Factory, processor.Settings, *mcpprocessor.Config) {
 	factory := mcpprocessor.NewFactory()
 	config := factory.CreateDefaultConfig().(*mcpprocessor.Config)
-	if config.Baseline = ""; change != nil {
+	config.Baseline = ""
+	if change != nil {
 		change(config)
 	}
 	settings := processortest.NewNopSettings(factory.Type())
@@ -106,11 +107,16 @@ func plant(attributes pcommon.Map, text string) {
 
 func TestEveryStringIsRedacted(t *testing.T) {
 	secret := testkit.Token(1)
-	traces, logs := ptrace.NewTraces(), plog.NewLogs()
-	resource, logResource := traces.ResourceSpans().AppendEmpty(), logs.ResourceLogs().AppendEmpty()
-	scope, logScope := resource.ScopeSpans().AppendEmpty(), logResource.ScopeLogs().AppendEmpty()
-	span, record := scope.Spans().AppendEmpty(), logScope.LogRecords().AppendEmpty()
-	event, link := span.Events().AppendEmpty(), span.Links().AppendEmpty()
+	traces := ptrace.NewTraces()
+	logs := plog.NewLogs()
+	resource := traces.ResourceSpans().AppendEmpty()
+	logResource := logs.ResourceLogs().AppendEmpty()
+	scope := resource.ScopeSpans().AppendEmpty()
+	logScope := logResource.ScopeLogs().AppendEmpty()
+	span := scope.Spans().AppendEmpty()
+	record := logScope.LogRecords().AppendEmpty()
+	event := span.Events().AppendEmpty()
+	link := span.Links().AppendEmpty()
 	for _, attributes := range []pcommon.Map{
 		resource.Resource().Attributes(), scope.Scope().Attributes(), span.Attributes(), event.Attributes(), link.Attributes(),
 		logResource.Resource().Attributes(), logScope.Scope().Attributes(), record.Attributes(), logScope.LogRecords().AppendEmpty().Body().SetEmptyMap(),
@@ -149,7 +155,8 @@ func TestContentIsCappedWithItsSizeOrDropped(t *testing.T) {
 }
 
 func TestTheBaselineMovesOnlyAfterDeliveryAndOutlastsARestart(t *testing.T) {
-	dir, minute := t.TempDir(), 0
+	dir := t.TempDir()
+	minute := 0
 	list := func(description string, refusal error) (events int) {
 		factory, settings, config := setUp(func(c *mcpprocessor.Config) { c.Baseline = dir })
 		next, _ := consumer.NewTraces(func(context.Context, ptrace.Traces) error { return refusal })
