@@ -1,5 +1,8 @@
 # These lay the sources out the same way for every build, so that tests, ocb and releases share one cache.
 export GOFLAGS := -trimpath -buildvcs=false
+# Debug information and frequent garbage collection take a third of the compiler's time.
+test test-conda race lint cross: export GOFLAGS += -gcflags=all=-dwarf=false
+test test-conda race lint cross: export GOGC := 400
 TOOL := go tool -modfile=tools.mod
 LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
@@ -11,8 +14,9 @@ build:
 	go build -o toolspan ./cmd/toolspan
 
 # The tests fetch ClickHouse and their npm peers by themselves. lint runs vet.
+# Many of them mostly wait, so more run at once than two cores would by default.
 test: browser
-	go test -vet=off -timeout 20m ./...
+	go test -vet=off -parallel 4 -timeout 20m ./...
 
 browser:
 	@command -v chromium >/dev/null || command -v google-chrome >/dev/null || test -d "/Applications/Google Chrome.app" || \
@@ -37,8 +41,8 @@ lint:
 
 # Nothing runs these, so they are not optimised, which saves a third of the time.
 cross:
-	GOOS=darwin GOARCH=arm64 go build -gcflags='all=-N -l' -o /dev/null ./cmd/toolspan
-	GOOS=windows GOARCH=amd64 go build -gcflags='all=-N -l' -o /dev/null ./cmd/toolspan
+	GOOS=darwin GOARCH=arm64 go build -gcflags='all=-N -l -dwarf=false' -o /dev/null ./cmd/toolspan
+	GOOS=windows GOARCH=amd64 go build -gcflags='all=-N -l -dwarf=false' -o /dev/null ./cmd/toolspan
 
 fuzz:
 	@grep -ro --include='*_test.go' '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ name; do \

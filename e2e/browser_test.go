@@ -21,7 +21,7 @@ type browser struct {
 }
 
 func (w *world) browser(base string) *browser {
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.WindowSize(1280, 900), chromedp.IgnoreCertErrors, chromedp.WSURLReadTimeout(patience),
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.WindowSize(1280, 900), chromedp.DisableGPU, chromedp.IgnoreCertErrors, chromedp.WSURLReadTimeout(patience),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Env("HOME="+w.home, "TZ=UTC"))
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox)
@@ -78,8 +78,10 @@ func (b *browser) text(selector string) string {
 func (b *browser) sees(selector, pattern string) *browser {
 	b.Helper()
 	want := regexp.MustCompile(pattern)
-	for deadline := time.Now().Add(patience); !want.MatchString(b.text(selector)); time.Sleep(20 * time.Millisecond) {
-		require.True(b, time.Now().Before(deadline), "%s at %s is not %s, but %s\n%s", selector, b.eval("location.href"), pattern, b.text(selector), b.text("main"))
+	for began := time.Now(); !want.MatchString(b.text(selector)); pauseAfter(began) {
+		if time.Since(began) > patience {
+			b.Fatalf("%s at %s is not %s, but %s\n%s", selector, b.eval("location.href"), pattern, b.text(selector), b.text("main"))
+		}
 	}
 	return b
 }

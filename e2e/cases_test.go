@@ -13,6 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
+
+	"github.com/toolspan/toolspan/internal/storage/storetest"
 )
 
 type callRow = map[string]any
@@ -53,14 +55,22 @@ func (w *world) importTwice(folder string, check func()) {
 	}
 }
 
-func eachCase(t *testing.T, test func(t *testing.T, check func(*world))) {
-	for kind, check := range map[string]func(*world, string){"desktop": (*world).checkCalls, "overlap": (*world).checkCalls, "claude-code": (*world).checkTotals, "otlp": (*world).checkDialect} {
+// checkCases imports each case into one store, by each of its DSNs in turn. It empties the store between the cases,
+// which takes a tenth of the time that creating another would.
+func checkCases(t *testing.T, dsns ...string) {
+	store := storetest.Open(t, dsns[0])
+	checks := map[string]func(*world, string){
+		"desktop": (*world).checkCalls, "overlap": (*world).checkCalls, "claude-code": (*world).checkTotals, "otlp": (*world).checkDialect,
+	}
+	for _, kind := range slices.Sorted(maps.Keys(checks)) {
 		paths, _ := filepath.Glob(filepath.Join("testdata", "cases", kind, "*"))
+		paths = slices.DeleteFunc(paths, func(path string) bool { return filepath.Base(path) == "expected.json" })
 		require.NotEmpty(t, paths)
-		for _, path := range paths {
-			if filepath.Base(path) != "expected.json" {
-				t.Run(kind+"/"+filepath.Base(path), func(t *testing.T) { test(t, func(w *world) { check(w, path) }) })
-			}
+		for i, path := range paths {
+			t.Run(kind+"/"+filepath.Base(path), func(t *testing.T) {
+				store.Empty(t)
+				checks[kind](newWorld(t).with("TOOLSPAN_CLICKHOUSE="+dsns[i%len(dsns)]), path)
+			})
 		}
 	}
 }
@@ -98,5 +108,5 @@ func (w *world) checkTotals(folder string) {
 
 func TestCases(t *testing.T) {
 	t.Parallel()
-	eachCase(t, func(t *testing.T, check func(*world)) { check(parallel(t)) })
+	checkCases(t, storetest.DSN(storetest.Engine(t), "toolspan"))
 }

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"strings"
 	"syscall"
 	"testing"
@@ -22,11 +21,7 @@ func newCluster(t *testing.T) *storetest.Cluster {
 func TestTheCasesHoldOnTwoShards(t *testing.T) {
 	t.Parallel()
 	cluster := newCluster(t)
-	databases := 0
-	eachCase(t, func(t *testing.T, check func(*world)) {
-		databases++
-		check(newWorld(t).with("TOOLSPAN_CLICKHOUSE=" + cluster.DSN(databases%2, fmt.Sprint("case", databases))))
-	})
+	checkCases(t, cluster.DSN(0, "toolspan"), cluster.DSN(1, "toolspan"))
 }
 
 func TestTwoCollectorsCountOnceWhileAShardIsDown(t *testing.T) {

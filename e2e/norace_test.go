@@ -2,4 +2,4 @@
 
 package e2e
 
-var buildFlags = []string{"build"}
+var buildFlags = []string{"build", "-ldflags=-s"}

@@ -129,11 +129,16 @@ func (w *world) rows(query string) []string {
 	return barred(w.must("sql", query, "--format", "json"))
 }
 
+// pauseAfter pauses for longer the longer a wait has lasted, since each look takes processor time from what is awaited.
+func pauseAfter(began time.Time) {
+	time.Sleep(min(20*time.Millisecond+time.Since(began)/2, 2*time.Second))
+}
+
 // await waits for a query to give exactly these rows.
 func (w *world) await(query string, want ...string) {
 	w.Helper()
 	var done result
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(150 * time.Millisecond) {
+	for began := time.Now(); time.Since(began) < patience; pauseAfter(began) {
 		done = w.run("sql", query, "--format", "json")
 		if done.code == 0 && assert.ObjectsAreEqual(want, barred(done.stdout)) {
 			return
@@ -145,8 +150,8 @@ func (w *world) await(query string, want ...string) {
 
 func (w *world) until(what string, holds func() bool) {
 	w.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
-		require.True(w, time.Now().Before(deadline), "waited in vain for %s", what)
+	for began := time.Now(); !holds(); pauseAfter(began) {
+		require.Less(w, time.Since(began), patience, "waited in vain for %s", what)
 	}
 }
 

@@ -61,6 +61,24 @@ func Connect(tb testing.TB, dsn string) *connection.DB {
 	return db
 }
 
+// Empty deletes all that was stored, on every node. The schema and the prices stay.
+func (s Store) Empty(tb testing.TB) {
+	const filled = `SELECT groupArray(name) FROM system.tables WHERE database = currentDatabase()
+		AND engine LIKE '%MergeTree' AND total_rows > 0 AND name NOT IN ('schema_versions', 'settings', 'settings_local')`
+	require.NoError(tb, s.OnEachNode(tb.Context(), func(alone *connection.DB, _ connection.Node) error {
+		var names []string
+		if err := alone.Scan(tb.Context(), filled, &names); err != nil {
+			return err
+		}
+		for _, name := range names {
+			if err := alone.Exec(tb.Context(), "TRUNCATE TABLE "+name); err != nil {
+				return err
+			}
+		}
+		return nil
+	}))
+}
+
 // Querier is a Store or a connection.DB.
 type Querier interface {
 	Query(ctx context.Context, into connection.Table, query string) error
