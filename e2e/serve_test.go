@@ -84,6 +84,17 @@ func TestEngineIsRestartedAndGoesWithItsParent(t *testing.T) {
 	}))
 }
 
+func TestASignalStopsServeCleanly(t *testing.T) {
+	w := parallel(t)
+	for id, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGTERM} {
+		s := w.serve()
+		w.send(s.http, spantest.Traces(spantest.Span{ID: uint64(id + 1)}))
+		s.signal(signal)
+		assert.Zero(t, s.ProcessState.ExitCode())
+		assert.NotContains(t, s.said(), "signal received")
+	}
+}
+
 func TestExternalClickHouseAndThePrintedConfig(t *testing.T) {
 	w := parallel(t)
 	dsn := storetest.DSN(storetest.Engine(t), "team")

@@ -15,7 +15,7 @@ import (
 // startPoll is the time between looks at whether the Collector has started, which it does not announce.
 const startPoll = 5 * time.Millisecond
 
-// Run runs the Collector until ctx ends or a signal stops it. It calls ready once every component has started.
+// Run runs the Collector until ctx ends. It calls ready once every component has started.
 func (o Options) Run(ctx context.Context, version string, ready func()) error {
 	// The Collector makes its components again when it reloads its config. Counts that are not yet reported must outlast that.
 	tally := new(health.Tally)
@@ -23,7 +23,10 @@ func (o Options) Run(ctx context.Context, version string, ready func()) error {
 		BuildInfo:              component.BuildInfo{Command: "toolspan", Description: "toolspan", Version: version},
 		Factories:              func() (otelcol.Factories, error) { return components(tally) },
 		ConfigProviderSettings: otelcol.ConfigProviderSettings{ResolverSettings: o.resolverSettings()},
-		LoggingOptions:         []zap.Option{zap.WrapCore(redactlog.Redacting)},
+		// If the Collector heard a signal itself, it would stop its components with ctx, which that signal has ended too.
+		// They would then not wait for their work, nor deliver what is left.
+		DisableGracefulShutdown: true,
+		LoggingOptions:          []zap.Option{zap.WrapCore(redactlog.Redacting)},
 	})
 	if err != nil {
 		return err
