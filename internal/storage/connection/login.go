@@ -50,7 +50,7 @@ func (db *DB) CreateReader(ctx context.Context, password string) (Login, error) 
 		return alone.conn.Exec(ctx, grant)
 	})
 	if err != nil {
-		return login, fmt.Errorf("%w\nHave an administrator run this on each server:\n%s;\n%s;", err, create, grant) //nolint:staticcheck // it ends in SQL
+		return login, fmt.Errorf("%w\nHave an administrator run this on each server:\n%s;\n%s;", err, create, grant)
 	}
 	return login, nil
 }
