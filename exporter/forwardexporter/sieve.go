@@ -13,6 +13,7 @@ import (
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/process/redact"
 	"github.com/toolspan/toolspan/internal/process/redactotlp"
+	"github.com/toolspan/toolspan/internal/process/sourcefacts"
 )
 
 // sieve chooses what leaves the machine, before any of it is spooled. It works on copies, and is safe for concurrent use.
@@ -124,6 +125,7 @@ func (s *sieve) finish(resource, attributes pcommon.Map) {
 		resource.RemoveIf(mayHoldContent)
 		attributes.RemoveIf(mayHoldContent)
 	}
+	sourcefacts.Unmark(attributes)
 	attr.Fill(resource, mcpspan.Host, s.hostname)
 	attr.Fill(attributes, mcpspan.User, s.user)
 }

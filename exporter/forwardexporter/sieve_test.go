@@ -99,3 +99,12 @@ func TestWithoutContentOnlyHarmlessAttributesLeave(t *testing.T) {
 	assert.Subset(t, plain, attributes{mcpspan.Tool: "search", mcpspan.User: "ada"})
 	assert.Subset(t, leaving(Config{Content: true}), attributes{arguments: `{"q":"pears"}`, "app.note": "pears"}, "the original is whole")
 }
+
+func TestOnlyMarksThatTheOtherCollectorCannotDeriveLeave(t *testing.T) {
+	for seenBy, leaves := range map[string]bool{mcpspan.ByClaudeCode: false, mcpspan.ByOTLP: true} {
+		traces := spantest.Traces(spantest.Span{ID: 1, With: attributes{mcpspan.SeenBy: seenBy, mcpspan.IncludesWait: true}})
+		sieved := newSieve(&Config{}, "ada").traces(traces)
+		_, found := sieved.ResourceSpans().At(0).ScopeSpans().At(0).Spans().At(0).Attributes().Get(mcpspan.IncludesWait)
+		assert.Equal(t, leaves, found, seenBy)
+	}
+}

@@ -22,8 +22,20 @@ func MarkSpan(attributes pcommon.Map) {
 // MarkRecord does the same for a record that reports a call, and names the client of one that is part of an agent's session.
 func MarkRecord(attributes pcommon.Map) {
 	MarkSpan(attributes)
-	switch attr.Text(attributes, mcpspan.SeenBy) {
-	case mcpspan.ByClaudeCode, mcpspan.ByCAST:
+	if isFromClaude(attributes) {
 		attributes.PutStr(mcpspan.AgentClient, mcpspan.BuiltIn)
 	}
+}
+
+// Unmark takes off the marks that another collector's processor will add again.
+// One of the first release would count them as part of a record's id, and so store a repeat twice.
+func Unmark(attributes pcommon.Map) {
+	if isFromClaude(attributes) {
+		attributes.RemoveIf(func(key string, _ pcommon.Value) bool { return key == mcpspan.IncludesWait || key == mcpspan.AgentClient })
+	}
+}
+
+func isFromClaude(attributes pcommon.Map) bool {
+	seenBy := attr.Text(attributes, mcpspan.SeenBy)
+	return seenBy == mcpspan.ByClaudeCode || seenBy == mcpspan.ByCAST
 }

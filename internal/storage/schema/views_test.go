@@ -17,6 +17,7 @@ var viewHashes = []string{
 	"2415a366f8c48304",
 	"eea9f48c4858dcaa",
 	"db3cf828432dfcc1",
+	"b9afb8e18a448848",
 }
 
 func TestAChangeToTheViewsRaisesTheirRevision(t *testing.T) {

@@ -27,7 +27,7 @@ SELECT
             'toolspan.position', position,
             'toolspan.initiator', initiator,
             'toolspan.seen_by', observers,
-            'toolspan.includes_wait', if(includes_wait, 'true', ''),
+            'toolspan.includes_wait', if(includes_wait AND NOT JSONHas(attributes, 'toolspan.includes_wait'), 'true', ''),
             'mcp.session.id', session,
             'user.id', user,
             'mcp.client.name', client,
