@@ -31,7 +31,9 @@ func MarkRecord(attributes pcommon.Map) {
 // One of the first release would count them as part of a record's id, and so store a repeat twice.
 func Unmark(attributes pcommon.Map) {
 	if isFromClaude(attributes) {
-		attributes.RemoveIf(func(key string, _ pcommon.Value) bool { return key == mcpspan.IncludesWait || key == mcpspan.AgentClient })
+		attributes.RemoveIf(func(key string, _ pcommon.Value) bool {
+			return key == mcpspan.IncludesWait || key == mcpspan.AgentClient
+		})
 	}
 }
 
