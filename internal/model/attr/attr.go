@@ -5,6 +5,7 @@ package attr
 import (
 	"iter"
 	"strconv"
+	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
@@ -39,6 +40,11 @@ func AsCount(value pcommon.Value) uint64 {
 		return uint64(n)
 	}
 	return 0
+}
+
+// Millis reads an attribute that holds whole milliseconds. More than about a year is taken as that, so that no sum overflows.
+func Millis(attributes pcommon.Map, key string) time.Duration {
+	return time.Duration(min(Count(attributes, key), 1<<35)) * time.Millisecond
 }
 
 // Put sets an attribute, unless the text is empty.

@@ -7,7 +7,6 @@ package callrecord
 
 import (
 	"cmp"
-	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
@@ -20,9 +19,6 @@ import (
 
 // durationKey holds how many milliseconds before the record the call began.
 const durationKey = "duration_ms"
-
-// maxMillis is about a year. A longer duration is taken as that, so that no sum overflows.
-const maxMillis = 1 << 35
 
 // Spans returns a span for each record that has an outcome. The same record always gives the same ids.
 func Spans(logs plog.Logs) ptrace.Traces {
@@ -49,7 +45,7 @@ func fill(span ptrace.Span, record plog.LogRecord) {
 	end := cmp.Or(record.Timestamp(), record.ObservedTimestamp())
 	span.SetEndTimestamp(end)
 	if _, timed := attributes.Get(durationKey); timed {
-		duration := time.Duration(min(attr.Count(attributes, durationKey), maxMillis)) * time.Millisecond
+		duration := attr.Millis(attributes, durationKey)
 		span.SetStartTimestamp(pcommon.NewTimestampFromTime(end.AsTime().Add(-duration)))
 	}
 

@@ -91,7 +91,7 @@ func reportedRuns(attributes pcommon.Map, at time.Time) []*Run {
 	}
 
 	run.Start = at
-	run.LastActive = at.Add(millis(attributes, mcpspan.RunMillis))
+	run.LastActive = at.Add(attr.Millis(attributes, mcpspan.RunMillis))
 	run.Agent = ranked(revision, attr.Text(attributes, mcpspan.Agent))
 	run.LedgerStatus = ranked(revision, status)
 	run.Cost, _ = strconv.ParseFloat(attr.Text(attributes, mcpspan.RunCost), 64) // zero stands for unknown

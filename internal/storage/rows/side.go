@@ -41,7 +41,7 @@ func (s *Side) AddRecord(resource pcommon.Map, record plog.LogRecord) {
 	switch {
 	case attr.Text(attributes, mcpspan.UsageID) != "":
 		// The record is written when the response ends, and the row has its start.
-		s.Usage = append(s.Usage, newUsage(attributes, at.Add(-millis(attributes, "duration_ms"))))
+		s.Usage = append(s.Usage, newUsage(attributes, at.Add(-attr.Millis(attributes, "duration_ms"))))
 	case record.EventName() == mcpspan.EventRun && attr.Text(attributes, mcpspan.RunID) != "":
 		s.Runs = append(s.Runs, reportedRuns(attributes, at)...)
 	case record.EventName() == mcpspan.EventHeartbeat:
