@@ -1,6 +1,6 @@
 # These lay the sources out the same way for every build, so that tests, ocb and releases share one cache.
 export GOFLAGS := -trimpath -buildvcs=false
-# Debug information and frequent garbage collection take a third of the compiler's time.
+# The compiler is quicker with no debug information, and when it collects garbage less often.
 test test-conda race lint cross: export GOFLAGS += -gcflags=all=-dwarf=false
 test test-conda race lint cross: export GOGC := 400
 TOOL := go tool -modfile=tools.mod

@@ -56,7 +56,7 @@ func (w *world) importTwice(folder string, check func()) {
 }
 
 // checkCases imports each case into one store, by each of its DSNs in turn. It empties the store between the cases,
-// which takes a tenth of the time that creating another would.
+// which is quicker than creating another.
 func checkCases(t *testing.T, dsns ...string) {
 	store := storetest.Open(t, dsns[0])
 	checks := map[string]func(*world, string){
