@@ -73,6 +73,9 @@ func (e *Exporter) Logs(ctx context.Context, config component.Config, encode fun
 	return exporterhelper.NewLogs(ctx, e.Settings, config, spooling(e, encode), e.helperOptions()...)
 }
 
+// Dir returns the folder of the exporter's spool, once Traces or Logs has been called.
+func (e *Exporter) Dir() string { return e.dir }
+
 func (e *Exporter) openSpool(signal string) {
 	e.dir = filepath.Join(e.Spool.Directory, url.PathEscape(e.Settings.ID.String()), signal)
 	e.writer = spool.NewWriter(e.dir, e.Spool.MaxSizeMiB<<20)

@@ -51,13 +51,14 @@ func (r *Reader) deliverValid(ctx context.Context, records [][]byte) error {
 		}
 		return r.deliverValid(ctx, records[half:])
 	}
-	saveErr := r.setAside(records[0])
+	saveErr := SetAside(r.Dir, records[0])
 	r.OnReject(errors.Join(err, saveErr))
 	return nil
 }
 
-func (r *Reader) setAside(record []byte) error {
-	aside := NewWriter(filepath.Join(r.Dir, RejectedDir), maxRejected)
+// SetAside keeps a record that can never be delivered in the RejectedDir of the spool in dir.
+func SetAside(dir string, record []byte) error {
+	aside := NewWriter(filepath.Join(dir, RejectedDir), maxRejected)
 	defer aside.Close()
 	return aside.Append(record)
 }
@@ -119,7 +120,7 @@ func (s *splitter) deliverAlone(ctx context.Context, record []byte) error {
 		}
 	}
 	// The fault may yet be the destination's, so the record must not be lost.
-	if err := s.setAside(record); err != nil {
+	if err := SetAside(s.Dir, record); err != nil {
 		return errors.Join(failure, err)
 	}
 	s.OnReject(failure)
