@@ -19,6 +19,9 @@ const (
 	ViewerSuffix = "_viewer"
 )
 
+// InsertFloor is the number of free bytes on its disk below which the engine refuses new data, so that there is still room to delete.
+const InsertFloor = 64 << 20
+
 // OutwardFunctions are the ordinary functions that reach a file or a host.
 // Neither grants nor read-only mode stop them in this engine.
 var OutwardFunctions = []string{"file", "catboostEvaluate", "hasColumnInTable"}
