@@ -82,7 +82,7 @@ func (w *world) leave(dir string, encode func(ptrace.Traces) ([]byte, error), ba
 	for _, traces := range batches {
 		record, err := encode(traces)
 		require.NoError(w, err)
-		require.NoError(w, writer.Append(record))
+		require.NoError(w, writer.Append(record, 1))
 	}
 }
 

@@ -123,12 +123,12 @@ func TestASpoolReaderSetsAsideCountsAndLogsWhatIsInvalid(t *testing.T) {
 	writer := spool.NewWriter(dir, 1<<20)
 	defer writer.Close()
 	for _, record := range [][]byte{spanRecord(t, "a"), []byte("?"), spanRecord(t, "b")} {
-		require.NoError(t, writer.Append(record))
+		require.NoError(t, writer.Append(record, 1))
 	}
 	var d destination
 	core, logged := observer.New(zap.InfoLevel)
 	rejected := 0
-	reader := deliver.SpoolReader(dir, d.sink().Deliver, zap.New(core), func() { rejected++ })
+	reader := deliver.SpoolReader(dir, d.sink().Deliver, zap.New(core), func(string, int64) { rejected++ })
 
 	require.NoError(t, reader.Drain(t.Context()))
 	assert.Equal(t, []string{"spans a", "spans b"}, d.batches)

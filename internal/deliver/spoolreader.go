@@ -10,10 +10,25 @@ import (
 	"github.com/toolspan/toolspan/internal/deliver/spool"
 )
 
+// The reasons for which a spool loses something, as a heartbeat says them.
+const (
+	SetAside       = "invalid batches set aside"
+	DamagedRecords = "records that were damaged on disk"
+	// DamagedBatches are those whose count of records was damaged too, or never written.
+	DamagedBatches = "batches of unknown size that were damaged on disk"
+)
+
+// Losses learns how many of something are gone for good.
+type Losses func(reason string, count int64)
+
+// Uncounted is the Losses of a process that has no heartbeat. They are still logged, and doctor finds what was set aside.
+func Uncounted(string, int64) {}
+
 // SpoolReader returns a reader that delivers the spool in dir, and logs its troubles.
-// What deliver refuses with a permanent error is set aside, and onReject is called each time.
-func SpoolReader(dir string, deliver func(context.Context, [][]byte) error, logger *zap.Logger, onReject func()) *spool.Reader {
+// What deliver refuses with a permanent error is set aside, as is damage, and both are given to lose.
+func SpoolReader(dir string, deliver func(context.Context, [][]byte) error, logger *zap.Logger, lose Losses) *spool.Reader {
 	var lastFailure string
+	aside := zap.String("folder", filepath.Join(dir, spool.RejectedDir))
 	return &spool.Reader{
 		Dir:     dir,
 		Deliver: deliver,
@@ -25,8 +40,16 @@ func SpoolReader(dir string, deliver func(context.Context, [][]byte) error, logg
 			}
 		},
 		OnReject: func(err error) {
-			onReject()
-			logger.Error("Invalid data was set aside", zap.String("folder", filepath.Join(dir, spool.RejectedDir)), zap.Error(err))
+			lose(SetAside, 1)
+			logger.Error("Invalid data was set aside", aside, zap.Error(err))
+		},
+		OnDamage: func(damage spool.Damage) {
+			if damage.Items > 0 {
+				lose(DamagedRecords, int64(damage.Items))
+			} else {
+				lose(DamagedBatches, 1)
+			}
+			logger.Error("Data that was damaged on disk was set aside", aside, zap.String("from", damage.Segment), zap.Int("bytes", damage.Bytes))
 		},
 	}
 }

@@ -33,7 +33,7 @@ func prepare(_ context.Context, env sharedreceiver.Env, config *Config) (worker.
 	if sink.Logs != nil {
 		sink.Logs = countingDrops(sink.Logs, env.Health)
 	}
-	reader := deliver.SpoolReader(config.Directory, sink.Deliver, env.Settings.Logger, env.Health.SetAside)
+	reader := deliver.SpoolReader(config.Directory, sink.Deliver, env.Settings.Logger, env.Health.Lost)
 	reader.Peek = config.Peek
 	return reader.Run, nil
 }

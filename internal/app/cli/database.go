@@ -148,7 +148,7 @@ func (a *app) catchUp(ctx context.Context, db *database) error {
 	if err != nil {
 		return err
 	}
-	return deliver.SpoolReader(a.dir().Inbox(), processing.Direct.Deliver, a.logger, func() {}).Drain(ctx)
+	return deliver.SpoolReader(a.dir().Inbox(), processing.Direct.Deliver, a.logger, deliver.Uncounted).Drain(ctx)
 }
 
 // sink stores what a pipeline has processed.

@@ -68,7 +68,7 @@ func (a *app) startDelivery(cmd *cobra.Command, flags *deliveryFlags) (*delivery
 	}
 	// Each destination has an outbox of its own, so that nothing recorded for one is sent to another.
 	outbox := filepath.Join(a.dir().Outbox(), fmt.Sprintf("%016x", xxh3.HashString(sender.Endpoint.String())))
-	reader := deliver.SpoolReader(outbox, sender.Sink().Deliver, a.logger, func() {})
+	reader := deliver.SpoolReader(outbox, sender.Sink().Deliver, a.logger, deliver.Uncounted)
 	var sending worker.Worker
 	sending.Start(reader.Run)
 	finish := func() {

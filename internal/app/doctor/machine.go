@@ -2,11 +2,9 @@ package doctor
 
 import (
 	"context"
-	"io/fs"
 	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"time"
@@ -16,14 +14,11 @@ import (
 
 	"github.com/toolspan/toolspan/internal/app/attach"
 	"github.com/toolspan/toolspan/internal/collector/distribution"
-	"github.com/toolspan/toolspan/internal/deliver/spool"
 )
 
 const (
 	minFreeDisk = 1 << 30
 	dialTimeout = time.Second
-	// maxBacklogAge is how long data may wait in a spool, while serve runs, before its delivery counts as stuck.
-	maxBacklogAge = 5 * time.Minute
 )
 
 // Machine checks all but the store: the disk, the ports and sources in serve's plan, the spools, and the clients' configs.
@@ -38,9 +33,7 @@ func (d Doctor) Machine(ctx context.Context, plan *distribution.Plan) {
 		d.Say(Note, "serve", "not running, so nothing new is stored; start it with toolspan serve")
 		d.checkPortsAreFree(ctx, plan)
 	}
-	for _, root := range []string{d.Dir.Inbox(), d.Dir.Spool(), d.Dir.Outbox()} {
-		d.checkSpools(root)
-	}
+	d.checkSpools(plan)
 	for _, source := range plan.Sources {
 		d.checkSource(source)
 	}
@@ -83,32 +76,6 @@ func (d Doctor) checkPortsAreFree(ctx context.Context, plan *distribution.Plan) 
 		return
 	}
 	d.Say(OK, "ports", "free")
-}
-
-// checkSpools looks at every spool in or below a folder.
-func (d Doctor) checkSpools(root string) {
-	var longestWait time.Duration
-	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return nil //nolint:nilerr // A spool that was never used does not exist.
-		}
-		if entry.Name() == spool.RejectedDir {
-			d.sayf(Fail, "set aside", "%s holds data that could never be delivered; delete the folder once you have looked at serve's log", path)
-			return fs.SkipDir
-		}
-		longestWait = max(longestWait, spool.Wait(path))
-		return nil
-	})
-	if longestWait == 0 {
-		return
-	}
-	size := humanize.Bytes(uint64(spool.BacklogUnder(root))) //nolint:gosec // A size is never negative.
-	if d.Serving && longestWait > maxBacklogAge {
-		d.sayf(Fail, "backlog", "%s in %s has waited for %s; its destination is down or refuses it, and serve's log says which",
-			size, root, longestWait.Round(time.Minute))
-		return
-	}
-	d.sayf(Note, "backlog", "%s in %s waits to be delivered", size, root)
 }
 
 func (d Doctor) checkSource(source distribution.Source) {

@@ -1,6 +1,8 @@
 package doctor_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -81,26 +83,50 @@ func TestAPortShouldAnswerWhileServeRunsAndBeFreeOtherwise(t *testing.T) {
 	assert.Equal(t, "ok: free", machine.findings("ports"))
 }
 
-func TestABacklogIsAFailureOnlyIfItIsOldWhileServeRuns(t *testing.T) {
+// spoolSince leaves a record in a spool, as if it had been written some time ago.
+func spoolSince(t *testing.T, dir string, age time.Duration) {
+	writer := spool.NewWriter(dir, 1<<20)
+	require.NoError(t, writer.Append([]byte("a record"), 1))
+	writer.Close()
+	files, err := os.ReadDir(dir)
+	require.NoError(t, err)
+	for _, file := range files {
+		require.NoError(t, os.Chtimes(filepath.Join(dir, file.Name()), time.Time{}, time.Now().Add(-age)))
+	}
+}
+
+func TestABacklogIsAFailureIfItIsOldWhileServeRuns(t *testing.T) {
 	machine := newMachine(t)
 	machine.serving = true
 	assert.Empty(t, machine.findings("backlog"))
 
-	outbox := filepath.Join(machine.dir.Outbox(), "team")
-	writer := spool.NewWriter(outbox, 1<<20)
-	require.NoError(t, writer.Append([]byte("a record")))
-	writer.Close()
-	const waits = `^note: \d+ B in ~/data/outbox waits to be delivered$`
+	machine.plan.Spools = []string{filepath.Join(machine.home, "elsewhere")}
+	dir := filepath.Join(machine.plan.Spools[0], "forward", "traces")
+	spoolSince(t, dir, time.Minute)
+	const waits = `^note: \d+ B in ~/elsewhere waits to be delivered$`
 	assert.Regexp(t, waits, machine.findings("backlog"))
 
-	files, err := os.ReadDir(outbox)
-	require.NoError(t, err)
-	for _, file := range files {
-		require.NoError(t, os.Chtimes(filepath.Join(outbox, file.Name()), time.Time{}, time.Now().Add(-time.Hour)))
-	}
-	assert.Regexp(t, `^FAIL: \d+ B in ~/data/outbox has waited for 1h`, machine.findings("backlog"))
+	spoolSince(t, dir, 3*time.Minute)
+	assert.Regexp(t, `^FAIL: \d+ B in ~/elsewhere/forward/traces has waited for 3 minutes: its destination`, machine.findings("backlog"))
 	machine.serving = false
 	assert.Regexp(t, waits, machine.findings("backlog"))
+}
+
+func TestAnOldOutboxIsAFailureIfItsLastSendingFailed(t *testing.T) {
+	machine := newMachine(t)
+	machine.serving = true
+	outbox := filepath.Join(machine.dir.Outbox(), "team")
+	spoolSince(t, outbox, time.Hour)
+	assert.Regexp(t, `^note: `, machine.findings("backlog"))
+
+	reader := spool.Reader{
+		Dir:     outbox,
+		Deliver: func(context.Context, [][]byte) error { return errors.New("connection refused") },
+		Invalid: func(error) bool { return false },
+	}
+	require.Error(t, reader.Drain(t.Context()))
+	machine.serving = false
+	assert.Regexp(t, `^FAIL: .* has waited for 1 hour: connection refused$`, machine.findings("backlog"))
 }
 
 func TestDataThatWasSetAsideIsAFailure(t *testing.T) {

@@ -66,7 +66,7 @@ func TestInAStockCollectorComponentsCountForThemselves(t *testing.T) {
 
 		require.ErrorIs(t, first.CountTraces(refusing)(sender("bob").context(t), twoSpans()), errFull)
 		first.RefuseRequest(health.Malformed)
-		first.SetAside()
+		first.Lost("invalid batches set aside", 1)
 		second.Skipped(errors.New("bad lines"))
 		second.Lose(t.Context(), "bad lines", 2)
 		assert.True(t, tally.Troubled())

@@ -44,8 +44,8 @@ func (r *Reporter) Lose(ctx context.Context, reason string, count int64) {
 	counter.Add(ctx, count, metric.WithAttributes(attribute.String("reason", reason)))
 }
 
-// SetAside counts one batch that a spool could never deliver.
-func (r *Reporter) SetAside() { r.Lose(context.Background(), "invalid batches set aside", 1) }
+// Lost is Lose for a caller that has no context.
+func (r *Reporter) Lost(reason string, count int64) { r.Lose(context.Background(), reason, count) }
 
 // Skipped counts one line of a file that could not be read.
 func (r *Reporter) Skipped(why error) { r.Lose(context.Background(), why.Error(), 1) }

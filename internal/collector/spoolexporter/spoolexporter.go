@@ -64,13 +64,13 @@ func (e *Exporter) Traces(
 	ctx context.Context, config component.Config, encode func(ptrace.Traces) ([]byte, error),
 ) (exporter.Traces, error) {
 	e.openSpool("traces")
-	return exporterhelper.NewTraces(ctx, e.Settings, config, spooling(e, encode), e.helperOptions()...)
+	return exporterhelper.NewTraces(ctx, e.Settings, config, spooling(e, encode, ptrace.Traces.SpanCount), e.helperOptions()...)
 }
 
 // Logs is Traces for log records.
 func (e *Exporter) Logs(ctx context.Context, config component.Config, encode func(plog.Logs) ([]byte, error)) (exporter.Logs, error) {
 	e.openSpool("logs")
-	return exporterhelper.NewLogs(ctx, e.Settings, config, spooling(e, encode), e.helperOptions()...)
+	return exporterhelper.NewLogs(ctx, e.Settings, config, spooling(e, encode, plog.Logs.LogRecordCount), e.helperOptions()...)
 }
 
 // Dir returns the folder of the exporter's spool, once Traces or Logs has been called.
@@ -91,7 +91,7 @@ func (e *Exporter) helperOptions() []exporterhelper.Option {
 }
 
 // spooling returns the function that encodes a batch and appends it to the exporter's spool.
-func spooling[Batch any](e *Exporter, encode func(Batch) ([]byte, error)) func(context.Context, Batch) error {
+func spooling[Batch any](e *Exporter, encode func(Batch) ([]byte, error), count func(Batch) int) func(context.Context, Batch) error {
 	return func(_ context.Context, batch Batch) error {
 		record, err := encode(batch)
 		if err != nil {
@@ -100,13 +100,13 @@ func spooling[Batch any](e *Exporter, encode func(Batch) ([]byte, error)) func(c
 		if len(record) == 0 {
 			return nil
 		}
-		return e.append(record)
+		return e.append(record, count(batch))
 	}
 }
 
 // append spools a record and wakes the reader. A full spool or disk gives an error that senders retry.
-func (e *Exporter) append(record []byte) error {
-	err := e.writer.Append(record)
+func (e *Exporter) append(record []byte, items int) error {
+	err := e.writer.Append(record, items)
 	if errors.Is(err, spool.ErrRecordSize) {
 		return consumererror.NewPermanent(err)
 	}
@@ -123,7 +123,7 @@ func (e *Exporter) start(ctx context.Context, host component.Host) error {
 		return err
 	}
 	reporter := health.NewReporter(host, e.Settings.TelemetrySettings)
-	reader := deliver.SpoolReader(e.dir, destination.Deliver, e.Settings.Logger, reporter.SetAside)
+	reader := deliver.SpoolReader(e.dir, destination.Deliver, e.Settings.Logger, reporter.Lost)
 	reader.Wake = e.wake
 	reader.BatchBytes = destination.BatchBytes
 	reader.Halve = destination.Halve

@@ -1,55 +1,52 @@
 package spool
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 )
 
-// Backlog returns how many bytes wait for delivery in dir. A segment that cannot be read counts for nothing.
+// Backlog returns how many bytes wait for delivery in dir.
 func Backlog(dir string) int64 {
 	paths, _ := segments(dir)
 	var total int64
 	for _, path := range paths {
-		total += undelivered(path)
+		waiting := undelivered(path)
+		total += waiting.size - waiting.offset
 	}
 	return total
 }
 
-func undelivered(path string) int64 {
-	file, err := os.Open(path)
-	if err != nil {
-		return 0
-	}
-	defer file.Close()
-	offset, size, err := bounds(file)
-	if err != nil {
-		return 0
-	}
-	return size - offset
-}
-
-// Wait returns about how long the oldest undelivered record in dir has waited, or 0 if there is none.
-func Wait(dir string) time.Duration {
-	paths, _ := segments(dir)
-	if len(paths) == 0 || Backlog(dir) == 0 {
-		return 0
-	}
-	oldest, err := os.Stat(paths[0])
-	if err != nil {
-		return 0
-	}
-	return max(time.Since(oldest.ModTime()), time.Nanosecond)
-}
-
-// BacklogUnder is Backlog for all the spools below a folder, without what they have set aside.
-func BacklogUnder(root string) (total int64) {
-	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && entry.Name() != RejectedDir {
-			total += Backlog(path)
+// undelivered takes all of a segment to be waiting if it cannot be read.
+func undelivered(path string) extent {
+	if file, err := os.Open(path); err == nil {
+		defer file.Close()
+		if waiting, err := readExtent(file); err == nil {
+			return waiting
 		}
-		return nil
-	})
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return extent{}
+	}
+	return extent{size: info.Size(), modified: info.ModTime()}
+}
+
+// Under returns a folder and all those below it, any of which may be a spool, without what they have set aside.
+func Under(root string) []string {
+	dirs := []string{root}
+	entries, _ := os.ReadDir(root) // a spool that was never used does not exist
+	for _, entry := range entries {
+		if entry.IsDir() && entry.Name() != RejectedDir {
+			dirs = append(dirs, Under(filepath.Join(root, entry.Name()))...)
+		}
+	}
+	return dirs
+}
+
+// BacklogUnder is Backlog for all the spools Under a folder.
+func BacklogUnder(root string) (total int64) {
+	for _, dir := range Under(root) {
+		total += Backlog(dir)
+	}
 	return total
 }

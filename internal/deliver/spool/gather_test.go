@@ -34,7 +34,7 @@ func trickle(t *testing.T, watched bool, meanwhile func(root string)) (deliverie
 		defer writer.Close()
 		for range 120 {
 			time.Sleep(503 * time.Millisecond)
-			require.NoError(t, writer.Append([]byte(time.Now().Format(time.RFC3339Nano))))
+			require.NoError(t, writer.Append([]byte(time.Now().Format(time.RFC3339Nano)), 1))
 			select {
 			case wake <- time.Now():
 			default:

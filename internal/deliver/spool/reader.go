@@ -1,11 +1,8 @@
 package spool
 
 import (
-	"bufio"
-	"cmp"
 	"context"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -17,8 +14,6 @@ import (
 )
 
 const (
-	// usualBatch stays well under the 32 MiB that another collector takes in one request.
-	usualBatch = 16 << 20
 	// shortestPause and longestPause bound the pause after a delivery, which is otherwise pauseFactor times as long as that took.
 	shortestPause = 100 * time.Millisecond
 	pollEvery     = 250 * time.Millisecond
@@ -53,8 +48,9 @@ type Reader struct {
 	Wake <-chan time.Time
 	// OnRetry learns of each failure that will be tried again.
 	OnRetry func(error)
-	// OnReject learns of each record or damaged segment that was moved to RejectedDir.
+	// OnReject learns of each record that was moved to RejectedDir, and OnDamage of each stretch that could not be read.
 	OnReject func(error)
+	OnDamage func(Damage)
 
 	peeked map[string]int64 // With Peek, this holds how far each segment has been read, by its path.
 	// failures counts the deliveries that have failed in a row, and drained the bytes of the last Drain.
@@ -139,133 +135,12 @@ func (r *Reader) Drain(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for len(paths) > 0 {
-		paths, err = r.deliverBatch(ctx, paths)
-		if err != nil {
-			return err
-		}
+	err = r.deliverAll(ctx, paths)
+	if err != nil && ctx.Err() == nil && !r.Peek {
+		noteFailure(r.Dir, err)
 	}
-	return nil
+	return err
 }
 
 // readerLock is held by whoever delivers from a spool, or scrubs it.
 func readerLock(dir string) *flock.Flock { return flock.New(filepath.Join(dir, "reader"+lockExt)) }
-
-// progress is how far one batch has read a segment.
-type progress struct {
-	path     string
-	from, to int64
-	more     bool // The batch filled up before the segment's end.
-	finished bool // The writer has left, and no whole record remains.
-	damaged  bool // Reading stopped at a record whose checksum is wrong.
-}
-
-// deliverBatch delivers one batch from the first of paths, and returns the paths that are left.
-func (r *Reader) deliverBatch(ctx context.Context, paths []string) ([]string, error) {
-	var records [][]byte
-	var read []progress
-	for room := cmp.Or(r.BatchBytes, usualBatch); room > 0 && len(paths) > 0; {
-		p, err := readSegment(paths[0], r.peeked[paths[0]], room, &records)
-		if err != nil {
-			return nil, err
-		}
-		read = append(read, p)
-		room -= p.to - p.from
-		r.drained += p.to - p.from
-		if !p.more {
-			paths = paths[1:]
-		}
-	}
-	if err := r.deliver(ctx, records); err != nil {
-		return nil, err
-	}
-	for _, p := range read {
-		if err := r.release(p); err != nil {
-			return nil, err
-		}
-	}
-	return paths, nil
-}
-
-// readSegment appends about room bytes of a segment's undelivered records to records, starting no earlier than from.
-func readSegment(path string, from, room int64, records *[][]byte) (progress, error) {
-	// This is asked before the size is read, or a last append could slip in between and be deleted unread.
-	writerLeft, err := unlocked(path + lockExt)
-	if err != nil {
-		return progress{}, err
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return progress{}, err
-	}
-	defer file.Close()
-	offset, size, err := bounds(file)
-	if err != nil {
-		return progress{}, err
-	}
-	offset = max(offset, from)
-	p := progress{path: path, from: offset, to: offset}
-	data := bufio.NewReader(io.NewSectionReader(file, offset, size-offset))
-	for p.to < size {
-		if p.to-p.from >= room {
-			p.more = true
-			return p, nil
-		}
-		record, err := readRecord(data, size-p.to)
-		if errors.Is(err, errTorn) {
-			break // Its Append has not returned, or it failed, so nothing that was acknowledged is lost.
-		}
-		if errors.Is(err, errDamaged) {
-			p.damaged = true
-			break
-		}
-		if err != nil {
-			return progress{}, err
-		}
-		*records = append(*records, record)
-		p.to += frameSize + int64(len(record))
-	}
-	p.finished = writerLeft
-	return p, nil
-}
-
-// unlocked reports whether nobody holds a lock file.
-func unlocked(path string) (bool, error) {
-	lock := flock.New(path)
-	free, err := lock.TryLock()
-	if err != nil {
-		return false, err
-	}
-	_ = lock.Unlock()
-	return free, nil
-}
-
-// release notes that what was read of a segment has been delivered. It deletes a finished segment, or sets it aside if it is damaged.
-func (r *Reader) release(p progress) error {
-	if r.Peek {
-		if r.peeked == nil {
-			r.peeked = map[string]int64{}
-		}
-		r.peeked[p.path] = p.to
-		return nil
-	}
-	if p.to > p.from {
-		// A finished segment is about to go, so its cursor does not matter.
-		if err := saveCursor(p.path, p.to); err != nil && !p.finished {
-			return err
-		}
-	}
-	if !p.finished {
-		return nil
-	}
-	_ = os.Remove(p.path + lockExt)
-	if !p.damaged {
-		return os.Remove(p.path)
-	}
-	r.OnReject(errDamaged)
-	aside := filepath.Join(r.Dir, RejectedDir)
-	if err := os.MkdirAll(aside, privateDir); err != nil {
-		return err
-	}
-	return os.Rename(p.path, filepath.Join(aside, filepath.Base(p.path)))
-}

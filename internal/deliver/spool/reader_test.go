@@ -26,19 +26,20 @@ func TestTheFormatOfASegment(t *testing.T) {
 	write(t, dir, "123456789")
 	data, err := os.ReadFile(segmentsIn(t, dir)[0])
 	require.NoError(t, err)
-	// No bytes are delivered, the record has nine, and their CRC-32C is that algorithm's check value, E3069283.
-	assert.Equal(t, "\x00\x00\x00\x00\x00\x00\x00\x00"+"\x09\x00\x00\x00"+"\x83\x92\x06\xe3"+"123456789", string(data))
+	const cursor, length, checksum = "\x00\x00\x00\x00\x00\x00\x00\x00", "\x14\x00\x00\x00", "\xb5\x06\xca\xbb"
+	const stamp = "\xf9\xf5\x7e" + "\x01\x00\x00\x00" + "\x72\x70\x06\x88"
+	assert.Equal(t, cursor+length+checksum+stamp+"123456789", string(data))
 }
 
 func TestANewReaderGoesOnWhereTheLastStopped(t *testing.T) {
 	dir := t.TempDir()
 	writer := spool.NewWriter(dir, 1<<20)
 	defer writer.Close()
-	require.NoError(t, writer.Append([]byte("one")))
+	require.NoError(t, writer.Append([]byte("one"), 1))
 	require.NoError(t, collect(dir).Drain(t.Context()))
 	assert.Len(t, segmentsIn(t, dir), 1, "a segment stays while its writer does")
 
-	require.NoError(t, writer.Append([]byte("two")))
+	require.NoError(t, writer.Append([]byte("two"), 1))
 	next := collect(dir)
 	require.NoError(t, next.Drain(t.Context()))
 	assert.Equal(t, []string{"two"}, next.got)
@@ -51,7 +52,7 @@ func TestBatchesKeepToTheirSize(t *testing.T) {
 	var sizes []int
 	reader := spool.Reader{
 		Dir:        dir,
-		BatchBytes: 18, // This is two records of one byte, with their frames.
+		BatchBytes: 40, // This is two records of one byte, with their frames.
 		Deliver: func(_ context.Context, records [][]byte) error {
 			sizes = append(sizes, len(records))
 			return nil
@@ -76,23 +77,6 @@ func TestPeekingShowsEachRecordOnceAndLeavesIt(t *testing.T) {
 	assert.Equal(t, []string{"one"}, reader.got)
 }
 
-func TestADamagedSegmentIsSetAsideAfterItsGoodRecords(t *testing.T) {
-	dir := t.TempDir()
-	write(t, dir, "one", "two")
-	path := segmentsIn(t, dir)[0]
-	data, err := os.ReadFile(path)
-	require.NoError(t, err)
-	data[len(data)-1]++
-	require.NoError(t, os.WriteFile(path, data, 0o600))
-
-	c := collect(dir)
-	require.NoError(t, c.Drain(t.Context()))
-	assert.Equal(t, []string{"one"}, c.got)
-	assert.Equal(t, 1, c.rejects)
-	assert.Empty(t, segmentsIn(t, dir))
-	assert.Len(t, segmentsIn(t, filepath.Join(dir, spool.RejectedDir)), 1)
-}
-
 func TestASecondReaderDoesNothingWhileTheFirstIsAtWork(t *testing.T) {
 	dir := t.TempDir()
 	write(t, dir, "one")
@@ -105,21 +89,10 @@ func TestASecondReaderDoesNothingWhileTheFirstIsAtWork(t *testing.T) {
 
 func TestASpoolThatDoesNotExistIsEmpty(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "absent")
-	require.ErrorIs(t, spool.NewWriter(dir, 1<<20).Append(nil), spool.ErrRecordSize)
+	require.ErrorIs(t, spool.NewWriter(dir, 1<<20).Append(nil, 1), spool.ErrRecordSize)
 	require.NoError(t, collect(dir).Drain(t.Context()))
 	assert.Zero(t, spool.Backlog(dir))
-	assert.Zero(t, spool.Wait(dir))
 	assert.NoDirExists(t, dir)
-}
-
-func TestWaitIsTheAgeOfTheOldestSegment(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		dir := t.TempDir()
-		write(t, dir, "one")
-		written := time.Now().Add(-time.Hour)
-		require.NoError(t, os.Chtimes(segmentsIn(t, dir)[0], written, written))
-		assert.Equal(t, time.Hour, spool.Wait(dir))
-	})
 }
 
 func TestRunRetriesThenSleepsUntilWokenAndDeletesLeftSegments(t *testing.T) {
@@ -127,7 +100,7 @@ func TestRunRetriesThenSleepsUntilWokenAndDeletesLeftSegments(t *testing.T) {
 		dir := t.TempDir()
 		writer := spool.NewWriter(dir, 1<<20)
 		defer writer.Close()
-		require.NoError(t, writer.Append([]byte("one")))
+		require.NoError(t, writer.Append([]byte("one"), 1))
 		wake := make(chan time.Time, 1)
 		c := collect(dir)
 		c.Wake = wake
@@ -147,7 +120,7 @@ func TestRunRetriesThenSleepsUntilWokenAndDeletesLeftSegments(t *testing.T) {
 		assert.Equal(t, []string{"one"}, after(2*time.Second))
 		assert.Equal(t, 2, retries)
 
-		require.NoError(t, writer.Append([]byte("two")))
+		require.NoError(t, writer.Append([]byte("two"), 1))
 		assert.Equal(t, []string{"one"}, after(2*time.Second))
 		wake <- time.Now()
 		assert.Equal(t, []string{"one", "two"}, after(0))

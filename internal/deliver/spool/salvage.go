@@ -1,91 +1,138 @@
 package spool
 
 import (
+	"bufio"
 	"bytes"
-	"encoding/binary"
-	"hash/crc32"
+	"errors"
+	"io"
+	"iter"
 )
 
-// salvageBudget bounds the bytes that are checksummed in search of the records that follow damage.
-const salvageBudget = 8 << 30
+// Format 1 has no mark to search for, so after damage each offset is tried as a frame. These bound the bytes that are checksummed.
+const (
+	// After searchFreely, an offset is tried only if chainLength frames in a row would fit there.
+	searchFreely = 1 << 30
+	chainLength  = 3
+	searchAtMost = 8 << 30
+)
 
-// salvage is all that can be made of a segment's undelivered bytes.
+// pieces yields a segment's pieces from an offset on. It goes past damage only once the writer has gone,
+// since until then a record that is not whole may be half written.
+func (s *segment) pieces(offset int64) iter.Seq2[piece, error] {
+	return func(yield func(piece, error) bool) {
+		data := bufio.NewReader(io.NewSectionReader(s, offset, s.size-offset))
+		for offset < s.size {
+			next, err := readWhole(data, s.size-offset)
+			if errors.Is(err, errNotWhole) {
+				break
+			}
+			if !yield(next, err) || err != nil {
+				return
+			}
+			offset += int64(next.size)
+		}
+		if offset >= s.size || s.writer == atWork {
+			return
+		}
+		rest := make([]byte, s.size-offset)
+		if _, err := s.ReadAt(rest, offset); err != nil {
+			yield(piece{}, err)
+			return
+		}
+		search := salvage{format2: isFormat2(s.Name()), mayBeTorn: s.writer == killed}
+		for len(rest) > 0 {
+			next, found := search.first(rest)
+			if !found || !yield(next, nil) {
+				return
+			}
+			rest = rest[next.size:]
+		}
+	}
+}
+
+// salvage tells the records from the damage in a segment that no writer holds.
 type salvage struct {
-	whole [][]byte
-	// damaged are the stretches between whole records, unless they are only zeros, as a power cut leaves them.
-	damaged [][]byte
-	// end is where a torn last record begins, or else the length of the bytes.
-	end int
+	format2 bool
+	// mayBeTorn means that the last Append may not have returned. Nobody was told that its record is kept, so it is no loss.
+	mayBeTorn bool
+	searched  int64
 }
 
-// salvageFinished reads a segment that no writer holds. Unlike a Reader, it goes on after damage.
-func salvageFinished(data []byte) salvage {
-	var found salvage
-	budget := int64(salvageBudget)
-	for {
-		found.takeWhole(data)
-		rest := data[found.end:]
-		skipped := nextWhole(rest, &budget)
-		if _, fits := payload(rest); skipped == len(rest) && !fits {
-			return found
-		}
-		stretch := rest[:skipped]
-		if record, fits := payload(stretch); fits && frameSize+len(record) == len(stretch) {
-			stretch = record
-		}
-		if len(bytes.Trim(stretch, "\x00")) > 0 {
-			found.damaged = append(found.damaged, stretch)
-		}
-		found.end += skipped
+// first returns the piece that data begins with. It finds none in a torn last record.
+func (s *salvage) first(data []byte) (next piece, found bool) {
+	frame := statedFrame(data)
+	if isWhole(frame) {
+		return unframe(frame), true
 	}
-}
-
-// takeWhole adds the records from end on, up to the first that is not whole.
-func (s *salvage) takeWhole(data []byte) {
-	for isWhole(data[s.end:]) {
-		record, _ := payload(data[s.end:])
-		s.whole = append(s.whole, record)
-		s.end += frameSize + len(record)
+	if hasSoundHeader(data) {
+		if frame == nil {
+			return damagedFrame(data), !s.mayBeTorn
+		}
+		return damagedFrame(frame), true
 	}
+	stretch := data[:s.nextFrame(data)]
+	switch {
+	case isWhole(stretch): // Only the length was damaged.
+		return unframe(stretch), true
+	case !s.format2 && len(stretch) == len(frame):
+		return damagedFrame(frame), true
+	}
+	looksTorn := frame == nil && len(stretch) == len(data) && (len(data) < headerSize || !s.format2)
+	return piece{record: stretch, size: len(stretch), damaged: true}, !looksTorn || !s.mayBeTorn
 }
 
-// nextWhole returns where the first whole record begins, or the length of data if it finds none.
-func nextWhole(data []byte, budget *int64) int {
+func damagedFrame(frame []byte) piece {
+	p := unframe(frame)
+	p.damaged = true
+	return p
+}
+
+// nextFrame returns where the first frame after the start of data begins, or the length of data if it finds none.
+func (s *salvage) nextFrame(data []byte) int {
+	stamped := nextStamped(data)
+	if s.format2 {
+		return stamped
+	}
 	// Most damage leaves the length as it was.
-	if record, fits := payload(data); fits && isWhole(data[frameSize+len(record):]) {
-		return frameSize + len(record)
+	if frame := statedFrame(data); frame != nil && isWhole(statedFrame(data[len(frame):])) {
+		return len(frame)
 	}
-	for at := 1; at < len(data) && *budget > 0; at++ {
-		record, _ := payload(data[at:])
-		*budget -= int64(len(record))
-		if isWhole(data[at:]) {
+	for at := 1; at < stamped && s.searched < searchAtMost; at++ {
+		if s.searched > searchFreely && !beginsChain(data[at:]) {
+			continue
+		}
+		frame := statedFrame(data[at:])
+		s.searched += int64(len(frame))
+		if isWhole(frame) {
+			return at
+		}
+	}
+	return stamped
+}
+
+// nextStamped is nextFrame for format 2.
+func nextStamped(data []byte) int {
+	for at := 1; at+headerSize <= len(data); at++ {
+		skipped := bytes.Index(data[at+frameSize:], []byte(stampMark))
+		if skipped < 0 {
+			break
+		}
+		at += skipped
+		if hasSoundHeader(data[at:]) {
 			return at
 		}
 	}
 	return len(data)
 }
 
-// payload returns the record that data begins with, and whether data is long enough for it.
-func payload(data []byte) ([]byte, bool) {
-	if len(data) < frameSize {
-		return nil, false
+// beginsChain reports whether chainLength frames in a row fit in data, or fewer fill it.
+func beginsChain(data []byte) bool {
+	for range chainLength {
+		frame := statedFrame(data)
+		if frame == nil {
+			return len(data) == 0
+		}
+		data = data[len(frame):]
 	}
-	length := int64(binary.LittleEndian.Uint32(data))
-	if length > int64(len(data)-frameSize) {
-		return nil, false
-	}
-	return data[frameSize : frameSize+length], true
-}
-
-func isWhole(data []byte) bool {
-	record, _ := payload(data)
-	return len(record) > 0 && crc32.Checksum(record, castagnoli) == binary.LittleEndian.Uint32(data[4:])
-}
-
-// appendDamaged frames a record with a wrong checksum, so that it is never delivered.
-func appendDamaged(buffer, record []byte) []byte {
-	checksum := len(buffer) + frameSize - 1
-	buffer = appendFrame(buffer, record)
-	buffer[checksum] ^= 0xff
-	return buffer
+	return true
 }

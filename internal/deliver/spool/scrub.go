@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -38,6 +37,7 @@ func Scrub(ctx context.Context, dir string, sieve Sieve) error {
 		return fmt.Errorf("waiting for the delivery from %s to pause: %w", dir, err)
 	}
 	defer lock.Close()
+	clearFailure(dir) // an error can quote a record
 	waitingErr := scrubFolder(ctx, dir, sieve)
 	rejectedErr := scrubFolder(ctx, filepath.Join(dir, RejectedDir), sieve)
 	return errors.Join(waitingErr, rejectedErr)
@@ -71,7 +71,10 @@ func scrubSegment(ctx context.Context, path string, sieve Sieve) error {
 	if err != nil {
 		return err
 	}
-	before := slices.Concat(s.whole, s.damaged)
+	var before [][]byte
+	for _, p := range s.pieces {
+		before = append(before, p.record)
+	}
 	after := slices.Clone(before)
 	if err := sieve(ctx, after, s.written); err != nil {
 		return err
@@ -79,50 +82,33 @@ func scrubSegment(ctx context.Context, path string, sieve Sieve) error {
 	if slices.EqualFunc(before, after, bytes.Equal) {
 		return s.trim()
 	}
-	return s.replace(after[:len(s.whole)], after[len(s.whole):])
+	return s.replace(after)
 }
 
 // loadedSegment is a segment as Scrub has read it.
 type loadedSegment struct {
-	salvage
 	path    string
 	written time.Time
-	// offset is where the undelivered records begin.
-	offset int64
-	// finished means that the writer has left.
+	// The undelivered pieces lie from offset to end. After them there may be a torn record.
+	pieces      []piece
+	offset, end int64
+	// finished means that the writer has gone.
 	finished bool
 }
 
 func loadSegment(path string) (*loadedSegment, error) {
-	finished, err := unlocked(path + lockExt)
+	opened, err := openSegment(path)
 	if err != nil {
 		return nil, err
 	}
-	if finished {
-		_ = os.Remove(path + lockExt)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	offset, size, err := bounds(file)
-	if err != nil {
-		return nil, err
-	}
-	data := make([]byte, size-offset)
-	if _, err := io.ReadFull(io.NewSectionReader(file, offset, size-offset), data); err != nil {
-		return nil, err
-	}
-	s := &loadedSegment{path: path, written: info.ModTime(), offset: offset, finished: finished}
-	if finished {
-		s.salvage = salvageFinished(data)
-	} else {
-		s.takeWhole(data)
+	defer opened.Close()
+	s := &loadedSegment{path: path, written: opened.modified, offset: opened.offset, end: opened.offset, finished: opened.writer != atWork}
+	for next, err := range opened.pieces(s.offset) {
+		if err != nil {
+			return nil, err
+		}
+		s.pieces = append(s.pieces, next)
+		s.end += int64(next.size)
 	}
 	return s, nil
 }
@@ -132,10 +118,10 @@ func (s *loadedSegment) trim() error {
 	if !s.finished {
 		return wipeDelivered(s.path, s.offset)
 	}
-	if len(s.whole)+len(s.damaged) == 0 {
-		return os.Remove(s.path)
+	if len(s.pieces) == 0 {
+		return removeSegment(s.path)
 	}
-	if err := os.Truncate(s.path, s.offset+int64(s.end)); err != nil {
+	if err := os.Truncate(s.path, s.end); err != nil {
 		return err
 	}
 	if err := wipeDelivered(s.path, s.offset); err != nil {
@@ -144,22 +130,20 @@ func (s *loadedSegment) trim() error {
 	return os.Chtimes(s.path, time.Time{}, s.written)
 }
 
-// replace puts other records in the place of the segment's.
-func (s *loadedSegment) replace(whole, damaged [][]byte) error {
+// replace puts other records in the places of the segment's.
+func (s *loadedSegment) replace(records [][]byte) error {
 	data := make([]byte, cursorSize)
-	for _, record := range whole {
-		if len(record) > 0 {
-			data = appendFrame(data, record)
+	for i, p := range s.pieces {
+		if !bytes.Equal(p.record, records[i]) {
+			p = piece{record: records[i], damaged: p.damaged}
 		}
-	}
-	for _, record := range damaged {
-		if len(record) > 0 {
-			data = appendDamaged(data, record)
+		if len(p.record) > 0 {
+			data = appendFrame(data, p)
 		}
 	}
 	switch isEmpty := len(data) == cursorSize; {
 	case s.finished && isEmpty:
-		return os.Remove(s.path)
+		return removeSegment(s.path)
 	case s.finished:
 		return writeWhole(s.path, data, s.written)
 	case !isEmpty:
@@ -169,11 +153,7 @@ func (s *loadedSegment) replace(whole, damaged [][]byte) error {
 			return err
 		}
 	}
-	end := s.offset + int64(s.end)
-	if err := saveCursor(s.path, end); err != nil {
-		return err
-	}
-	return wipeDelivered(s.path, end)
+	return wipeDelivered(s.path, s.end)
 }
 
 // writeWhole makes or replaces a segment in one step. Its draft has a name by which the next Scrub finds it after a crash.
@@ -199,10 +179,13 @@ func writeWhole(path string, data []byte, written time.Time) error {
 	return os.Rename(draft.Name(), path)
 }
 
-// wipeDelivered overwrites with zeros the records before an offset, which the cursor must have passed.
+// wipeDelivered overwrites with zeros the records before an offset, and moves the cursor there.
 func wipeDelivered(path string, offset int64) error {
 	if offset == cursorSize {
 		return nil
+	}
+	if err := saveCursor(path, offset); err != nil {
+		return err
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY, 0)
 	if err != nil {

@@ -46,17 +46,17 @@ func TestScrubCleansTheSegmentOfAWriterThatGoesOn(t *testing.T) {
 	w := spool.NewWriter(dir, 1<<20)
 	defer w.Close()
 	c := collect(dir)
-	require.NoError(t, w.Append([]byte("private, and delivered")))
+	require.NoError(t, w.Append([]byte("private, and delivered"), 1))
 	require.NoError(t, c.Drain(t.Context()))
 	c.got = nil
 	for _, record := range []string{"a", "private 1", "b", "private 2"} {
-		require.NoError(t, w.Append([]byte(record)))
+		require.NoError(t, w.Append([]byte(record), 1))
 		if record != "a" {
 			require.NoError(t, spool.Scrub(t.Context(), dir, dropPrivate))
 			assert.NotContains(t, onDisk(t, dir), "private")
 		}
 	}
-	require.NoError(t, w.Append([]byte("c")))
+	require.NoError(t, w.Append([]byte("c"), 1))
 	require.NoError(t, c.Drain(t.Context()))
 	assert.Equal(t, []string{"a", "b", "c"}, c.got)
 	assert.Zero(t, c.rejects)

@@ -1,36 +1,28 @@
 // Package spool is a queue on disk: it takes records from any number of processes, and gives them to one reader.
 // A record outlives a crash from the moment Append returns until its delivery has succeeded.
 //
-// Each writer appends to a segment file of its own, and holds a lock beside it until it moves on.
-// A segment is an eight-byte count of delivered bytes, then records: length, CRC-32C, payload.
+// Each writer appends to a segment file of its own, and holds a lock file beside it, which it deletes when it moves on.
+// A segment is a cursor, which says how much has been delivered, and then records, each in a frame.
 package spool
 
 import (
-	"encoding/binary"
 	"errors"
-	"hash/crc32"
-	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/gofrs/flock"
 )
 
 const (
 	segmentExt = ".seg"
+	// format2Ext ends the name of a segment whose frames all have stamps, and whose cursor has a checksum.
+	format2Ext = ".2" + segmentExt
 	lockExt    = ".lock"
-	// cursorSize is the size of the count of delivered bytes that begins a segment.
-	cursorSize = 8
-	// frameSize is the size of the length and the checksum that stand before each record.
-	frameSize = 8
 
 	privateDir  = 0o700
 	privateFile = 0o600
-)
-
-var (
-	castagnoli = crc32.MakeTable(crc32.Castagnoli)
-	errTorn    = errors.New("the record is incomplete")
-	errDamaged = errors.New("the record is damaged")
 )
 
 // segments returns the paths of dir's segments, oldest first.
@@ -45,58 +37,64 @@ func segments(dir string) ([]string, error) {
 	return paths, err
 }
 
-// bounds returns where a segment's undelivered records begin and end.
-func bounds(file *os.File) (offset, size int64, err error) {
-	info, err := file.Stat()
-	if err != nil || info.Size() <= cursorSize {
-		return cursorSize, cursorSize, err
+func isFormat2(path string) bool { return strings.HasSuffix(path, format2Ext) }
+
+// writerState is what has become of a segment's writer.
+type writerState int
+
+const (
+	// atWork means that it may append more.
+	atWork writerState = iota
+	// left means that it closed the segment after a whole record.
+	left
+	// killed means that it may have ended in the middle of an Append.
+	killed
+)
+
+func stateOfWriter(path string) (writerState, error) {
+	lock := flock.New(path+lockExt, flock.SetFlag(os.O_RDONLY))
+	free, err := lock.TryRLock()
+	if errors.Is(err, fs.ErrNotExist) {
+		return left, nil
 	}
-	var cursor [cursorSize]byte
-	if _, err := file.ReadAt(cursor[:], 0); err != nil {
-		return 0, 0, err
+	if err != nil || !free {
+		return atWork, err
 	}
-	written := uint64(info.Size() - cursorSize) //nolint:gosec // the size is positive
-	delivered := min(binary.LittleEndian.Uint64(cursor[:]), written)
-	return cursorSize + int64(delivered), info.Size(), nil //nolint:gosec // it is at most the size
+	_ = lock.Unlock()
+	return killed, nil
 }
 
-// saveCursor notes in a segment that everything before offset has been delivered.
-func saveCursor(path string, offset int64) error {
-	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+// segment is a segment that is open for reading.
+type segment struct {
+	*os.File
+	writer writerState
+	extent
+}
+
+// openSegment opens a segment, which the caller must close.
+func openSegment(path string) (*segment, error) {
+	// This is asked before the size is read, or a last append could slip in between and be deleted unread.
+	writer, err := stateOfWriter(path)
 	if err != nil {
+		return nil, err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	undelivered, err := readExtent(file)
+	if err != nil {
+		_ = file.Close()
+		return nil, err
+	}
+	return &segment{File: file, writer: writer, extent: undelivered}, nil
+}
+
+// removeSegment deletes the lock file last, since it tells a torn record from a damaged one.
+func removeSegment(path string) error {
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	cursor := binary.LittleEndian.AppendUint64(nil, uint64(offset-cursorSize)) //nolint:gosec // offsets are positive
-	_, writeErr := file.WriteAt(cursor, 0)
-	closeErr := file.Close()
-	return errors.Join(writeErr, closeErr)
-}
-
-func appendFrame(buffer, record []byte) []byte {
-	buffer = binary.LittleEndian.AppendUint32(buffer, uint32(len(record))) //nolint:gosec // Append limits the length
-	buffer = binary.LittleEndian.AppendUint32(buffer, crc32.Checksum(record, castagnoli))
-	return append(buffer, record...)
-}
-
-// readRecord reads the next record, given how many bytes the segment has left.
-func readRecord(from io.Reader, left int64) ([]byte, error) {
-	var frame [frameSize]byte
-	if left < frameSize {
-		return nil, errTorn
-	}
-	if _, err := io.ReadFull(from, frame[:]); err != nil {
-		return nil, err
-	}
-	length := int64(binary.LittleEndian.Uint32(frame[:]))
-	if length > left-frameSize {
-		return nil, errTorn
-	}
-	record := make([]byte, length)
-	if _, err := io.ReadFull(from, record); err != nil {
-		return nil, err
-	}
-	if length == 0 || crc32.Checksum(record, castagnoli) != binary.LittleEndian.Uint32(frame[4:]) {
-		return nil, errDamaged
-	}
-	return record, nil
+	_ = os.Remove(path + lockExt)
+	return nil
 }

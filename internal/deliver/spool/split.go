@@ -57,10 +57,17 @@ func (r *Reader) deliverValid(ctx context.Context, records [][]byte) error {
 }
 
 // SetAside keeps a record that can never be delivered in the RejectedDir of the spool in dir.
-func SetAside(dir string, record []byte) error {
+func SetAside(dir string, record []byte) error { return setAside(dir, piece{record: record}) }
+
+func setAside(dir string, pieces ...piece) error {
 	aside := NewWriter(filepath.Join(dir, RejectedDir), maxRejected)
 	defer aside.Close()
-	return aside.Append(record)
+	for _, p := range pieces {
+		if err := aside.add(p); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // findWitness returns a small part of a batch that passes. It shows that the destination works, and that the batch is at fault.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -23,6 +22,7 @@ type collector struct {
 	got     []string
 	down    bool
 	rejects int
+	damage  []spool.Damage
 }
 
 func collect(dir string) *collector {
@@ -31,6 +31,7 @@ func collect(dir string) *collector {
 		Dir:      dir,
 		Invalid:  func(err error) bool { return errors.Is(err, errInvalid) },
 		OnReject: func(error) { c.rejects++ },
+		OnDamage: func(damage spool.Damage) { c.damage = append(c.damage, damage) },
 	}
 	c.Deliver = func(_ context.Context, records [][]byte) error {
 		if c.down {
@@ -51,7 +52,7 @@ func write(t *testing.T, dir string, records ...string) {
 	w := spool.NewWriter(dir, 1<<20)
 	defer w.Close()
 	for _, r := range records {
-		require.NoError(t, w.Append([]byte(r)))
+		require.NoError(t, w.Append([]byte(r), 1))
 	}
 }
 
@@ -89,25 +90,12 @@ func TestRecordsWaitOutAnOutageAndOnlyTheInvalidIsSetAside(t *testing.T) {
 	assert.Positive(t, spool.Backlog(filepath.Join(dir, spool.RejectedDir)))
 }
 
-func TestASegmentCutAnywhereGivesItsWholeRecords(t *testing.T) {
-	for size := range int64(30) {
-		dir := t.TempDir()
-		write(t, dir, "one", "two")
-		segments, _ := filepath.Glob(filepath.Join(dir, "*.seg"))
-		require.NoError(t, os.Truncate(segments[0], size))
-		write(t, dir, "next")
-		c := collect(dir)
-		require.NoError(t, c.Drain(t.Context()))
-		assert.Equal(t, append([]string{"one"}[:max(size-8, 0)/11], "next"), c.got, size)
-	}
-}
-
 func TestAFullSpoolRecovers(t *testing.T) {
 	dir := t.TempDir()
 	w := spool.NewWriter(dir, 10)
 	defer w.Close()
-	require.NoError(t, w.Append([]byte("over the limit")))
-	require.ErrorIs(t, w.Append([]byte("more")), spool.ErrFull)
+	require.NoError(t, w.Append([]byte("over the limit"), 1))
+	require.ErrorIs(t, w.Append([]byte("more"), 1), spool.ErrFull)
 	require.NoError(t, collect(dir).Drain(t.Context()))
-	require.NoError(t, w.Append([]byte("more")))
+	require.NoError(t, w.Append([]byte("more"), 1))
 }

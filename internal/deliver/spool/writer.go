@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
@@ -21,62 +22,83 @@ const (
 )
 
 var (
-	// ErrFull means that the spool has reached its limit. Appending works again once the reader has caught up.
-	ErrFull = errors.New("the spool is full")
 	// ErrRecordSize means that a record is empty or larger than maxRecord.
 	ErrRecordSize = errors.New("a record must hold between 1 byte and 256 MiB")
+
+	errDeleted = errors.New("the segment has been deleted")
 )
 
 // Writer appends to a spool. It is safe for concurrent use.
 type Writer struct {
-	dir   string
-	limit int64
+	dir string
 
 	mu      sync.Mutex
+	room    room
 	file    *os.File
 	lock    *flock.Flock
 	expiry  *time.Timer
 	written int64 // This is the size of file.
-	backlog int64 // This is dir's backlog when last measured, plus what this writer has added since.
 	buffer  []byte
 }
 
-// NewWriter returns a writer that refuses records while dir holds limit bytes or more.
+// NewWriter returns a writer that refuses records while dir holds limit bytes or more, or its disk is nearly full.
 // It touches the disk only from the first Append on.
 func NewWriter(dir string, limit int64) *Writer {
-	return &Writer{dir: dir, limit: limit}
+	return &Writer{dir: dir, room: newRoom(dir, limit)}
 }
 
-// Append adds a copy of one record. After an error nothing of it will be delivered, and a later call may succeed.
-func (w *Writer) Append(record []byte) error {
+// Append adds a copy of one record, which holds so many spans or log records. That count is reported if the disk damages it.
+// After an error nothing of it will be delivered, and a later call may succeed.
+func (w *Writer) Append(record []byte, items int) error {
 	if len(record) == 0 || len(record) > maxRecord {
 		return ErrRecordSize
 	}
+	return w.add(piece{record: record, items: uint32(items)}) //nolint:gosec // an item takes at least a byte
+}
+
+func (w *Writer) add(p piece) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.file == nil || w.backlog >= w.limit {
-		w.backlog = Backlog(w.dir)
+	if err := w.room.check(len(p.record), w.file == nil); err != nil {
+		w.leaveSegment() // The reader may then delete it.
+		return err
 	}
-	if w.backlog >= w.limit {
-		return ErrFull
-	}
-	w.buffer = w.buffer[:0]
-	if w.file == nil {
-		if err := w.openSegment(); err != nil {
-			return fmt.Errorf("starting a spool segment: %w", err)
-		}
-		w.buffer = append(w.buffer, make([]byte, cursorSize)...)
-	}
-	w.buffer = appendFrame(w.buffer, record)
-	n, err := w.file.Write(w.buffer)
-	w.written += int64(n)
-	w.backlog += int64(n)
-	// The reader takes a torn record for the end of its segment, so nothing may follow one.
-	if err != nil || w.written >= segmentSize {
-		w.leaveSegment()
+	err := w.write(p)
+	if errors.Is(err, errDeleted) {
+		err = w.write(p)
 	}
 	if err != nil {
 		return fmt.Errorf("appending to the spool: %w", err)
+	}
+	return nil
+}
+
+func (w *Writer) write(p piece) error {
+	w.buffer = w.buffer[:0]
+	if w.file == nil {
+		if err := w.startSegment(); err != nil {
+			return err
+		}
+		w.buffer = append(w.buffer, make([]byte, cursorSize)...)
+	}
+	w.buffer = appendFrame(w.buffer, p)
+	if _, err := w.file.Write(w.buffer); err != nil {
+		path := w.file.Name()
+		w.abandonSegment()
+		if w.written == 0 {
+			_ = removeSegment(path) // A full disk would otherwise gather one for each try.
+		}
+		return err
+	}
+	// A file that has been deleted can still be written to.
+	if _, err := os.Stat(w.file.Name()); errors.Is(err, fs.ErrNotExist) {
+		w.leaveSegment()
+		return errDeleted
+	}
+	w.written += int64(len(w.buffer))
+	w.room.backlog += int64(len(w.buffer))
+	if w.written >= segmentSize {
+		w.leaveSegment()
 	}
 	return nil
 }
@@ -88,12 +110,12 @@ func (w *Writer) Close() {
 	w.leaveSegment()
 }
 
-func (w *Writer) openSegment() error {
+func (w *Writer) startSegment() error {
 	if err := os.MkdirAll(w.dir, privateDir); err != nil {
 		return err
 	}
 	// The time puts the names in order, and the random part keeps two writers apart.
-	path := filepath.Join(w.dir, fmt.Sprintf("%020d-%.8s%s", time.Now().UnixNano(), rand.Text(), segmentExt))
+	path := filepath.Join(w.dir, fmt.Sprintf("%020d-%.8s%s", time.Now().UnixNano(), rand.Text(), format2Ext))
 	// Locking comes first, so that the reader never finds a live segment unlocked.
 	lock := flock.New(path + lockExt)
 	if err := lock.Lock(); err != nil {
@@ -116,9 +138,14 @@ func (w *Writer) leaveSegment() {
 	if w.file == nil {
 		return
 	}
+	w.abandonSegment()
+	_ = os.Remove(w.lock.Path())
+}
+
+// abandonSegment leaves the lock file behind, as a writer that is killed does. The reader then expects a torn last record.
+func (w *Writer) abandonSegment() {
 	w.expiry.Stop()
 	_ = w.file.Close()
 	_ = w.lock.Unlock()
-	_ = os.Remove(w.lock.Path())
 	w.file, w.buffer = nil, nil
 }

@@ -76,7 +76,7 @@ func (r *rig) recorded(keys ...string) []string {
 	r.front.Close()
 	r.proxy.Close()
 	var capture sinktest.Capture
-	require.NoError(r, deliver.SpoolReader(r.dir, capture.Sink().Deliver, zap.NewNop(), func() {}).Drain(r.Context()))
+	require.NoError(r, deliver.SpoolReader(r.dir, capture.Sink().Deliver, zap.NewNop(), deliver.Uncounted).Drain(r.Context()))
 	return capture.Calls(append([]string{mcpspan.Tool, mcpspan.OutcomeKey}, keys...)...)
 }
 
@@ -240,7 +240,7 @@ func TestOAuthPassesThroughUnrecorded(t *testing.T) {
 	r.proxy.Close()
 	testkit.NoFileHolds(t, r.dir, "hush", token[len(token)-20:])
 	var capture sinktest.Capture
-	require.NoError(t, deliver.SpoolReader(r.dir, capture.Sink().Deliver, zap.NewNop(), func() {}).Drain(t.Context()))
+	require.NoError(t, deliver.SpoolReader(r.dir, capture.Sink().Deliver, zap.NewNop(), deliver.Uncounted).Drain(t.Context()))
 	assert.Equal(t, []string{"sales|POST|/calc/mcp|200|windows"},
 		capture.Calls(mcpspan.User, mcpspan.HTTPMethod, mcpspan.URLPath, mcpspan.HTTPStatus, mcpspan.Platform))
 	const stage = mcpspan.StagePrefix

@@ -54,11 +54,11 @@ func (r *Recorder) flush(to *spool.Writer) (lost int, lastErr error) {
 		return 0, nil
 	}
 	traces, logs := r.Take()
-	if err := write(to, deliver.EncodeTraces, traces); err != nil {
+	if err := write(to, deliver.EncodeTraces, traces, traces.SpanCount()); err != nil {
 		lost += traces.SpanCount()
 		lastErr = err
 	}
-	if err := write(to, deliver.EncodeLogs, logs); err != nil {
+	if err := write(to, deliver.EncodeLogs, logs, logs.LogRecordCount()); err != nil {
 		lost += logs.LogRecordCount()
 		lastErr = err
 	}
@@ -66,10 +66,10 @@ func (r *Recorder) flush(to *spool.Writer) (lost int, lastErr error) {
 }
 
 // write appends the spans or the log records as one spool record, if there are any.
-func write[Records any](to *spool.Writer, encode func(Records) ([]byte, error), records Records) error {
+func write[Records any](to *spool.Writer, encode func(Records) ([]byte, error), records Records, count int) error {
 	data, err := encode(records)
 	if err != nil || len(data) == 0 {
 		return err
 	}
-	return to.Append(data)
+	return to.Append(data, count)
 }

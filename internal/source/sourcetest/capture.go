@@ -61,7 +61,7 @@ func unless[Records any](err *error, consume func(context.Context, Records) erro
 // Drain moves into the capture what the spool in dir holds now.
 func (c *Capture) Drain(tb testing.TB, dir string) {
 	tb.Helper()
-	reader := deliver.SpoolReader(dir, c.Sink().Deliver, zap.NewNop(), func() { tb.Error("the spool holds invalid data") })
+	reader := deliver.SpoolReader(dir, c.Sink().Deliver, zap.NewNop(), func(reason string, _ int64) { tb.Error(reason) })
 	require.NoError(tb, reader.Drain(tb.Context()))
 }
 
