@@ -29,8 +29,9 @@ var (
 
 // room decides whether a spool may grow. It is not safe for concurrent use.
 type room struct {
-	dir   string
-	limit int64
+	dir         string
+	limit       int64
+	usesReserve bool
 	// measure and freeBytes ask the disk.
 	measure   func(dir string) int64
 	freeBytes func(dir string) (free uint64, known bool)
@@ -77,7 +78,7 @@ func (r *room) refusal(size int) error {
 	if r.backlog >= r.limit {
 		return ErrFull
 	}
-	if r.backlog < smallBacklog {
+	if r.backlog < smallBacklog || r.usesReserve {
 		return nil
 	}
 	if free, known := r.freeBytes(r.dir); known && free < LeaveFree+uint64(size) { //nolint:gosec // a size is never negative

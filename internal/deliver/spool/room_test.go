@@ -35,6 +35,10 @@ func TestASpoolStopsWhileTheStoreStillHasRoom(t *testing.T) {
 	require.NoError(t, removeSegment(paths[0]))
 	othersUse = LeaveFree
 	assert.Equal(t, smallBacklog/recordSize, fill(), "a little fits on any disk")
+	notices := NewWriter(dir, 1<<30).UsingReserve()
+	defer notices.Close()
+	notices.room.freeBytes = writer.room.freeBytes
+	assert.NoError(t, notices.Append([]byte("a loss"), 1))
 }
 
 func TestTheFreeBytesOfARealDiskAreKnown(t *testing.T) {

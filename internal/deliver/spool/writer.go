@@ -47,6 +47,12 @@ func NewWriter(dir string, limit int64) *Writer {
 	return &Writer{dir: dir, room: newRoom(dir, limit)}
 }
 
+// UsingReserve lets a new writer go on when the disk is nearly full, and returns it. It is for the few bytes that report a loss.
+func (w *Writer) UsingReserve() *Writer {
+	w.room.usesReserve = true
+	return w
+}
+
 // Append adds a copy of one record, which holds so many spans or log records. That count is reported if the disk damages it.
 // After an error nothing of it will be delivered, and a later call may succeed.
 func (w *Writer) Append(record []byte, items int) error {

@@ -2,6 +2,8 @@ package proxy
 
 import (
 	"cmp"
+	"fmt"
+	"os"
 	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
@@ -169,5 +171,7 @@ func (l *ledger) close() {
 			conn.tracker.Disconnect("The proxy stopped", time.Now())
 		}
 	})
-	l.Close()
+	if err := l.Close(); err != nil {
+		fmt.Fprintln(os.Stderr, "toolspan proxy:", err)
+	}
 }

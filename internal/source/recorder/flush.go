@@ -27,6 +27,11 @@ func (r *Recorder) Drop(count int, reason error) {
 	r.dropReason = reason
 }
 
+// dropNotice says what has been dropped and not yet reported.
+func (r *Recorder) dropNotice() error {
+	return fmt.Errorf("%d records were dropped: %w", r.dropped, r.dropReason)
+}
+
 // reportDrops spools a notice of what has been dropped, if one is due. If that fails too, the count waits for the next notice.
 func (r *Recorder) reportDrops(now time.Time) {
 	if r.dropped == 0 || now.Sub(r.lastNotice) < noticeEvery {
@@ -37,7 +42,7 @@ func (r *Recorder) reportDrops(now time.Time) {
 		Type:     mcpspan.EventDropped,
 		Time:     now,
 		Severity: plog.SeverityNumberWarn,
-		Text:     fmt.Sprintf("%d records were dropped: %v", r.dropped, r.dropReason),
+		Text:     r.dropNotice().Error(),
 		Extra:    map[string]any{mcpspan.Dropped: r.dropped},
 	}
 	r.owner.NameServer(&notice)

@@ -6,6 +6,7 @@ package recorder
 import (
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/toolspan/toolspan/internal/deliver/spool"
@@ -25,13 +26,16 @@ const (
 	// gatherFor is how long a job waits for others, so that a call costs no wake-up and no write of its own.
 	gatherFor = 100 * time.Millisecond
 	// gatherBytes is the size of the queue at which that wait is cut short.
-	gatherBytes  = 2 << 20
-	closeTimeout = 2 * time.Second
+	gatherBytes = 2 << 20
+	// Close lets the queued jobs run for closeTimeout. It then allows noticeTimeout to write what is done, and a count of the rest.
+	closeTimeout  = 2 * time.Second
+	noticeTimeout = time.Second
 )
 
 var (
 	errBehind   = errors.New("recording fell behind the traffic")
 	errPanicked = errors.New("a message could not be read")
+	errHanging  = errors.New("the last records may be lost, since the disk did not take them in time")
 )
 
 // Owner gives a recorder its jobs. Its methods run on the recorder's goroutine, as the jobs do.
@@ -54,7 +58,7 @@ type Recorder struct {
 
 	// mu guards the three fields below it.
 	mu          sync.Mutex
-	jobs        []func()
+	jobs        []job
 	queuedBytes int
 	// refused counts the jobs that found no room since the last one that did.
 	refused int
@@ -63,11 +67,19 @@ type Recorder struct {
 	wake, hurry chan struct{}
 	// stop is closed by Close, and done by the goroutine when it has finished.
 	stop, done chan struct{}
+	// outOfTime means that Close can wait for no more jobs.
+	outOfTime atomic.Bool
 
 	// dropped counts what has been lost and not yet reported, and dropReason is the latest cause.
 	dropped    int
 	dropReason error
 	lastNotice time.Time
+}
+
+// job is a function that waits to run. One that is not needed may be dropped.
+type job struct {
+	run    func()
+	needed bool
 }
 
 // Start returns a running recorder that writes to the spool in dir. The caller must close it.
@@ -76,7 +88,7 @@ func Start(source emit.Source, dir string, owner Owner) *Recorder {
 		Batch:   emit.NewBatch(source),
 		owner:   owner,
 		records: spool.NewWriter(dir, maxSpool),
-		notices: spool.NewWriter(dir, maxSpool+noticeRoom),
+		notices: spool.NewWriter(dir, maxSpool+noticeRoom).UsingReserve(),
 		wake:    make(chan struct{}, 1),
 		hurry:   make(chan struct{}, 1),
 		stop:    make(chan struct{}),
@@ -87,29 +99,37 @@ func Start(source emit.Source, dir string, owner Owner) *Recorder {
 }
 
 // Do queues a job that holds on to size bytes, and reports whether there was room. A job of size 0 always fits.
-func (r *Recorder) Do(size int, job func()) bool {
+func (r *Recorder) Do(size int, run func()) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if len(r.jobs) == 0 {
+		signal(r.wake)
+	}
 	if size > 0 && r.queuedBytes+size > maxQueue {
 		r.refused++
 		return false
 	}
-	if len(r.jobs) == 0 {
-		signal(r.wake)
-	}
-	if refused := r.refused; refused > 0 {
-		r.refused = 0
-		r.jobs = append(r.jobs, func() {
-			r.Drop(refused, errBehind)
-			r.owner.Gap()
-		})
-	}
-	r.jobs = append(r.jobs, job)
+	r.queueGap()
+	r.jobs = append(r.jobs, job{run: run, needed: size == 0})
 	r.queuedBytes += size + jobOverhead
 	if r.queuedBytes > gatherBytes {
 		signal(r.hurry)
 	}
 	return true
+}
+
+// queueGap puts a job in the place of those that were refused, if any were. The caller holds mu.
+func (r *Recorder) queueGap() {
+	if refused := r.refused; refused > 0 {
+		r.refused = 0
+		r.jobs = append(r.jobs, job{run: func() { r.skip(refused) }, needed: true})
+	}
+}
+
+// skip stands for jobs that will not run.
+func (r *Recorder) skip(count int) {
+	r.Drop(count, errBehind)
+	r.owner.Gap()
 }
 
 // signal leaves a signal in a channel, unless one is waiting there already.
@@ -120,13 +140,21 @@ func signal(channel chan<- struct{}) {
 	}
 }
 
-// Close finishes the queued jobs, but does not wait long for a disk that hangs. It may be called only once.
-func (r *Recorder) Close() {
+// Close finishes the queued jobs, but does not wait long for them or for a disk that hangs. It may be called only once.
+// An error tells of a loss that could not be recorded, so the user must hear of it in another way.
+func (r *Recorder) Close() error {
 	close(r.stop)
+	giveUp := time.AfterFunc(closeTimeout, func() { r.outOfTime.Store(true) })
+	defer giveUp.Stop()
 	select {
 	case <-r.done:
-	case <-time.After(closeTimeout):
+	case <-time.After(closeTimeout + noticeTimeout):
+		return errHanging
 	}
+	if r.dropped > 0 {
+		return r.dropNotice()
+	}
+	return nil
 }
 
 func (r *Recorder) run() {
@@ -155,9 +183,7 @@ func (r *Recorder) run() {
 // round runs the queued jobs and spools their records. It reports whether another round is needed even if no job comes.
 func (r *Recorder) round() (again bool) {
 	jobs, size := r.takeJobs()
-	for _, job := range jobs {
-		r.guard(job)
-	}
+	r.runAll(jobs)
 	r.release(size)
 	now := time.Now()
 	r.guard(func() { again = r.owner.Tick(now) })
@@ -168,12 +194,28 @@ func (r *Recorder) round() (again bool) {
 	return again || r.dropped > 0
 }
 
+func (r *Recorder) runAll(jobs []job) {
+	skipping := false
+	for _, next := range jobs {
+		switch {
+		case next.needed || !r.outOfTime.Load():
+			r.guard(next.run)
+		case skipping:
+			r.Drop(1, errBehind)
+		default:
+			skipping = true
+			r.guard(func() { r.skip(1) })
+		}
+	}
+}
+
 // takeJobs empties the queue. The jobs' size counts against its limit until it is released, since they still hold their bytes.
-func (r *Recorder) takeJobs() (jobs []func(), size int) {
+func (r *Recorder) takeJobs() (jobs []job, size int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.queueGap()
 	jobs = r.jobs
-	r.jobs = make([]func(), 0, min(len(jobs), maxPresizedJobs))
+	r.jobs = make([]job, 0, min(len(jobs), maxPresizedJobs))
 	return jobs, r.queuedBytes
 }
 
@@ -184,11 +226,11 @@ func (r *Recorder) release(size int) {
 }
 
 // guard keeps a fault in recording from taking the watched server down with it.
-func (r *Recorder) guard(job func()) {
+func (r *Recorder) guard(run func()) {
 	defer func() {
 		if recover() != nil {
 			r.Drop(1, errPanicked)
 		}
 	}()
-	job()
+	run()
 }

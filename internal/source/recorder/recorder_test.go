@@ -67,7 +67,7 @@ func (r *rig) after(pause time.Duration) (said, notices []string) {
 func inBubble(t *testing.T, test func(t *testing.T, r *rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t)
-		defer r.Close()
+		defer func() { assert.NoError(t, r.Close()) }()
 		test(t, r)
 	})
 }
@@ -160,7 +160,7 @@ func TestNoticesAreSpacedButCloseGivesTheLast(t *testing.T) {
 		_, notices := r.after(noticeEvery)
 		assert.Len(t, notices, 2)
 		drop(4)
-		r.Close()
+		require.NoError(t, r.Close())
 		_, notices = r.after(0)
 		assert.Equal(t, []string{
 			"1 records were dropped: reason 1", "5 records were dropped: reason 3", "4 records were dropped: reason 4",
@@ -194,16 +194,45 @@ func TestAFullSpoolStillTakesTheNewsThatItIsFull(t *testing.T) {
 }
 
 func TestCloseFinishesTheJobsButDoesNotWaitLong(t *testing.T) {
-	for jobTakes, closeTakes := range map[time.Duration]time.Duration{0: 0, time.Second: time.Second, time.Hour: closeTimeout} {
+	for jobTakes, closeTakes := range map[time.Duration]time.Duration{0: 0, time.Second: time.Second, time.Hour: closeTimeout + noticeTimeout} {
 		synctest.Test(t, func(t *testing.T) {
 			r := newRig(t)
 			r.Do(0, func() { time.Sleep(jobTakes) })
 			r.say(0, "last")
 			began := time.Now()
-			r.Close()
+			assert.Equal(t, jobTakes == time.Hour, errors.Is(r.Close(), errHanging))
 			assert.Equal(t, closeTakes, time.Since(began))
 			said, _ := r.after(jobTakes)
 			assert.Equal(t, []string{"last"}, said)
 		})
 	}
+}
+
+func TestCloseCountsTheJobsThatItHasNoTimeFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t)
+		for range 10 {
+			r.Do(1, func() { time.Sleep(closeTimeout * 3 / 10) })
+		}
+		r.say(0, "exit")
+		require.NoError(t, r.Close())
+		said, notices := r.after(0)
+		assert.Equal(t, []string{"gap", "exit"}, said)
+		assert.Equal(t, []string{"6 records were dropped: recording fell behind the traffic"}, notices)
+	})
+}
+
+func TestARefusalIsReportedThoughNoJobFollows(t *testing.T) {
+	inBubble(t, func(t *testing.T, r *rig) {
+		assert.False(t, r.say(maxQueue+1, "lost"))
+		_, notices := r.after(time.Second)
+		assert.Equal(t, []string{"1 records were dropped: recording fell behind the traffic"}, notices)
+	})
+}
+
+func TestCloseTellsOfDropsThatItCouldNotRecord(t *testing.T) {
+	r := newRig(t)
+	require.NoError(t, os.WriteFile(r.dir, nil, 0o600), "a file takes the folder's place")
+	r.say(0, "lost")
+	assert.ErrorContains(t, r.Close(), "1 records were dropped: appending to the spool")
 }

@@ -102,7 +102,9 @@ func (t *tap) stderr() *splitter {
 func (t *tap) close(exit Exit, startErr error) {
 	now := time.Now()
 	t.recorder.Do(0, func() { t.recordExit(exit, startErr, now) })
-	t.recorder.Close()
+	if err := t.recorder.Close(); err != nil {
+		fmt.Fprintln(os.Stderr, "toolspan wrap:", err)
+	}
 }
 
 // observe gives the tracker a message. A call lasts from the first byte of its request to the last byte of its reply.
