@@ -1,6 +1,7 @@
 package mcpclickhouseexporter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -62,6 +63,7 @@ func newLogExporter(settings exporter.Settings, config *Config) *spoolexporter.E
 // store is the ClickHouse that one exporter writes to.
 type store struct {
 	config   *Config
+	host     component.Host
 	logger   *zap.Logger
 	db       *connection.DB
 	writer   *ingest.Writer
@@ -91,7 +93,8 @@ func openStore(ctx context.Context, host component.Host, settings exporter.Setti
 		// Each write migrates first, so nothing more is needed once ClickHouse is back.
 		settings.Logger.Warn("ClickHouse is not ready; data will wait on disk", zap.Error(err))
 	}
-	return &store{config: config, logger: settings.Logger, db: db, writer: writer, audience: audience.Find(host, settings.TelemetrySettings)}, nil
+	watchers := audience.Find(host, settings.TelemetrySettings)
+	return &store{config: config, host: host, logger: settings.Logger, db: db, writer: writer, audience: watchers}, nil
 }
 
 func (s *store) destination(
@@ -100,7 +103,9 @@ func (s *store) destination(
 	return spoolexporter.Destination{
 		Deliver: func(ctx context.Context, records [][]byte) error {
 			defer s.audience.NoteWrite()
-			return write(ctx, records)
+			err := write(ctx, records)
+			// Whatever came of a write to deleted files, the records must stay in the spool.
+			return cmp.Or(s.config.Store.CheckFiles(s.host), err)
 		},
 		Halve:      halve,
 		Watched:    s.audience.Present,

@@ -18,6 +18,7 @@ import (
 	"github.com/toolspan/toolspan/internal/base/datadir"
 	"github.com/toolspan/toolspan/internal/base/terminal"
 	"github.com/toolspan/toolspan/internal/collector/distribution"
+	"github.com/toolspan/toolspan/internal/storage/engine"
 )
 
 // Other commands hold serve's lock for an instant, to learn whether it runs. So serve tries for a while before it gives up.
@@ -128,10 +129,20 @@ func serve(ctx context.Context, cmd *cobra.Command, flags *serveFlags, ready fun
 	if err := datadir.SaveJSON(stateDir.ServeSettings(), plan); err != nil {
 		say(cmd, "Other commands will not follow these settings: %v", err)
 	}
-	return flags.Run(ctx, currentVersion(), func() {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	go stopOnceGone(ctx, lock.Path(), stop)
+	err = flags.Run(ctx, currentVersion(), func() {
+		if plan.EngineDir != "" {
+			go stopOnceGone(ctx, engine.DataDir(plan.EngineDir), stop)
+		}
 		say(cmd, "%s\ntoolspan is ready. Press Ctrl-C to stop it.", announcement(plan, flags.Team.Shared))
 		ready()
 	})
+	if cause := context.Cause(ctx); errors.Is(cause, errFilesGone) {
+		return cause
+	}
+	return err
 }
 
 // lockForServe makes this the only serve on a directory, until the lock is closed.

@@ -2,6 +2,7 @@ package distribution
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
@@ -41,5 +42,9 @@ func (o Options) Run(ctx context.Context, version string, ready func()) error {
 		}
 	}
 	ready()
-	return <-done
+	err = <-done
+	if err == nil && ctx.Err() == nil {
+		return errors.New("a component has failed, as logged above") // The Collector returns no error for that.
+	}
+	return err
 }

@@ -55,6 +55,14 @@ func (c Config) Open(host component.Host, login string) (*connection.DB, error) 
 	return connection.Open(connection.Embedded(provider.Dialler(), login))
 }
 
+// CheckFiles is embedded.Provider's, for a Config that could be opened. An external server has no such fault.
+func (c Config) CheckFiles(host component.Host) error {
+	if c.Embedded == nil {
+		return nil
+	}
+	return host.GetExtensions()[*c.Embedded].(embedded.Provider).CheckFiles()
+}
+
 // Dependencies returns the extension that must start first, if there is one.
 func (c Config) Dependencies() []component.ID {
 	if c.Embedded == nil {

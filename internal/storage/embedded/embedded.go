@@ -38,4 +38,6 @@ type Dialler interface {
 type Provider interface {
 	// Dialler is valid once the extension has started.
 	Dialler() Dialler
+	// CheckFiles returns an error once the engine's folder has been deleted. It may still take inserts, but they are not kept.
+	CheckFiles() error
 }

@@ -60,6 +60,9 @@ const (
 // BackupDir returns the only folder that the engine in dir writes backups to, or restores from.
 func BackupDir(dir string) string { return filepath.Join(dir, "backups") }
 
+// DataDir returns the folder in which the engine in dir keeps its tables.
+func DataDir(dir string) string { return filepath.Join(dir, dataDir) }
+
 // Start returns an engine on opts.Dir. Processes take turns to own one, except that a caller which is
 // not Shared borrows the engine of one that is. ctx bounds only the start; the engine runs until Close.
 func Start(ctx context.Context, opts Options) (*Engine, error) {
