@@ -189,6 +189,10 @@ func TestAcknowledgedMeansKeptThroughKills(t *testing.T) {
 		}
 		if victims&2 != 0 {
 			s.signal(syscall.SIGKILL)
+			// A bit of a segment's cursor or first length may flip, since the rest shows what it was.
+			for _, segment := range w.segments("spool/*/*") {
+				w.flipBit(segment, random.IntN(12*8))
+			}
 			w.start(s)
 		}
 	}
@@ -213,11 +217,7 @@ func TestAcknowledgedMeansKeptThroughCutConnections(t *testing.T) {
 }
 
 func TestAFullSpoolPushesBackAndRecovers(t *testing.T) {
-	w := parallel(t)
-	engine := storetest.Engine(t)
-	relay := w.wire(engine.Addr())
-	s := w.serve("--clickhouse", fmt.Sprintf("clickhouse://writer:%s@%s/toolspan", engine.Access().WriterPassword, relay.address),
-		"--config", w.write("small.yaml", "exporters: {mcpclickhouse: {spool: {max_size_mib: 1}}}"))
+	s, relay, w := parallel(t).outage("--config", "yaml:exporters::mcpclickhouse::spool::max_size_mib: 1")
 	relay.down.Store(true)
 	accepted, status := 0, http.StatusOK
 	for ; status == http.StatusOK; accepted++ {
@@ -229,7 +229,6 @@ func TestAFullSpoolPushesBackAndRecovers(t *testing.T) {
 	w.until("room", func() bool {
 		return postTraces(t.Context(), s.http, spantest.Traces(otlpRequest(accepted-1)...)) == http.StatusOK
 	})
-	w = w.with("TOOLSPAN_CLICKHOUSE=" + storetest.DSN(engine, "toolspan"))
 	w.await("SELECT count() FROM calls", fmt.Sprint(accepted*callsPerRequest))
 	w.await("SELECT sum(refused['records, for lack of memory or disk']) > 0 FROM heartbeats", "1")
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/toolspan/toolspan/internal/base/clock"
 	"github.com/toolspan/toolspan/internal/collector/audience"
+	"github.com/toolspan/toolspan/internal/collector/health"
 	"github.com/toolspan/toolspan/internal/collector/httpserver"
 	"github.com/toolspan/toolspan/internal/collector/storeconfig"
 	"github.com/toolspan/toolspan/internal/collector/worker"
@@ -64,6 +65,7 @@ func (p *page) Start(ctx context.Context, host component.Host) error {
 	unmetered.MeterProvider = noop.NewMeterProvider()
 	site := p.site(logins)
 	site.Watch = audience.Find(host, p.telemetry).Watch
+	site.Spools = health.FindTally(host, p.telemetry).Spools
 	server := httpserver.Server{Config: &p.config.Server, Telemetry: unmetered, Handler: gate.Guard(site.Handler())}
 	serve, err := server.Listen(ctx, host)
 	if err != nil {

@@ -14,11 +14,14 @@ const (
 	isSelfReport = "role != 'sender'"
 )
 
+// Stuck is the State of a collector that reports a delivery which has not moved for minutes.
+const Stuck = "stuck"
+
 // Collector is the last contact with a collector, a laptop or another sender.
 type Collector struct {
 	Collector, User, Role, Version string
 	Last                           time.Time
-	// State is up, silent or away.
+	// State is up, Stuck, silent or away.
 	State string
 	// BacklogBytes is nil for a sender that does not report on itself.
 	BacklogBytes *uint64
@@ -27,8 +30,8 @@ type Collector struct {
 }
 
 func collectors() statement {
-	state := fmt.Sprintf("multiIf(last > now() - if(role = 'collector', %s, %s), 'up', role = 'collector', 'silent', 'away')",
-		seconds(silentAfter), seconds(awayAfter))
+	isRecent := fmt.Sprintf("last > now() - if(role = 'collector', %s, %s)", seconds(silentAfter), seconds(awayAfter))
+	state := fmt.Sprintf("if(%s, if(argMax(h.stuck_seconds, time) > 0, '%s', 'up'), if(role = 'collector', 'silent', 'away'))", isRecent, Stuck)
 	selfReporting := statement{columns: "user", from: "heartbeats", where: isSelfReport}
 	return statement{
 		columns: list(

@@ -3,13 +3,8 @@ package heartbeatreceiver
 import (
 	"errors"
 	"time"
-)
 
-// The roles that a heartbeat can have. Only the first two can be configured.
-const (
-	roleCollector = "collector"
-	roleLaptop    = "laptop"
-	roleSender    = "sender"
+	"github.com/toolspan/toolspan/internal/collector/heartbeat"
 )
 
 // Config configures the receiver.
@@ -29,7 +24,7 @@ func (c *Config) Validate() error {
 	if c.Interval < time.Second {
 		return errors.New("interval must be at least 1s")
 	}
-	if c.Role != roleCollector && c.Role != roleLaptop {
+	if c.Role != heartbeat.Collector && c.Role != heartbeat.Laptop {
 		return errors.New("role must be collector or laptop")
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/toolspan/toolspan/internal/base/datadir"
 	"github.com/toolspan/toolspan/internal/collector/health"
+	"github.com/toolspan/toolspan/internal/collector/heartbeat"
 	"github.com/toolspan/toolspan/internal/collector/instance"
 	"github.com/toolspan/toolspan/internal/collector/sharedreceiver"
 	"github.com/toolspan/toolspan/receiver/heartbeatreceiver/internal/metadata"
@@ -28,5 +29,5 @@ func NewFactory() receiver.Factory {
 }
 
 func defaultConfig() *Config {
-	return &Config{Interval: time.Minute, Role: roleCollector, Spool: datadir.Default().Spool()}
+	return &Config{Interval: time.Minute, Role: heartbeat.Collector, Spool: datadir.Default().Spool()}
 }

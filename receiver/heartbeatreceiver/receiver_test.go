@@ -81,6 +81,8 @@ func TestHeartbeatsComeAtTheIntervalAndSoonerAfterALoss(t *testing.T) {
 		time.Sleep(58 * time.Second)
 		heard.away.Store(false)
 		time.Sleep(2 * time.Second)
+		time.Sleep(time.Second / 2)
+		reporter.Lose(t.Context(), "last", 1)
 		require.NoError(t, heart.Shutdown(t.Context()))
 
 		assert.Equal(t, []string{
@@ -88,6 +90,7 @@ func TestHeartbeatsComeAtTheIntervalAndSoonerAfterALoss(t *testing.T) {
 			`6s {"accepted":1,"lost":{"lines":3},"role":"laptop","version":"v1","backlog_bytes":0}`,
 			`1m6s {"accepted":2,"role":"laptop","version":"v1","backlog_bytes":0}`,
 			`9s ada{"accepted":1,"role":"sender","version":"","backlog_bytes":0}`,
+			`1m9.5s {"accepted":2,"lost":{"last":1},"refused":{"records, for lack of memory or disk":2},"role":"laptop","version":"v1","backlog_bytes":0}`,
 		}, heard.reports)
 	})
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolspan/toolspan/internal/collector/distribution"
-	"github.com/toolspan/toolspan/internal/collector/pipeline"
 	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/deliver/spool"
 	"github.com/toolspan/toolspan/internal/storage/connection"
@@ -131,24 +130,6 @@ func (a *app) hurry(ctx context.Context) {
 	if a.serving() {
 		spool.Hurry(ctx, a.dir().Spool())
 	}
-}
-
-// catchUp stores what wrap and proxy have recorded while serve was down, so that a report lacks nothing.
-func (a *app) catchUp(ctx context.Context, db *database) error {
-	plan, err := a.served()
-	if err != nil {
-		return err
-	}
-	// Draining the inbox here would keep it from a custom config's other destinations, or put it in a ClickHouse that is not serve's.
-	belongsHere := !plan.Custom && db.engine != nil
-	if !belongsHere || spool.Backlog(a.dir().Inbox()) == 0 || a.serving() {
-		return nil
-	}
-	processing, err := pipeline.New(ctx, plan.Processor(a.dir()), db.sink(), a.logger)
-	if err != nil {
-		return err
-	}
-	return deliver.SpoolReader(a.dir().Inbox(), processing.Direct.Deliver, a.logger, deliver.Uncounted).Drain(ctx)
 }
 
 // sink stores what a pipeline has processed.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/toolspan/toolspan/internal/collector/heartbeat"
 	"github.com/toolspan/toolspan/internal/query"
 	"github.com/toolspan/toolspan/internal/storage/connection"
 	"github.com/toolspan/toolspan/internal/storage/status"
@@ -14,6 +15,7 @@ import (
 const (
 	arrivalsWithin = 7 * 24 * time.Hour
 	troublesWithin = 24 * time.Hour
+	collectorsRead = 100_000
 	// unpricedShown is the most models that are named for having no price.
 	unpricedShown = 10
 	// unreadShown is the most scopes that are named for giving no call.
@@ -27,7 +29,7 @@ func (d Doctor) Store(ctx context.Context, opened *connection.DB, openErr error)
 		return
 	}
 	reader := query.NewReader(opened, time.Local)
-	checks := []func(context.Context, *query.Reader) error{d.storeVersion, d.arrivals, d.troubles, d.unreviewedChanges, d.unpricedModels}
+	checks := []func(context.Context, *query.Reader) error{d.storeVersion, d.arrivals, d.troubles, d.stuckCollectors, d.unreviewedChanges, d.unpricedModels}
 	for _, check := range checks {
 		if err := check(ctx, reader); err != nil {
 			d.Say(Fail, "ClickHouse", err.Error())
@@ -76,6 +78,20 @@ func (d Doctor) troubles(ctx context.Context, reader *query.Reader) error {
 	}
 	if len(troubles) == 0 {
 		d.Say(OK, "lost", "nothing lost or refused in the last day")
+	}
+	return nil
+}
+
+// stuckCollectors leaves out the one on this directory, whose spools tell more.
+func (d Doctor) stuckCollectors(ctx context.Context, reader *query.Reader) error {
+	collectors, err := reader.Collectors(ctx, collectorsRead)
+	if err != nil {
+		return err
+	}
+	for _, collector := range collectors {
+		if collector.State == query.Stuck && collector.Collector != heartbeat.Name(d.Dir.Spool()) {
+			d.sayf(Fail, "backlog", "a delivery of the %s %s is stuck; run toolspan doctor there", collector.Role, collector.Collector)
+		}
 	}
 	return nil
 }

@@ -47,6 +47,9 @@ func (r *Reporter) Lose(ctx context.Context, reason string, count int64) {
 // Lost is Lose for a caller that has no context.
 func (r *Reporter) Lost(reason string, count int64) { r.Lose(context.Background(), reason, count) }
 
+// Watch names a spool that the component delivers from, so that the heartbeat and the page can say if it is stuck.
+func (r *Reporter) Watch(spool string) { r.tally.watch(spool) }
+
 // Skipped counts one line of a file that could not be read.
 func (r *Reporter) Skipped(why error) { r.Lose(context.Background(), why.Error(), 1) }
 

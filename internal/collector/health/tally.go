@@ -6,6 +6,7 @@
 package health
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -50,6 +51,7 @@ type Contact struct {
 type Tally struct {
 	mu     sync.Mutex
 	counts Counts
+	spools []string
 }
 
 // FindTally returns the tally of the caller's Collector.
@@ -74,6 +76,21 @@ func (t *Tally) Troubled() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return len(t.counts.Lost)+len(t.counts.Refused) > 0
+}
+
+// Spools returns the folders that the Collector's components deliver from.
+func (t *Tally) Spools() []string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Clone(t.spools)
+}
+
+func (t *Tally) watch(spool string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !slices.Contains(t.spools, spool) {
+		t.spools = append(t.spools, spool)
+	}
 }
 
 // accept counts records. The sender is nil if it did not authenticate.

@@ -123,6 +123,7 @@ func (e *Exporter) start(ctx context.Context, host component.Host) error {
 		return err
 	}
 	reporter := health.NewReporter(host, e.Settings.TelemetrySettings)
+	reporter.Watch(e.dir)
 	reader := deliver.SpoolReader(e.dir, destination.Deliver, e.Settings.Logger, reporter.Lost)
 	reader.Wake = e.wake
 	reader.BatchBytes = destination.BatchBytes

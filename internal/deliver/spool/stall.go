@@ -52,6 +52,16 @@ func Stalled(dir string) (Stall, bool) {
 	return stall, err != nil || time.Since(progress.ModTime()) >= StuckAfter
 }
 
+// Stalls returns the stalls of those spools that are stuck.
+func Stalls(dirs []string) (stalls []Stall) {
+	for _, dir := range dirs {
+		if stall, stuck := Stalled(dir); stuck {
+			stalls = append(stalls, stall)
+		}
+	}
+	return stalls
+}
+
 // oldestWaiting returns when the first segment with undelivered records was last written.
 func oldestWaiting(dir string) (written time.Time, found bool) {
 	paths, _ := segments(dir)

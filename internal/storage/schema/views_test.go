@@ -23,6 +23,7 @@ var viewHashes = []string{
 	"38b36f557e9d330c",
 	"f0f15e62f8a0b213",
 	"f48a494656e1e4bd",
+	"061c51471b3b17f2",
 }
 
 func TestAChangeToTheViewsRaisesTheirRevision(t *testing.T) {

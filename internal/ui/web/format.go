@@ -131,7 +131,7 @@ func tone(word string) string {
 		return "busy"
 	case "stale", "breaking", "input_required", "DONE_WITH_CONCERNS", "NEEDS_CONTEXT", "refused", "silent":
 		return "warn"
-	case "suspicious", "failed", "failing", "BLOCKED", "abandoned", "lost":
+	case "suspicious", "failed", "failing", "BLOCKED", "abandoned", "lost", "stuck":
 		return "bad"
 	}
 	if mcpspan.Outcome(word).Failed() {

@@ -29,6 +29,8 @@ type Site struct {
 	Logger    *zap.Logger
 	// Watch, if set, asks the collector to write what it has without delay. It returns how many writes that has made.
 	Watch func() uint64
+	// Spools, if set, returns the folders that the collector delivers from.
+	Spools func() []string
 
 	templates *template.Template
 }
@@ -48,6 +50,7 @@ func (s *Site) Handler() http.Handler {
 	mux.Handle("GET /tools", s.show(toolsPage))
 	mux.Handle("GET /sessions", s.show(sessionsPage))
 	mux.Handle("GET /analytics", s.show(analyticsPage))
+	mux.Handle("GET /stalls", s.handle(serveStalls))
 	mux.Handle("GET /live", s.handle(live))
 	mux.Handle("GET /calls.csv", s.handle(exportCalls))
 	mux.Handle("POST /accept", s.handle(acceptChange))
@@ -92,16 +95,20 @@ func (s *Site) show(read func(context.Context, *visit) (view, error)) http.Handl
 			status = statusOf(err)
 			shown = view{template: "problem", data: problemData{visit: v, Problem: err.Error()}}
 		}
-		html, err := s.render(shown)
-		if err != nil {
-			s.Logger.Error("A page could not be rendered", zap.Error(err))
-			return refusal(http.StatusInternalServerError, "The page could not be rendered.")
-		}
-		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		w.WriteHeader(status)
-		_, _ = w.Write(html) // a browser that has left needs no answer
-		return nil
+		return s.send(w, status, shown)
 	})
+}
+
+func (s *Site) send(w http.ResponseWriter, status int, shown view) error {
+	html, err := s.render(shown)
+	if err != nil {
+		s.Logger.Error("A page could not be rendered", zap.Error(err))
+		return refusal(http.StatusInternalServerError, "The page could not be rendered.")
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
+	_, _ = w.Write(html) // a browser that has left needs no answer
+	return nil
 }
 
 func (s *Site) render(shown view) ([]byte, error) {

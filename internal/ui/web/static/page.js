@@ -89,6 +89,15 @@ addEventListener("keydown", (event) => {
   }
 });
 
+// A page that stays open learns that a delivery is stuck, or moves again. An unchanged notice is not read out twice.
+let shownStalls;
+setInterval(async () => {
+  const response = document.hidden ? null : await fetch("/stalls", { redirect: "manual" }).catch(() => null);
+  const html = response?.ok ? await response.text() : shownStalls;
+  if (html !== shownStalls) byId("stalls").innerHTML = html;
+  shownStalls = html;
+}, 10000);
+
 // The server renders and escapes every fragment that is put in place here.
 addEventListener("toggle", async ({ target: card }) => {
   if (!card.open || !card.dataset.body) return;
