@@ -16,18 +16,11 @@ const (
 	maxRequestEvents = 1024
 )
 
-// sessionKey is what a later request is looked up by: the session's id or, for HTTP+SSE, the address that it is posted to.
-type sessionKey struct {
-	route *Route
-	id    string
-}
-
 // connection is a session or, where there is none, one exchange. It belongs to the recorder's goroutine.
 type connection struct {
 	tracker pairing.Tracker
-	route   *Route
-	// key is zero unless the connection is a session.
-	key sessionKey
+	// key is what the ledger finds a session by. It is empty if the connection is none.
+	key string
 	// user is the first that a request named.
 	user string
 	// origins are the exchanges that carried the open calls.
@@ -40,7 +33,7 @@ type connection struct {
 	requestEvents map[string]bool
 }
 
-func (c *connection) inSession() bool { return c.key.id != "" }
+func (c *connection) inSession() bool { return c.key != "" }
 
 // isReplay reports whether an event has brought a request before. A resumed stream can repeat events.
 func (c *connection) isReplay(eventID string) bool { return eventID != "" && c.requestEvents[eventID] }

@@ -22,7 +22,8 @@ const (
 // exchange is one HTTP request and its reply, as the goroutines that carry them see it.
 // It hands what it reads to the ledger, where entry is its counterpart.
 type exchange struct {
-	proxy *Proxy
+	proxy  *Proxy
+	ledger *ledger
 	// entry belongs to the ledger. The exchange may read only those of its fields that never change.
 	entry *entry
 	// upstreamPath is the escaped path that the upstream is asked for.
@@ -46,6 +47,7 @@ func (p *Proxy) begin(r *http.Request, route *Route, upstreamPath string) *excha
 	clientAddress, _, _ := net.SplitHostPort(r.RemoteAddr) // a client on a Unix socket has none
 	e := &exchange{
 		proxy:        p,
+		ledger:       p.ledgers[route],
 		upstreamPath: upstreamPath,
 		entry:        &entry{route: route, began: time.Now(), method: r.Method, url: r.URL, header: r.Header, clientAddress: clientAddress},
 	}
@@ -58,7 +60,7 @@ func (p *Proxy) begin(r *http.Request, route *Route, upstreamPath string) *excha
 // tapRequest reads the head of the body at once, so that a call is known even if the upstream never reads it.
 // The rest, if there is any, is tapped as the upstream reads it.
 func (e *exchange) tapRequest(r *http.Request) {
-	ledger := e.proxy.ledger
+	ledger := e.ledger
 	var whole jsonrpc.Abridger
 	e.request = newTap(r.Header.Get("Content-Encoding"), &whole, func() {
 		body := whole.Take()
@@ -109,7 +111,7 @@ func (e *exchange) respond(response *http.Response) {
 	if e.request != nil {
 		e.request.settle()
 	}
-	ledger := e.proxy.ledger
+	ledger := e.ledger
 	status := response.StatusCode
 	session := response.Header.Get(sessionHeader)
 	ledger.Do(0, func() { ledger.readHeaders(e.entry, status, session) })
@@ -129,7 +131,7 @@ func (e *exchange) rewriteRedirect(response *http.Response) {
 
 // tapReply replaces the reply's body with one that queues its one message, or each of its events, for the ledger.
 func (e *exchange) tapReply(response *http.Response) {
-	ledger := e.proxy.ledger
+	ledger := e.ledger
 	body := &replyBody{ReadCloser: response.Body, exchange: e}
 	deliver := func(message jsonrpc.Abridged, eventID string) {
 		timing := body.timing()
@@ -152,7 +154,7 @@ func (e *exchange) rewriteEndpoint(response *http.Response) {
 	if !e.opensStream() || response.StatusCode != http.StatusOK || !changeable {
 		return
 	}
-	ledger := e.proxy.ledger
+	ledger := e.ledger
 	rewriter := newEndpointRewriter(response.Body, func(endpoint string) string {
 		outward, _ := e.entry.route.outward(response.Request.URL, endpoint)
 		ledger.Do(0, func() { ledger.readEndpoint(e.entry, outward) })
@@ -182,7 +184,7 @@ func (e *exchange) conclude(end ending) {
 			end.unread = true
 		}
 	}
-	e.proxy.ledger.Do(0, func() { e.proxy.ledger.finish(e.entry, end) })
+	e.ledger.Do(0, func() { e.ledger.finish(e.entry, end) })
 }
 
 func (e *exchange) timingAt(at time.Time) timing {

@@ -17,13 +17,15 @@ import (
 // maxSessions is how many sessions are remembered. Calls in an older one lack the client's name.
 const maxSessions = 50_000
 
-// ledger pairs the messages of all exchanges into calls. Its state belongs to the recorder's goroutine,
-// so other goroutines may call only Do and close.
+// ledger pairs the messages of one route's exchanges into calls. Its state belongs to the recorder's goroutine,
+// so other goroutines may call only Do and close. Each route has its own, so one that falls behind costs the others nothing.
 type ledger struct {
 	*recorder.Recorder
-	options   Options
-	upstreams map[*Route]*upstream
-	sessions  *simplelru.LRU[sessionKey, *connection]
+	options  Options
+	route    *Route
+	upstream upstream
+	// sessions are found by their id or, for HTTP+SSE, by the address that their messages are posted to.
+	sessions *simplelru.LRU[string, *connection]
 	// busy holds the connections that may have open calls.
 	busy map[*connection]bool
 	// reading is the place in a reply that the current job reads. It is zero for a job that reads no reply.
@@ -43,12 +45,10 @@ type upstream struct {
 	tasks         pairing.Tasks
 }
 
-func newLedger(options Options) *ledger {
-	l := &ledger{options: options, upstreams: map[*Route]*upstream{}, busy: map[*connection]bool{}}
-	for i, route := range options.Routes {
-		l.upstreams[&options.Routes[i]] = &upstream{identity: recorder.NewIdentity(options.Redactor, route.Name, route.Upstream.String())}
-	}
-	l.sessions, _ = simplelru.NewLRU[sessionKey, *connection](maxSessions, nil) // it fails only for a size that is not positive
+func newLedger(options Options, route *Route) *ledger {
+	l := &ledger{options: options, route: route, busy: map[*connection]bool{}}
+	l.upstream.identity = recorder.NewIdentity(options.Redactor, route.Name, route.Upstream.String())
+	l.sessions, _ = simplelru.NewLRU[string, *connection](maxSessions, nil) // it fails only for a size that is not positive
 	observer := pairing.Observer{SeenBy: mcpspan.ByProxy, Position: mcpspan.AtProxy, Transport: mcpspan.TCP}
 	source := emit.ThisMachine(observer)
 	source.Rules = options.Redactor
@@ -62,9 +62,9 @@ func (l *ledger) connect(e *entry) *connection {
 		return e.connection
 	}
 	session := e.header.Get(sessionHeader)
-	conn, found := l.sessions.Get(sessionKey{route: e.route, id: cmp.Or(session, e.url.RequestURI())})
+	conn, found := l.sessions.Get(cmp.Or(session, e.url.RequestURI()))
 	if !found {
-		conn = l.newConnection(e.route)
+		conn = l.newConnection()
 		if session != "" {
 			l.startSession(conn, session, session)
 		}
@@ -79,12 +79,12 @@ func (l *ledger) connect(e *entry) *connection {
 	return conn
 }
 
-func (l *ledger) newConnection(route *Route) *connection {
-	conn := &connection{route: route, origins: map[*pairing.Call]*entry{}}
+func (l *ledger) newConnection() *connection {
+	conn := &connection{origins: map[*pairing.Call]*entry{}}
 	conn.tracker = pairing.Tracker{
-		Name:     route.Name,
+		Name:     l.route.Name,
 		Redactor: l.options.Redactor,
-		Tasks:    &l.upstreams[route].tasks,
+		Tasks:    &l.upstream.tasks,
 		Emit:     func(call *pairing.Call) { l.emit(conn, call) },
 	}
 	return conn
@@ -92,7 +92,7 @@ func (l *ledger) newConnection(route *Route) *connection {
 
 // startSession files a connection under the key that later requests will carry, and puts its open calls into the session.
 func (l *ledger) startSession(conn *connection, key, session string) {
-	conn.key = sessionKey{route: conn.route, id: key}
+	conn.key = key
 	conn.tracker.Peers.Session = l.options.Redactor.Session(session)
 	for call := range conn.tracker.Open {
 		call.Session = conn.tracker.Peers.Session
@@ -103,7 +103,7 @@ func (l *ledger) startSession(conn *connection, key, session string) {
 // emit adds what the proxy knows to a call, and records it.
 func (l *ledger) emit(conn *connection, call *pairing.Call) {
 	// A server says its name on few connections, so the last that it said holds for the others.
-	known := l.upstreams[conn.route]
+	known := &l.upstream
 	if call.Server != "" {
 		known.name, known.version = call.Server, call.ServerVersion
 	}
@@ -119,21 +119,19 @@ func (l *ledger) emit(conn *connection, call *pairing.Call) {
 	if call.Outcome != mcpspan.Pending {
 		delete(conn.origins, call)
 	}
-	attributes := l.AddCall(l.serverName(conn.route), call)
+	attributes := l.AddCall(l.serverName(), call)
 	known.identity.MarkCall(attributes, known.name)
 }
 
 // serverName prefers the user's name for a server, then the server's own, and then its host.
-func (l *ledger) serverName(route *Route) string {
-	return cmp.Or(route.Name, l.upstreams[route].name, route.Upstream.Host)
+func (l *ledger) serverName() string {
+	return cmp.Or(l.route.Name, l.upstream.name, l.route.Upstream.Host)
 }
 
-// NameServer implements recorder.Owner. Drops are not counted by route, so they are filed under the first.
+// NameServer implements recorder.Owner.
 func (l *ledger) NameServer(event *emit.Event) {
-	route := &l.options.Routes[0]
-	event.Server = l.serverName(route)
-	known := l.upstreams[route]
-	known.identity.MarkEvent(event, known.name)
+	event.Server = l.serverName()
+	l.upstream.identity.MarkEvent(event, l.upstream.name)
 }
 
 // Tick implements recorder.Owner. It gives up on broken streams, announces slow calls, and lets go of idle connections.

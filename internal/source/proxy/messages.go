@@ -74,7 +74,7 @@ func (l *ledger) addressee(e *entry, message jsonrpc.Message) *connection {
 	}
 	found := own
 	for other := range l.busy {
-		if other.inSession() || other.route != e.route || other.user != e.user {
+		if other.inSession() || other.user != e.user {
 			continue
 		}
 		call := other.tracker.Oldest(asker, id)

@@ -51,7 +51,7 @@ type Options struct {
 type Proxy struct {
 	options Options
 	reverse httputil.ReverseProxy
-	ledger  *ledger
+	ledgers map[*Route]*ledger
 	// reading counts the exchanges, and the decompression that can outlast them.
 	reading sync.WaitGroup
 }
@@ -62,7 +62,11 @@ func New(options Options) *Proxy {
 	transport.DisableCompression = true // the client chooses the encoding, and bodies pass as they are
 	transport.MaxIdleConns = maxIdleConnections
 	transport.MaxIdleConnsPerHost = maxIdleConnections
-	p := &Proxy{options: options, ledger: newLedger(options)}
+	p := &Proxy{options: options, ledgers: map[*Route]*ledger{}}
+	for i := range options.Routes {
+		route := &options.Routes[i]
+		p.ledgers[route] = newLedger(options, route)
+	}
 	p.reverse = httputil.ReverseProxy{
 		Transport:  transport,
 		BufferPool: &bufferPool{},
@@ -97,10 +101,14 @@ func (p *Proxy) Serve(ctx context.Context, listener net.Listener) error {
 	return nil
 }
 
-// Close records what is still open as disconnected, and waits for the recorder. It may be called only once.
+// Close records what is still open as disconnected, and waits for the recorders. It may be called only once.
 func (p *Proxy) Close() {
 	p.reading.Wait()
-	p.ledger.close()
+	var closing sync.WaitGroup
+	for _, ledger := range p.ledgers {
+		closing.Go(ledger.close)
+	}
+	closing.Wait()
 }
 
 // ServeHTTP passes one request to its upstream, and the reply back.

@@ -185,3 +185,13 @@ func TestWhichHostsAndWhatTheUpstreamLearnsOfTheClient(t *testing.T) {
 		assert.Equal(t, test.forwarded, forwardedFor, test.url)
 	}
 }
+
+func TestADropIsFiledUnderItsOwnRoute(t *testing.T) {
+	routes, err := ParseRoutes([]string{"first=http://first.test", "second=http://second.test"}, "")
+	require.NoError(t, err)
+	proxy := New(Options{Routes: routes, Redactor: redact.Default(), SpoolDir: t.TempDir()})
+	require.False(t, proxy.ledgers[&routes[1]].Do(1<<30, func() {}))
+	events := closeAndRead(t, proxy).Events()
+	require.Len(t, events, 1)
+	assert.Equal(t, "second", events[0].Attributes().AsRaw()[mcpspan.Server])
+}
