@@ -8,7 +8,11 @@ import (
 
 var (
 	// runners are the programs and subcommands that only start another program.
-	runners = []string{"npx", "uvx", "uv", "bunx", "bun", "pnpm", "pipx", "node", "deno", "python", "python3", "py", "cmd", "run", "dlx"}
+	runners = []string{
+		"npx", "uvx", "uv", "bunx", "bun", "pnpm", "pipx", "run", "dlx", "env",
+		"node", "deno", "tsx", "python", "python3", "py", "ruby", "perl", "php", "dotnet",
+		"cmd", "sh", "bash", "dash", "ksh", "zsh",
+	}
 	// harmlessFlags are the runners' long flags that have no value, or a package's name as their value.
 	harmlessFlags = []string{"--yes", "--quiet", "--from", "--package"}
 )

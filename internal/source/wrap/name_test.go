@@ -17,6 +17,9 @@ func TestAServerIsNamedAfterItsCommand(t *testing.T) {
 		"bun":          {"bun", "-e", "const root = 1", "words"},
 		"cmd":          {"cmd", "/c", `type C:\words`},
 		"My Server":    {"node", "/opt/My Apps/My Server.js"},
+		"script":       {"sh", "script.sh"},
+		"notes":        {"/usr/bin/env", "KEY=hush", "bash", "-e", "/srv/notes.sh"},
+		"bash":         {"/bin/bash", "-lc", "exec ./server --key hush"},
 		"calc":         {"/usr/local/bin/calc", "--stdio"},
 	} {
 		assert.Equal(t, want, nameOf(command))
