@@ -24,7 +24,7 @@ func startTied(cmd *exec.Cmd) (untie func(), err error) {
 // startWatchdog starts that shell, and returns the function that dismisses it.
 func startWatchdog(pid int) (dismiss func(), err error) {
 	//nolint:noctx,gosec // the only argument is a number, and the shell must outlive this process
-	watch := exec.Command("/bin/sh", "-c", `read -r _ || kill -KILL "$0"`, strconv.Itoa(pid))
+	watch := exec.Command(shell, "-c", `read -r _ || kill -KILL "$0"`, strconv.Itoa(pid))
 	watch.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	lifeline, err := watch.StdinPipe()
 	if err != nil {

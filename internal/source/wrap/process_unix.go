@@ -14,13 +14,9 @@ import (
 // maxWaitingSignals is how many signals can wait to be forwarded before one is lost.
 const maxWaitingSignals = 16
 
-func newCommand(command []string) *exec.Cmd {
-	return exec.Command(command[0], command[1:]...) //nolint:noctx // the user's own command, which only its client ends
-}
-
 // start starts the server in this process's group, as it would be without wrap, and forwards signals to it.
 // The function that it returns must be called once the server has ended.
-func start(cmd *exec.Cmd) (release func(), err error) {
+func start(command []string, theirs streams) (cmd *exec.Cmd, release func(), err error) {
 	forwarded := []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2}
 	// A signal that this process ignores is left alone, so that the server inherits that.
 	forwarded = slices.DeleteFunc(forwarded, signal.Ignored)
@@ -28,16 +24,20 @@ func start(cmd *exec.Cmd) (release func(), err error) {
 	signal.Notify(signals, forwarded...)
 	// A client that stops reading must break the server's pipe, and not end this process.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	untie, err := startTied(cmd)
+	err = findAndRun(command, func(file string, args []string) error {
+		cmd = &exec.Cmd{Path: file, Args: args, Stdin: theirs.stdin, Stdout: theirs.stdout, Stderr: theirs.stderr}
+		release, err = startTied(cmd)
+		return err
+	})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	go func() {
 		for received := range signals {
 			_ = cmd.Process.Signal(received) // it fails only if the server has ended
 		}
 	}()
-	return untie, nil
+	return cmd, release, nil
 }
 
 // Mirror ends this process as the server ended.
@@ -45,7 +45,7 @@ func (e Exit) Mirror() {
 	if e.signal != 0 {
 		// Go's runtime ignores some signals and prints a trace for others. A shell dies of any.
 		script := fmt.Sprintf("ulimit -c 0; kill -%d $$; exit %d", e.signal, e.Code)
-		_ = syscall.Exec("/bin/sh", []string{"sh", "-c", script}, nil) // without a shell, the exit code must do
+		_ = syscall.Exec(shell, []string{"sh", "-c", script}, nil) // without a shell, the exit code must do
 	}
 	os.Exit(e.Code)
 }

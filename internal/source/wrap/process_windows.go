@@ -2,6 +2,7 @@ package wrap
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -17,6 +18,10 @@ import (
 func newCommand(command []string) *exec.Cmd {
 	cmd := exec.Command(command[0], command[1:]...) //nolint:noctx,gosec // the user's own command, which only its client ends
 	cmd.SysProcAttr = &syscall.SysProcAttr{HideWindow: true}
+	// Go refuses a program that PATH finds in the current folder, but the client would have run it.
+	if errors.Is(cmd.Err, exec.ErrDot) {
+		cmd.Err = nil
+	}
 	if ext := strings.ToLower(filepath.Ext(cmd.Path)); cmd.Err == nil && (ext == ".cmd" || ext == ".bat") {
 		cmd.SysProcAttr.CmdLine, cmd.Err = batchCommandLine(cmd.Path, command[1:])
 		cmd.Path = cmp.Or(os.Getenv("ComSpec"), `C:\Windows\System32\cmd.exe`)
@@ -25,14 +30,16 @@ func newCommand(command []string) *exec.Cmd {
 }
 
 // start starts the server so that it ends when this process does. Nothing needs to be released afterwards.
-func start(cmd *exec.Cmd) (release func(), err error) {
+func start(command []string, theirs streams) (cmd *exec.Cmd, release func(), err error) {
+	cmd = newCommand(command)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs.stdin, theirs.stdout, theirs.stderr
 	// The console sends Ctrl-C to the server too, so this process only has to survive it.
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
 	joinJob()
 	if err := cmd.Start(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return func() {}, nil
+	return cmd, func() {}, nil
 }
 
 // joinJob puts this process into a job that its children inherit, and whose processes all end when this one does.

@@ -3,11 +3,9 @@
 package wrap
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 
 	"github.com/toolspan/toolspan/internal/model/pairing"
 	"github.com/toolspan/toolspan/internal/process/redact"
@@ -38,17 +36,11 @@ func Run(options Options) Exit {
 
 // runServer returns an error only if the server did not start.
 func runServer(command []string, tap *tap) (Exit, error) {
-	cmd := newCommand(command)
-	// Go refuses a program that PATH finds in the current folder, but the client would have run it.
-	if errors.Is(cmd.Err, exec.ErrDot) {
-		cmd.Err = nil
-	}
 	ours, theirs, err := newStreams()
 	if err != nil {
 		return Exit{}, err
 	}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs.stdin, theirs.stdout, theirs.stderr
-	release, err := start(cmd)
+	cmd, release, err := start(command, theirs)
 	if err != nil {
 		return Exit{}, err
 	}
