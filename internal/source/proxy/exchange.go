@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"mime"
@@ -17,6 +16,10 @@ import (
 const (
 	sessionHeader   = "Mcp-Session-Id"
 	eventStreamType = "text/event-stream"
+	// maxHeld bounds the bytes of a reply's messages that wait for the end of their request.
+	maxHeld = 8 << 20
+	// heldOverhead is counted for each of them on top of its size.
+	heldOverhead = 256
 )
 
 // exchange is one HTTP request and its reply, as the goroutines that carry them see it.
@@ -24,6 +27,7 @@ const (
 type exchange struct {
 	proxy  *Proxy
 	ledger *ledger
+	client *client
 	// entry belongs to the ledger. The exchange may read only those of its fields that never change.
 	entry *entry
 	// upstreamPath is the escaped path that the upstream is asked for.
@@ -37,53 +41,80 @@ type exchange struct {
 	// reason is set if the proxy answered in the upstream's place.
 	reason string
 
+	// body is nil if the request has none.
+	body *requestBody
 	// request and reply are nil for a body that is not read.
 	request, reply *tap
+
+	// mu guards the rest, which keep the ledger from hearing of a reply before its request.
+	mu sync.Mutex
+	// holding says that the request has yet to be queued.
+	holding  bool
+	held     []job
+	heldSize int
 }
 
-// begin starts an exchange, which the caller must finish. It replaces the request's body with one that is tapped.
-func (p *Proxy) begin(r *http.Request, route *Route, upstreamPath string) *exchange {
+// job is work for the ledger, which holds on to size bytes.
+type job struct {
+	size int
+	run  func()
+}
+
+// begin starts an exchange, which the caller must finish.
+func (p *Proxy) begin(client *client, route *Route, upstreamPath string) *exchange {
 	p.reading.Add(1)
+	r := client.request
 	clientAddress, _, _ := net.SplitHostPort(r.RemoteAddr) // a client on a Unix socket has none
 	e := &exchange{
 		proxy:        p,
 		ledger:       p.ledgers[route],
+		client:       client,
 		upstreamPath: upstreamPath,
 		entry:        &entry{route: route, began: time.Now(), method: r.Method, url: r.URL, header: r.Header, clientAddress: clientAddress},
 	}
-	if r.Method == http.MethodPost {
-		e.tapRequest(r)
+	if r.ContentLength != 0 {
+		e.body = &requestBody{from: r.Body}
+	}
+	if e.body != nil && r.Method == http.MethodPost {
+		e.tapRequest()
 	}
 	return e
 }
 
-// tapRequest reads the head of the body at once, so that a call is known even if the upstream never reads it.
-// The rest, if there is any, is tapped as the upstream reads it.
-func (e *exchange) tapRequest(r *http.Request) {
-	ledger := e.ledger
-	var whole jsonrpc.Abridger
-	e.request = newTap(r.Header.Get("Content-Encoding"), &whole, func() {
-		body := whole.Take()
-		ledger.Do(len(body.Text), func() { ledger.readRequest(e.entry, body) })
+// tapRequest has the request's body queued for the ledger when it ends, and after it whatever of the reply came sooner.
+func (e *exchange) tapRequest() {
+	var abridger jsonrpc.Abridger
+	e.holding = true
+	e.request = newTap(e.entry.header.Get("Content-Encoding"), &abridger, func() {
+		body := abridger.Take()
+		whole := e.body.whole.Load()
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.ledger.Do(len(body.Text), func() { e.ledger.readRequest(e.entry, body, whole) })
+		for _, held := range e.held {
+			e.ledger.Do(held.size, held.run)
+		}
+		e.holding = false
+		e.held = nil
 	})
-	size := r.ContentLength
-	if size < 0 || size > bufferSize {
-		size = bufferSize
-	}
-	head := make([]byte, size)
-	n, err := io.ReadFull(r.Body, head)
-	head = head[:n]
-	e.request.write(head)
-	if int64(n) == r.ContentLength {
-		e.request.end()
-		r.Body = io.NopCloser(bytes.NewReader(head))
+	e.body.tap = e.request
+}
+
+// afterRequest queues a job about the reply, but not before the request.
+func (e *exchange) afterRequest(size int, run func()) {
+	e.mu.Lock()
+	if !e.holding {
+		e.mu.Unlock()
+		e.ledger.Do(size, run)
 		return
 	}
-	if err != nil {
-		e.request.end()
+	e.held = append(e.held, job{size: size, run: run})
+	e.heldSize += size + heldOverhead
+	full := e.heldSize > maxHeld
+	e.mu.Unlock()
+	if full {
+		e.request.end() // the call is then known by the head of its request
 	}
-	rest := tappedReader{from: r.Body, tap: e.request}
-	r.Body = readCloser{Reader: io.MultiReader(bytes.NewReader(head), rest), Closer: r.Body}
 }
 
 // opensStream reports whether the request is a GET for server-sent events.
@@ -92,15 +123,23 @@ func (e *exchange) opensStream() bool {
 }
 
 // refuse answers in the upstream's place.
-func (e *exchange) refuse(w http.ResponseWriter, status int, reason string) {
+func (e *exchange) refuse(status int, reason string) {
 	e.status = status
 	e.reason = reason
-	http.Error(w, reason, status)
+	e.client.refuse(status, reason)
 }
 
 // respond takes the upstream's reply when its headers have come, and taps its body if that can hold messages.
 func (e *exchange) respond(response *http.Response) {
 	e.answered = time.Now()
+	if e.body != nil {
+		// The wait for a slow client is not the upstream's time.
+		receiving := min(time.Duration(e.body.waited.Load()), e.answered.Sub(e.dispatched))
+		e.dispatched = e.dispatched.Add(receiving)
+	}
+	if e.body.unread() && response.StatusCode != http.StatusSwitchingProtocols {
+		e.respondEarly(response)
+	}
 	e.waited = e.answered.Sub(e.dispatched)
 	e.status = response.StatusCode
 	e.rewriteRedirect(response)
@@ -114,18 +153,44 @@ func (e *exchange) respond(response *http.Response) {
 	ledger := e.ledger
 	status := response.StatusCode
 	session := response.Header.Get(sessionHeader)
-	ledger.Do(0, func() { ledger.readHeaders(e.entry, status, session) })
+	e.afterRequest(0, func() { ledger.readHeaders(e.entry, status, session) })
 	e.tapReply(response)
 	e.rewriteEndpoint(response)
 }
 
-// rewriteRedirect keeps a client on the proxy when the upstream sends it to another of its paths, as from /mcp to /mcp/.
-func (e *exchange) rewriteRedirect(response *http.Response) {
-	if response.StatusCode != http.StatusTemporaryRedirect && response.StatusCode != http.StatusPermanentRedirect {
+// respondEarly takes a reply that has begun before the request has ended.
+func (e *exchange) respondEarly(response *http.Response) {
+	if response.Close {
+		response.Header.Set("Connection", "close") // this tells a client to stop sending
+	}
+	if response.ProtoMajor == 1 {
 		return
 	}
-	if location, own := e.entry.route.outward(response.Request.URL, response.Header.Get("Location")); own {
-		response.Header.Set("Location", location)
+	// Closing a reply of HTTP/2 waits for its request, which can be waiting for a client that awaits the reply's end.
+	reply := response.Body
+	response.Body = readCloser{Reader: reply, Closer: closerFunc(func() error {
+		if e.body.unread() {
+			e.client.cancel()
+		}
+		return reply.Close()
+	})}
+}
+
+// rewriteRedirect keeps a client on the proxy when the upstream sends it to another of its paths, as from /mcp to /mcp/.
+func (e *exchange) rewriteRedirect(response *http.Response) {
+	location := response.Header.Get("Location")
+	switch response.StatusCode {
+	case http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther:
+		// These send a browser to a page, which needs help only where it would miss the route's prefix.
+		if e.entry.route.Prefix == "" || !strings.HasPrefix(location, "/") {
+			return
+		}
+	default:
+		return
+	}
+	if outward, own := e.entry.route.outward(response.Request.URL, location); own {
+		response.Header.Set("Location", outward)
 	}
 }
 
@@ -135,7 +200,7 @@ func (e *exchange) tapReply(response *http.Response) {
 	body := &replyBody{ReadCloser: response.Body, exchange: e}
 	deliver := func(message jsonrpc.Abridged, eventID string) {
 		timing := body.timing()
-		ledger.Do(len(message.Text), func() { ledger.readReply(e.entry, message, eventID, timing) })
+		e.afterRequest(len(message.Text), func() { ledger.readReply(e.entry, message, eventID, timing) })
 	}
 	encoding := response.Header.Get("Content-Encoding")
 	if mediaType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); mediaType == eventStreamType {
@@ -163,15 +228,23 @@ func (e *exchange) rewriteEndpoint(response *http.Response) {
 	response.Body = readCloser{Reader: rewriter, Closer: response.Body}
 }
 
-// finish tells the ledger how the exchange ended, once all that it carried has been read.
-func (e *exchange) finish(clientLeft bool) {
-	end := ending{timing: e.timingAt(time.Now()), status: e.status, reason: e.reason, clientLeft: clientLeft}
+// finish ends the exchange, and tells the ledger how once all that it carried has been read.
+// The reply is whole unless it broke off, or there was none.
+func (e *exchange) finish(replyWhole bool) {
+	gone := e.client.end(replyWhole)
+	end := ending{timing: e.timingAt(time.Now()), status: e.status, reason: e.reason, clientLeft: gone || e.requestCut()}
+	if e.body.unread() && e.status != http.StatusSwitchingProtocols {
+		e.body.readRest(e.client, replyWhole)
+	}
 	if e.request.compressed() || e.reply.compressed() {
 		go e.conclude(end) // the client must not wait for decompression
 	} else {
 		e.conclude(end)
 	}
 }
+
+// requestCut reports whether the request's body broke off on the client's side.
+func (e *exchange) requestCut() bool { return e.body != nil && e.body.cut.Load() }
 
 func (e *exchange) conclude(end ending) {
 	defer e.proxy.reading.Done()
@@ -196,20 +269,9 @@ type readCloser struct {
 	io.Closer
 }
 
-// tappedReader shows a tap all that is read through it.
-type tappedReader struct {
-	from io.Reader
-	tap  *tap
-}
+type closerFunc func() error
 
-func (t tappedReader) Read(p []byte) (int, error) {
-	n, err := t.from.Read(p)
-	t.tap.write(p[:n])
-	if err != nil {
-		t.tap.end()
-	}
-	return n, err
-}
+func (f closerFunc) Close() error { return f() }
 
 // replyBody taps the upstream's reply, and times the waits for it.
 type replyBody struct {

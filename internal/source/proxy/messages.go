@@ -21,10 +21,10 @@ import (
 // unsuccessful reports whether an HTTP status is a redirect or an error.
 func unsuccessful(status int) bool { return status >= http.StatusMultipleChoices }
 
-// readRequest takes the body of a POST. One that holds no message, such as a request for a token, leaves no trace.
-func (l *ledger) readRequest(e *entry, body jsonrpc.Abridged) {
+// readRequest takes the body of a POST, or as much as came. One that holds no message, such as a request for a token, leaves no trace.
+func (l *ledger) readRequest(e *entry, body jsonrpc.Abridged, whole bool) {
 	messages := body.Messages()
-	if len(messages) == 0 && body.Size >= bufferSize {
+	if len(messages) == 0 && (!whole || body.Size >= bufferSize) {
 		messages = requestFromHead(body.Text)
 	}
 	l.reading = moment{}

@@ -23,10 +23,10 @@ import (
 )
 
 const (
-	// maxIdleConnections is how many connections to upstreams are kept for later requests.
-	maxIdleConnections = 1024
 	// bufferSize is how much of a body is copied at a time.
 	bufferSize = 64 << 10
+	// headerDelay is how long the headers of a reply of known length wait for its body, so that most replies are one write.
+	headerDelay = 5 * time.Millisecond
 
 	readHeaderTimeout = time.Minute
 	idleTimeout       = 5 * time.Minute
@@ -49,29 +49,27 @@ type Options struct {
 
 // Proxy is an http.Handler. Close it once the server has stopped.
 type Proxy struct {
-	options Options
-	reverse httputil.ReverseProxy
-	ledgers map[*Route]*ledger
+	options   Options
+	transport *http.Transport
+	reverse   httputil.ReverseProxy
+	ledgers   map[*Route]*ledger
 	// reading counts the exchanges, and the decompression that can outlast them.
 	reading sync.WaitGroup
 }
 
 // New returns a proxy that has begun to record.
 func New(options Options) *Proxy {
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.DisableCompression = true // the client chooses the encoding, and bodies pass as they are
-	transport.MaxIdleConns = maxIdleConnections
-	transport.MaxIdleConnsPerHost = maxIdleConnections
-	p := &Proxy{options: options, ledgers: map[*Route]*ledger{}}
+	p := &Proxy{options: options, transport: newTransport(), ledgers: map[*Route]*ledger{}}
 	for i := range options.Routes {
 		route := &options.Routes[i]
 		p.ledgers[route] = newLedger(options, route)
 	}
 	p.reverse = httputil.ReverseProxy{
-		Transport:  transport,
-		BufferPool: &bufferPool{},
-		ErrorLog:   log.New(io.Discard, "", 0), // its messages quote URLs, and each failure is recorded
-		Rewrite:    rewrite,
+		Transport:     p.transport,
+		FlushInterval: headerDelay,
+		BufferPool:    &bufferPool{},
+		ErrorLog:      log.New(io.Discard, "", 0), // its messages quote URLs, and each failure is recorded
+		Rewrite:       rewrite,
 		ModifyResponse: func(response *http.Response) error {
 			exchangeOf(response.Request).respond(response)
 			return nil
@@ -83,7 +81,20 @@ func New(options Options) *Proxy {
 
 // Serve answers on a listener until ctx ends, and then gives open calls a moment to finish.
 func (p *Proxy) Serve(ctx context.Context, listener net.Listener) error {
-	server := &http.Server{Handler: p, ReadHeaderTimeout: readHeaderTimeout, IdleTimeout: idleTimeout, ErrorLog: p.reverse.ErrorLog}
+	// Its end stops the exchanges that closing the server does not reach, such as upgraded ones.
+	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopServing()
+	server := &http.Server{
+		Handler:           p,
+		Protocols:         new(http.Protocols),
+		ReadHeaderTimeout: readHeaderTimeout,
+		IdleTimeout:       idleTimeout,
+		ErrorLog:          p.reverse.ErrorLog,
+		BaseContext:       func(net.Listener) context.Context { return serving },
+		ConnContext:       withConn,
+	}
+	server.Protocols.SetHTTP1(true)
+	server.Protocols.SetUnencryptedHTTP2(true)
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
@@ -94,7 +105,7 @@ func (p *Proxy) Serve(ctx context.Context, listener net.Listener) error {
 			_ = server.Close()
 		}
 	}()
-	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+	if err := server.Serve(clientListener{Listener: listener}); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	<-stopped
@@ -113,23 +124,36 @@ func (p *Proxy) Close() {
 
 // ServeHTTP passes one request to its upstream, and the reply back.
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	route, path := findRoute(p.options.Routes, r.URL.EscapedPath())
+	route, path := findRoute(p.options.Routes, sentPath(r.URL))
 	if route == nil {
 		http.Error(w, "No upstream has this path.", http.StatusNotFound)
 		return
 	}
-	exchange := p.begin(r, route, path)
+	client, ctx := newClient(w, r)
+	defer client.release()
+	exchange := p.begin(client, route, path)
 	// This is deferred because ReverseProxy panics to abort a reply that broke off.
-	defer func() {
-		clientLeft := r.Context().Err() != nil
-		exchange.finish(clientLeft)
-	}()
-	if !p.allows(r.Host) {
-		exchange.refuse(w, http.StatusForbidden, "The Host header names another site. If that name is this proxy's, give it with --allow-host.")
-		return
+	replyWhole := false
+	defer func() { exchange.finish(replyWhole) }()
+	if p.allows(r.Host) {
+		p.forward(ctx, exchange)
+	} else {
+		exchange.refuse(http.StatusForbidden, "The Host header names another site. If that name is this proxy's, give it with --allow-host.")
+	}
+	replyWhole = true
+}
+
+func (p *Proxy) forward(ctx context.Context, exchange *exchange) {
+	in := exchange.client.request
+	if in.ContentLength < 0 && in.Trailer == nil {
+		in.Trailer = http.Header{} // the HTTP server fills this map with the trailers that were not announced
+	}
+	out := in.WithContext(context.WithValue(ctx, exchangeKey{}, exchange))
+	if exchange.body != nil {
+		out.Body = exchange.body
 	}
 	exchange.dispatched = time.Now()
-	p.reverse.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), exchangeKey{}, exchange)))
+	p.reverse.ServeHTTP(exchange.client, out)
 }
 
 // exchangeKey is the key under which a request's context carries its exchange to ReverseProxy's hooks.
@@ -150,7 +174,9 @@ func (p *Proxy) allows(host string) bool {
 func rewrite(r *httputil.ProxyRequest) {
 	exchange := exchangeOf(r.In)
 	r.Out.URL = exchange.entry.route.target(exchange.upstreamPath, r.In.URL.RawQuery)
+	r.Out.URL.ForceQuery = r.In.URL.ForceQuery
 	r.Out.Host = ""
+	r.Out.Trailer = r.In.Trailer // a copy would lack the values, which come after the body
 	// ReverseProxy removes these, but the upstream should learn what a load balancer in front has said.
 	for _, name := range []string{"Forwarded", forwardedForHeader, "X-Forwarded-Host", "X-Forwarded-Proto"} {
 		if values, found := r.In.Header[name]; found {
@@ -168,11 +194,17 @@ func rewrite(r *httputil.ProxyRequest) {
 	}
 }
 
-func (p *Proxy) upstreamFailed(w http.ResponseWriter, r *http.Request, err error) {
-	if r.Context().Err() != nil {
-		return // the client has left, and that is the cause
+func (p *Proxy) upstreamFailed(_ http.ResponseWriter, r *http.Request, err error) {
+	exchange := exchangeOf(r)
+	switch {
+	case exchange.requestCut():
+		// The call is recorded as one that its client gave up, but the client may still be listening.
+		exchange.client.refuse(http.StatusBadRequest, "The request's body was cut short or malformed.")
+	case r.Context().Err() != nil:
+		panic(http.ErrAbortHandler) // the client has gone or the proxy is stopping, and a plain return would answer 200
+	default:
+		exchange.refuse(http.StatusBadGateway, "The upstream did not answer: "+p.options.Redactor.Message(err.Error()))
 	}
-	exchangeOf(r).refuse(w, http.StatusBadGateway, "The upstream did not answer: "+p.options.Redactor.Message(err.Error()))
 }
 
 // bufferPool implements httputil.BufferPool.

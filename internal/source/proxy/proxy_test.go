@@ -7,9 +7,11 @@ import (
 	"encoding/base64"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/andybalholm/brotli"
@@ -35,25 +37,52 @@ const (
 
 type rig struct {
 	*testing.T
-	upstream, front *httptest.Server
-	proxy           *proxy.Proxy
-	dir             string
+	upstream *httptest.Server
+	// address is where the proxy listens, and stop ends that.
+	address string
+	stop    func()
+	proxy   *proxy.Proxy
+	dir     string
 }
 
 func start(t *testing.T, user string, handler http.HandlerFunc) *rig {
-	r := &rig{T: t, upstream: httptest.NewServer(handler), dir: t.TempDir()}
+	return startBefore(t, user, httptest.NewServer(handler))
+}
+
+// startBefore starts a proxy that serves an upstream under /calc.
+func startBefore(t *testing.T, user string, upstream *httptest.Server) *rig {
+	r := &rig{T: t, upstream: upstream, dir: t.TempDir()}
 	t.Cleanup(r.upstream.Close)
 	routes, err := proxy.ParseRoutes([]string{"calc=" + r.upstream.URL + "/mcp"}, "")
 	require.NoError(t, err)
 	source, err := proxy.ParseUserSource(user)
 	require.NoError(t, err)
 	r.proxy = proxy.New(proxy.Options{Routes: routes, User: source, Redactor: redact.Default(), SpoolDir: r.dir})
-	r.front = httptest.NewServer(r.proxy)
+	if upstream.TLS != nil {
+		r.proxy.Trust(upstream.Certificate())
+	}
+	r.address, r.stop = serve(t, r.proxy)
 	return r
 }
 
+// serve has a proxy listen until stop is called or the test ends, and then closes it.
+func serve(t *testing.T, p *proxy.Proxy) (address string, stop func()) {
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	ctx, cancel := context.WithCancel(t.Context())
+	served := make(chan error)
+	go func() { served <- p.Serve(ctx, listener) }()
+	stop = sync.OnceFunc(func() {
+		cancel()
+		assert.NoError(t, <-served)
+		p.Close()
+	})
+	t.Cleanup(stop)
+	return listener.Addr().String(), stop
+}
+
 func (r *rig) open(ctx context.Context, method, path, body string, headers ...string) *http.Response {
-	request, err := http.NewRequestWithContext(ctx, method, r.front.URL+path, strings.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+r.address+path, strings.NewReader(body))
 	require.NoError(r, err)
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
@@ -73,8 +102,7 @@ func (r *rig) do(method, path, body string, headers ...string) (status int, repl
 
 // recorded stops the proxy, and returns some attributes of each call.
 func (r *rig) recorded(keys ...string) []string {
-	r.front.Close()
-	r.proxy.Close()
+	r.stop()
 	var capture sinktest.Capture
 	require.NoError(r, deliver.SpoolReader(r.dir, capture.Sink().Deliver, zap.NewNop(), deliver.Uncounted).Drain(r.Context()))
 	return capture.Calls(append([]string{mcpspan.Tool, mcpspan.OutcomeKey}, keys...)...)
@@ -236,8 +264,7 @@ func TestOAuthPassesThroughUnrecorded(t *testing.T) {
 	_, body = r.do("GET", "/.well-known/oauth-protected-resource/calc/mcp", "")
 	assert.Equal(t, "/.well-known/oauth-protected-resource/mcp   ", body)
 	r.do("POST", "/calc/mcp", call, "Authorization", "Bearer "+token, "User-Agent", "app (Windows NT 10.0)")
-	r.front.Close()
-	r.proxy.Close()
+	r.stop()
 	testkit.NoFileHolds(t, r.dir, "hush", token[len(token)-20:])
 	var capture sinktest.Capture
 	require.NoError(t, deliver.SpoolReader(r.dir, capture.Sink().Deliver, zap.NewNop(), deliver.Uncounted).Drain(t.Context()))

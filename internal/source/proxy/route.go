@@ -58,6 +58,9 @@ func parseUpstream(address string) (*url.URL, error) {
 	return upstream, nil
 }
 
+// sentPath returns a request's path as the client spelt it.
+func sentPath(address *url.URL) string { return cmp.Or(address.RawPath, address.EscapedPath()) }
+
 // findRoute returns the route for a path, or nil, and the path that its upstream is asked for.
 // The route's prefix alone stands for the upstream's own path, and what follows the prefix is a path on the upstream's host.
 func findRoute(routes []Route, path string) (*Route, string) {
@@ -94,7 +97,14 @@ func (r *Route) target(escapedPath, query string) *url.URL {
 	target := url.URL{Scheme: r.Upstream.Scheme, Host: r.Upstream.Host, RawPath: escapedPath, RawQuery: query}
 	target.Path, _ = url.PathUnescape(escapedPath) // the HTTP server has parsed it already
 	if own := r.Upstream.RawQuery; own != "" {
-		target.RawQuery = strings.TrimSuffix(own+"&"+query, "&")
+		target.RawQuery = own
+		if query != "" {
+			target.RawQuery += "&" + query
+		}
+	}
+	// A path with a character such as | would be escaped anew, and its %2F would become a slash. An opaque one is sent as it is.
+	if target.EscapedPath() != escapedPath && !strings.HasPrefix(escapedPath, "//") {
+		target.Opaque = escapedPath
 	}
 	return &target
 }
@@ -102,7 +112,9 @@ func (r *Route) target(escapedPath, query string) *url.URL {
 // outward returns how clients must spell an address that the upstream gave in reply to a request for base.
 // An address on another site is returned as it is, with false.
 func (r *Route) outward(base *url.URL, address string) (string, bool) {
-	resolved, err := base.Parse(address)
+	hierarchical := *base
+	hierarchical.Opaque = ""
+	resolved, err := hierarchical.Parse(address)
 	if err != nil || resolved.Host != r.Upstream.Host || resolved.Scheme != r.Upstream.Scheme {
 		return address, false
 	}

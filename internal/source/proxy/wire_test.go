@@ -40,7 +40,12 @@ func newOffline(t *testing.T, upstream roundTripper) *Proxy {
 	user, err := ParseUserSource("query:user")
 	require.NoError(t, err)
 	proxy := New(Options{Routes: routes, User: user, AllowHosts: []string{"Proxy.test"}, Redactor: redact.Default(), SpoolDir: t.TempDir()})
-	proxy.reverse.Transport = upstream
+	proxy.reverse.Transport = roundTripper(func(request *http.Request) (*http.Response, error) {
+		if request.Body != nil {
+			_, _ = io.Copy(io.Discard, request.Body)
+		}
+		return upstream(request)
+	})
 	return proxy
 }
 

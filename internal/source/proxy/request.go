@@ -1,0 +1,85 @@
+package proxy
+
+import (
+	"errors"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// After its reply, the rest of a request is read for at most lingerFor, and only while no pause is longer than lingerPause.
+	lingerFor   = 30 * time.Second
+	lingerPause = 2 * time.Second
+	// briefLinger is the limit where the end of the reply has to wait for that.
+	briefLinger = 50 * time.Millisecond
+)
+
+// requestBody is a request's body on its way to the upstream. Nothing is read ahead, so the upstream sets the pace.
+type requestBody struct {
+	from io.Reader
+	// tap is nil for a body that cannot hold messages.
+	tap *tap
+
+	// mu guards err, and orders the reads: the transport can still be in one when the exchange reads the rest.
+	mu sync.Mutex
+	// err is how the body ended. It is repeated, since the HTTP server's reader follows some errors with a plain EOF.
+	err error
+
+	// whole says that the body has been read to its end, and cut that it never will be.
+	whole, cut atomic.Bool
+	// waited is the time spent waiting for the client, as a time.Duration.
+	waited atomic.Int64
+}
+
+func (b *requestBody) Read(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.err != nil {
+		return 0, b.err
+	}
+	before := time.Now()
+	n, err := b.from.Read(p)
+	b.waited.Add(int64(time.Since(before)))
+	b.err = err
+	if errors.Is(err, io.EOF) {
+		b.whole.Store(true)
+	} else if err != nil {
+		b.cut.Store(true)
+	}
+	if b.tap != nil {
+		b.tap.write(p[:n])
+		if err != nil {
+			b.tap.end()
+		}
+	}
+	return n, err
+}
+
+// Close leaves the body open for readRest.
+func (b *requestBody) Close() error { return nil }
+
+// unread reports whether some of the body has not been read. It may be called on a nil body.
+func (b *requestBody) unread() bool { return b != nil && !b.whole.Load() }
+
+// readRest reads what the upstream did not, once the reply is over. That shows which call was refused, lets a client that
+// sends all before it reads get to its reply, and keeps the connection fit for the next request.
+func (b *requestBody) readRest(client *client, replyWhole bool) {
+	limit := briefLinger
+	if replyWhole && client.complete() {
+		limit = lingerFor
+	}
+	giveUpAt := time.Now().Add(limit)
+	buffer := make([]byte, bufferSize)
+	for err := error(nil); err == nil && time.Now().Before(giveUpAt); {
+		_ = client.control.SetReadDeadline(time.Now().Add(min(lingerPause, limit)))
+		_, err = b.Read(buffer)
+	}
+	if b.whole.Load() {
+		_ = client.control.SetReadDeadline(time.Time{})
+		return
+	}
+	_ = client.control.SetReadDeadline(time.Now())
+	client.hangUp()
+}
