@@ -72,10 +72,12 @@ func (a *app) runProxy(ctx context.Context, cmd *cobra.Command, flags proxyFlags
 		AllowHosts: flags.allowHosts,
 		Redactor:   delivery.redactor,
 		SpoolDir:   delivery.spoolDir,
+		Warn:       func(text string) { say(cmd, "%s", text) },
 	})
 	defer server.Close()
 	for _, route := range routes {
-		say(cmd, "Point clients at http://%s%s%s", listener.Addr(), route.Prefix, route.Upstream.EscapedPath())
+		say(cmd, "Point clients at http://%s%s", listener.Addr(), route.ClientPath())
 	}
+	go server.CheckResources(ctx, listener.Addr())
 	return server.Serve(ctx, listener)
 }

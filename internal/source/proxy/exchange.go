@@ -122,6 +122,11 @@ func (e *exchange) opensStream() bool {
 	return e.entry.method == http.MethodGet && strings.Contains(e.entry.header.Get("Accept"), eventStreamType)
 }
 
+func isEventStream(header http.Header) bool {
+	mediaType, _, _ := mime.ParseMediaType(header.Get("Content-Type"))
+	return mediaType == eventStreamType
+}
+
 // refuse answers in the upstream's place.
 func (e *exchange) refuse(status int, reason string) {
 	e.status = status
@@ -143,6 +148,7 @@ func (e *exchange) respond(response *http.Response) {
 	e.waited = e.answered.Sub(e.dispatched)
 	e.status = response.StatusCode
 	e.rewriteRedirect(response)
+	e.rewriteChallenges(response)
 	holdsMessages := e.entry.method == http.MethodPost || e.opensStream()
 	if !holdsMessages || e.status == http.StatusSwitchingProtocols {
 		return
@@ -203,7 +209,7 @@ func (e *exchange) tapReply(response *http.Response) {
 		e.afterRequest(len(message.Text), func() { ledger.readReply(e.entry, message, eventID, timing) })
 	}
 	encoding := response.Header.Get("Content-Encoding")
-	if mediaType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); mediaType == eventStreamType {
+	if isEventStream(response.Header) {
 		e.reply = newTap(encoding, &eventStream{deliver: deliver}, func() {})
 	} else {
 		var whole jsonrpc.Abridger

@@ -18,6 +18,8 @@ import (
 	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/toolspan/toolspan/internal/base/loopback"
 	"github.com/toolspan/toolspan/internal/process/redact"
 )
@@ -45,6 +47,8 @@ type Options struct {
 	User       UserSource
 	Redactor   *redact.Redactor
 	SpoolDir   string
+	// Warn, if it is set, is told why clients could not sign in to an upstream. It may be called from any goroutine.
+	Warn func(text string)
 }
 
 // Proxy is an http.Handler. Close it once the server has stopped.
@@ -53,6 +57,7 @@ type Proxy struct {
 	transport *http.Transport
 	reverse   httputil.ReverseProxy
 	ledgers   map[*Route]*ledger
+	warnings  *lru.Cache[string, bool]
 	// reading counts the exchanges, and the decompression that can outlast them.
 	reading sync.WaitGroup
 }
@@ -60,12 +65,13 @@ type Proxy struct {
 // New returns a proxy that has begun to record.
 func New(options Options) *Proxy {
 	p := &Proxy{options: options, transport: newTransport(), ledgers: map[*Route]*ledger{}}
+	p.warnings, _ = lru.New[string, bool](maxWarnings) // it fails only for a size that is not positive
 	for i := range options.Routes {
 		route := &options.Routes[i]
 		p.ledgers[route] = newLedger(options, route)
 	}
 	p.reverse = httputil.ReverseProxy{
-		Transport:     p.transport,
+		Transport:     roundTripper(p.roundTrip),
 		FlushInterval: headerDelay,
 		BufferPool:    &bufferPool{},
 		ErrorLog:      log.New(io.Discard, "", 0), // its messages quote URLs, and each failure is recorded
@@ -166,8 +172,11 @@ func (p *Proxy) allows(host string) bool {
 	if name, _, err := net.SplitHostPort(host); err == nil {
 		host = name
 	}
-	return loopback.Is(host) || net.ParseIP(strings.Trim(host, "[]")) != nil ||
-		slices.ContainsFunc(p.options.AllowHosts, func(allowed string) bool { return strings.EqualFold(allowed, host) })
+	return loopback.Is(host) || net.ParseIP(strings.Trim(host, "[]")) != nil || p.isAllowedName(host)
+}
+
+func (p *Proxy) isAllowedName(name string) bool {
+	return slices.ContainsFunc(p.options.AllowHosts, func(allowed string) bool { return strings.EqualFold(allowed, name) })
 }
 
 // rewrite addresses a request to its upstream.
@@ -206,6 +215,10 @@ func (p *Proxy) upstreamFailed(_ http.ResponseWriter, r *http.Request, err error
 		exchange.refuse(http.StatusBadGateway, "The upstream did not answer: "+p.options.Redactor.Message(err.Error()))
 	}
 }
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
 
 // bufferPool implements httputil.BufferPool.
 type bufferPool struct{ pool sync.Pool }

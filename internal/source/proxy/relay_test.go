@@ -133,7 +133,7 @@ func drawScript(t *rapid.T) script {
 		HalfClose:   flag("half-close"), Hints: flag("hints"), Sized: flag("sized"),
 	}
 	s.Headers = slices.Compact(slices.Sorted(slices.Values(s.Headers)))
-	if s.Method == "POST" || s.Method == "PUT" {
+	if s.Method == http.MethodPost || s.Method == http.MethodPut {
 		s.Size = sizes.Draw(t, "size")
 		s.Chunked = flag("chunked")
 		s.Trailer = s.Chunked && flag("trailer")
@@ -141,7 +141,7 @@ func drawScript(t *rapid.T) script {
 		s.Waits = s.Early && flag("waits")
 		s.Expect = !s.Early && flag("expect")
 	}
-	if s.Method != "HEAD" {
+	if s.Method != http.MethodHead {
 		s.ReplyTrailer = !s.Sized && flag("reply trailer")
 		s.Dies = flag("dies") && flag("really")
 	}

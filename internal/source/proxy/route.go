@@ -58,12 +58,31 @@ func parseUpstream(address string) (*url.URL, error) {
 	return upstream, nil
 }
 
+// ClientPath returns the path at which clients reach the upstream.
+func (r *Route) ClientPath() string { return r.Prefix + r.Upstream.EscapedPath() }
+
+// hosts reports whether an address is on the upstream's site.
+func (r *Route) hosts(address *url.URL) bool {
+	return address.Host == r.Upstream.Host && address.Scheme == r.Upstream.Scheme
+}
+
+// withPath returns the address of a path on a site. The path has been parsed before.
+func withPath(site url.URL, escapedPath string) *url.URL {
+	site.RawPath = escapedPath
+	site.Path, _ = url.PathUnescape(escapedPath)
+	return &site
+}
+
 // sentPath returns a request's path as the client spelt it.
 func sentPath(address *url.URL) string { return cmp.Or(address.RawPath, address.EscapedPath()) }
 
 // findRoute returns the route for a path, or nil, and the path that its upstream is asked for.
 // The route's prefix alone stands for the upstream's own path, and what follows the prefix is a path on the upstream's host.
 func findRoute(routes []Route, path string) (*Route, string) {
+	// With several routes, the document at the root could be any one's.
+	if path == resourceDocument && len(routes) == 1 {
+		return &routes[0], path
+	}
 	wellKnown, path := cutWellKnown(path)
 	for i := range routes {
 		route := &routes[i]
@@ -94,8 +113,7 @@ func cutWellKnown(path string) (wellKnown, rest string) {
 
 // target returns the upstream's address for a request. A query in the upstream's own URL goes before the client's.
 func (r *Route) target(escapedPath, query string) *url.URL {
-	target := url.URL{Scheme: r.Upstream.Scheme, Host: r.Upstream.Host, RawPath: escapedPath, RawQuery: query}
-	target.Path, _ = url.PathUnescape(escapedPath) // the HTTP server has parsed it already
+	target := withPath(url.URL{Scheme: r.Upstream.Scheme, Host: r.Upstream.Host, RawQuery: query}, escapedPath)
 	if own := r.Upstream.RawQuery; own != "" {
 		target.RawQuery = own
 		if query != "" {
@@ -106,7 +124,7 @@ func (r *Route) target(escapedPath, query string) *url.URL {
 	if target.EscapedPath() != escapedPath && !strings.HasPrefix(escapedPath, "//") {
 		target.Opaque = escapedPath
 	}
-	return &target
+	return target
 }
 
 // outward returns how clients must spell an address that the upstream gave in reply to a request for base.
@@ -115,7 +133,7 @@ func (r *Route) outward(base *url.URL, address string) (string, bool) {
 	hierarchical := *base
 	hierarchical.Opaque = ""
 	resolved, err := hierarchical.Parse(address)
-	if err != nil || resolved.Host != r.Upstream.Host || resolved.Scheme != r.Upstream.Scheme {
+	if err != nil || !r.hosts(resolved) {
 		return address, false
 	}
 	// Clients were never told the upstream's own query, and it may hold a key.

@@ -29,10 +29,6 @@ import (
 // bodyPause is uneven so that no two exchanges act at the same instant, when their order would be open.
 const bodyPause = 700 * time.Millisecond
 
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
-
 // newOffline returns a proxy for the server calc, whose upstream is a function.
 func newOffline(t *testing.T, upstream roundTripper) *Proxy {
 	routes, err := ParseRoutes([]string{"calc=http://upstream.test/mcp"}, "")
