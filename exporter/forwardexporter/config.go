@@ -59,6 +59,13 @@ func (c *Config) Validate() error {
 	return nil
 }
 
+func (c *Config) credential() otlpclient.Credential {
+	if len(c.TokenCommand) > 0 {
+		return otlpclient.TokenCommand(c.TokenCommand)
+	}
+	return otlpclient.TokenFile(c.TokenFile)
+}
+
 // rules returns those for the content that leaves.
 func (c *Config) rules() *redact.Redactor {
 	switch {

@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/toolspan/toolspan/internal/collector/health"
 	"github.com/toolspan/toolspan/internal/collector/redactrules"
 	"github.com/toolspan/toolspan/internal/collector/spoolexporter"
 	"github.com/toolspan/toolspan/internal/deliver"
@@ -27,10 +28,14 @@ type forwarder struct {
 }
 
 func (f *forwarder) spooled() *spoolexporter.Exporter {
-	return &spoolexporter.Exporter{Settings: f.settings, Spool: f.config.Spool, Connect: f.start}
+	spooled := &spoolexporter.Exporter{Settings: f.settings, Spool: f.config.Spool}
+	spooled.Connect = func(ctx context.Context, host component.Host) (spoolexporter.Destination, error) {
+		return f.start(ctx, host, spooled.Dir())
+	}
+	return spooled
 }
 
-func (f *forwarder) start(ctx context.Context, host component.Host) (spoolexporter.Destination, error) {
+func (f *forwarder) start(ctx context.Context, host component.Host, spoolDir string) (spoolexporter.Destination, error) {
 	// The processor's key comes first, or one person would have two pseudonyms.
 	rules := redactrules.Find(host, f.settings.TelemetrySettings).Rules()
 	user, err := localUser(cmp.Or(rules.UserHashKey, f.config.UserHashKey))
@@ -38,7 +43,7 @@ func (f *forwarder) start(ctx context.Context, host component.Host) (spoolexport
 		return spoolexporter.Destination{}, err
 	}
 	f.sieve = newSieve(f.config, user)
-	return connect(ctx, f.config)
+	return f.connect(ctx, host, spoolDir)
 }
 
 func (f *forwarder) encodeTraces(traces ptrace.Traces) ([]byte, error) {
@@ -60,14 +65,15 @@ func localUser(hashKey redact.Secret) (string, error) {
 	return emit.LocalUser(redactor), nil
 }
 
-func connect(ctx context.Context, config *Config) (spoolexporter.Destination, error) {
-	if config.DryRun {
+func (f *forwarder) connect(ctx context.Context, host component.Host, spoolDir string) (spoolexporter.Destination, error) {
+	if f.config.DryRun {
 		return spoolexporter.Destination{Deliver: otlpclient.Printer(os.Stdout).Deliver, Close: func() error { return nil }}, nil
 	}
-	token := otlpclient.Credential(config.TokenFile, config.TokenCommand)
-	sender, err := otlpclient.NewSender(ctx, config.Endpoint, config.TLS, token)
+	sender, err := otlpclient.NewSender(ctx, f.config.Endpoint, f.config.TLS, f.config.credential())
 	if err != nil {
 		return spoolexporter.Destination{}, err
 	}
-	return spoolexporter.Destination{Deliver: sender.Sink().Deliver, Close: sender.Close}, nil
+	reporter := health.NewReporter(host, f.settings.TelemetrySettings)
+	courier := &otlpclient.Courier{Sender: sender, Dir: spoolDir, Logger: f.settings.Logger, OnLoss: reporter.Lose}
+	return spoolexporter.Destination{Deliver: courier.Deliver, Close: sender.Close}, nil
 }

@@ -3,6 +3,7 @@ package deliver
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/pdata/plog"
@@ -38,6 +39,18 @@ func EncodeLogs(logs plog.Logs) ([]byte, error) {
 		return nil, err
 	}
 	return append(data, tagLogs), nil
+}
+
+// HoldsSpans reports whether a spool record is one of spans.
+func HoldsSpans(record []byte) bool { return record[len(record)-1] == tagTraces }
+
+// Request returns spool records of one signal as one OTLP request. In protobuf, messages that follow each other are merged.
+func Request(records [][]byte) []byte {
+	messages := make([][]byte, len(records))
+	for i, record := range records {
+		messages[i] = record[:len(record)-1]
+	}
+	return slices.Concat(messages...)
 }
 
 // Deliver passes spool records on as one batch of each signal. A record that cannot be read is a permanent error,

@@ -62,13 +62,14 @@ func (a *app) startDelivery(cmd *cobra.Command, flags *deliveryFlags) (*delivery
 	}
 	token := os.Getenv(otlpclient.TokenEnv)
 	_ = os.Unsetenv(otlpclient.TokenEnv) // The wrapped server inherits the environment, and must not see the token.
-	sender, err := otlpclient.NewSender(cmd.Context(), flags.otlp, configtls.ClientConfig{}, func() string { return token })
+	sender, err := otlpclient.NewSender(cmd.Context(), flags.otlp, configtls.ClientConfig{}, otlpclient.Token(token))
 	if err != nil {
 		return nil, fmt.Errorf("--otlp: %w", err)
 	}
 	// Each destination has an outbox of its own, so that nothing recorded for one is sent to another.
 	outbox := filepath.Join(a.dir().Outbox(), fmt.Sprintf("%016x", xxh3.HashString(sender.Endpoint.String())))
-	reader := deliver.SpoolReader(outbox, sender.Sink().Deliver, a.logger, deliver.Uncounted)
+	courier := &otlpclient.Courier{Sender: sender, Dir: outbox, Logger: a.logger}
+	reader := deliver.SpoolReader(outbox, courier.Deliver, a.logger, deliver.Uncounted)
 	var sending worker.Worker
 	sending.Start(reader.Run)
 	finish := func() {

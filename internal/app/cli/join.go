@@ -108,9 +108,9 @@ func askForToken(cmd *cobra.Command) string {
 
 // checkToken asks the server whether it accepts the token, or else the one that the token command prints.
 func checkToken(ctx context.Context, to distribution.Forwarding, token string) error {
-	credential := func() string { return token }
+	credential := otlpclient.Token(token)
 	if len(to.TokenCommand) > 0 {
-		credential = otlpclient.Credential("", to.TokenCommand)
+		credential = otlpclient.TokenCommand(to.TokenCommand)
 	}
 	sender, err := otlpclient.NewSender(ctx, to.URL, configtls.ClientConfig{Config: configtls.Config{CAFile: to.CAFile}}, credential)
 	if err != nil {

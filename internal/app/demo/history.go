@@ -27,7 +27,7 @@ type pastCall struct {
 
 // sendHistory gives the charts a made-up week, with some slow hours and one user who hit a rate limit.
 func (s Stage) sendHistory(ctx context.Context) error {
-	sender, err := otlpclient.NewSender(ctx, "http://"+s.OTLPHTTP, configtls.ClientConfig{}, func() string { return "" })
+	sender, err := otlpclient.NewSender(ctx, "http://"+s.OTLPHTTP, configtls.ClientConfig{}, otlpclient.Token(""))
 	if err != nil {
 		return err
 	}

@@ -24,6 +24,7 @@ func (d Doctor) checkSpoolsUnder(root string, attended bool) {
 	var waiting int64
 	for _, dir := range spool.Under(root) {
 		d.checkSetAside(filepath.Join(dir, spool.RejectedDir))
+		d.checkSending(dir)
 		stall, stuck := spool.Stalled(dir)
 		if !stuck || (!attended && stall.Failure == "") {
 			waiting += spool.Backlog(dir)

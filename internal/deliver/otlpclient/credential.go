@@ -1,54 +1,55 @@
 package otlpclient
 
 import (
-	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"io/fs"
 	"os"
-	"os/exec"
 	"strings"
-	"sync"
-	"time"
+	"unicode"
 )
 
-// commandEvery is how long a command's token is used. It is well inside the hour that such tokens usually last.
-const commandEvery = time.Minute
+// TokenEnv holds the bearer token to send.
+const TokenEnv = "TOOLSPAN_TOKEN" //nolint:gosec // a variable's name
 
 // byteOrderMark is what some editors on Windows put at the start of a file.
 const byteOrderMark = "\uFEFF"
 
-// Credential returns a function that gives the current token, and is safe for concurrent use. The token is what the
-// command prints or, with no command, what TokenEnv or else the file holds. If there is none it gives "": the collector
-// then refuses the request, and the data waits in the spool.
-func Credential(file string, command []string) func() string {
-	if len(command) > 0 {
-		return (&tokenCommand{command: command}).token
-	}
-	return func() string {
-		saved, _ := os.ReadFile(file)
-		return strings.TrimSpace(cmp.Or(os.Getenv(TokenEnv), strings.TrimPrefix(string(saved), byteOrderMark)))
+// errNoToken begins each error of a Credential.
+var errNoToken = errors.New("there is no token to send")
+
+// Credential gives the current token, or "" for a collector that needs none. After an error no request is made.
+// The error never quotes the token.
+type Credential func(context.Context) (string, error)
+
+// Token returns a credential that never changes.
+func Token(token string) Credential {
+	return func(context.Context) (string, error) { return oneToken("the token", token) }
+}
+
+// TokenFile returns the credential in TokenEnv or else in a file, which need not exist. Both are read each time.
+func TokenFile(path string) Credential {
+	return func(context.Context) (string, error) {
+		if token := os.Getenv(TokenEnv); token != "" {
+			return oneToken(TokenEnv, token)
+		}
+		saved, err := os.ReadFile(path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return "", fmt.Errorf("%w: %w", errNoToken, err)
+		}
+		return oneToken(path, string(saved))
 	}
 }
 
-// tokenCommand remembers what a command has printed, so that it is not run for every request.
-type tokenCommand struct {
-	command []string
-
-	mu      sync.Mutex
-	printed []byte
-	ranAt   time.Time
-}
-
-func (c *tokenCommand) token() string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if wallClock().Sub(c.ranAt) > commandEvery {
-		ctx, cancel := context.WithTimeout(context.Background(), timeout)
-		defer cancel()
-		c.printed, _ = exec.CommandContext(ctx, c.command[0], c.command[1:]...).Output()
-		c.ranAt = wallClock()
+// oneToken returns the token in a text, without the space around it. Source names the text in an error.
+func oneToken(source, text string) (string, error) {
+	token := strings.TrimSpace(strings.TrimPrefix(text, byteOrderMark))
+	if strings.ContainsAny(token, "\r\n") {
+		return "", fmt.Errorf("%w: %s has several lines, and must be the token alone", errNoToken, source)
 	}
-	return strings.TrimSpace(string(c.printed))
+	if strings.ContainsFunc(token, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }) {
+		return "", fmt.Errorf("%w: %s has spaces or control characters, and must be the token alone", errNoToken, source)
+	}
+	return token, nil
 }
-
-// wallClock returns the time without its monotonic reading, which stands still while a laptop sleeps and its token expires.
-func wallClock() time.Time { return time.Now().Round(0) }

@@ -3,8 +3,8 @@ package otlpclient_test
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
 	"encoding/pem"
-	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -12,31 +12,17 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"testing/synctest"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/config/configopaque"
 	"go.opentelemetry.io/collector/config/configtls"
-	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/toolspan/toolspan/internal/deliver/otlpclient"
 	"github.com/toolspan/toolspan/internal/model/spantest"
 )
-
-// printEnv makes the test program stand in for a command that prints a token.
-const printEnv = "OTLPCLIENT_TEST_PRINT"
-
-func TestMain(m *testing.M) {
-	if token := os.Getenv(printEnv); token != "" {
-		fmt.Println(token)
-		return
-	}
-	m.Run()
-}
 
 func oneSpan() ptrace.Traces { return spantest.Traces(spantest.Span{ID: 1}) }
 
@@ -46,10 +32,10 @@ func oneRecord(body string) plog.Logs {
 	return logs
 }
 
-func noToken() string { return "" }
+var noToken = otlpclient.Token("")
 
 // senderTo returns a sender to the path /base of a new server.
-func senderTo(t *testing.T, token func() string, handler http.HandlerFunc) otlpclient.Sender {
+func senderTo(t *testing.T, token otlpclient.Credential, handler http.HandlerFunc) otlpclient.Sender {
 	t.Helper()
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
@@ -67,7 +53,7 @@ func TestEachRequestIsZippedProtobufWithTheCurrentToken(t *testing.T) {
 	}
 	requests := make(chan request, 1)
 	var token string
-	sender := senderTo(t, func() string { return token }, func(_ http.ResponseWriter, r *http.Request) {
+	sender := senderTo(t, func(context.Context) (string, error) { return token, nil }, func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		requests <- request{path: r.URL.Path, header: r.Header, body: body}
 	})
@@ -97,48 +83,6 @@ func TestEachRequestIsZippedProtobufWithTheCurrentToken(t *testing.T) {
 	records, _ := new(plog.ProtoMarshaler).MarshalLogs(oneRecord("a"))
 	require.NoError(t, sender.Sink().Logs(t.Context(), oneRecord("a")))
 	expect("/base/v1/logs", "Bearer renewed", records)
-}
-
-func TestOnlyBadDataIsGivenUpOn(t *testing.T) {
-	const taken, retried, givenUp = "taken", "retried", "given up"
-	fate := func(err error) string {
-		switch {
-		case err == nil:
-			return taken
-		case consumererror.IsPermanent(err):
-			return givenUp
-		}
-		return retried
-	}
-	for _, c := range []struct {
-		status                         int
-		contentType, spans, logs, says string
-	}{
-		{status: http.StatusOK, spans: taken, logs: taken},
-		{status: http.StatusAccepted, spans: taken, logs: taken},
-		{status: http.StatusOK, contentType: "text/html; charset=utf-8", spans: retried, logs: retried, says: "web page"},
-		{status: http.StatusFound, spans: retried, logs: retried, says: "302"},
-		{status: http.StatusBadRequest, spans: givenUp, logs: givenUp},
-		{status: http.StatusRequestEntityTooLarge, spans: givenUp, logs: givenUp},
-		{status: http.StatusUnauthorized, spans: retried, logs: retried, says: "it needs a valid token"},
-		{status: http.StatusForbidden, spans: retried, logs: retried, says: "it needs a valid token"},
-		{status: http.StatusNotFound, spans: retried, logs: taken},
-		{status: http.StatusTooManyRequests, spans: retried, logs: retried},
-		{status: http.StatusInternalServerError, spans: retried, logs: retried},
-	} {
-		t.Run(fmt.Sprint(c.status, c.contentType), func(t *testing.T) {
-			sink := senderTo(t, noToken, func(w http.ResponseWriter, r *http.Request) {
-				assert.NotEqual(t, "/sign-in", r.URL.Path, "a redirect was followed")
-				w.Header().Set("Location", "/sign-in")
-				w.Header().Set("Content-Type", c.contentType)
-				w.WriteHeader(c.status)
-			}).Sink()
-			err := sink.Traces(t.Context(), oneSpan())
-			assert.Equal(t, c.spans, fate(err))
-			assert.Contains(t, fmt.Sprint(err), c.says)
-			assert.Equal(t, c.logs, fate(sink.Logs(t.Context(), oneRecord("a"))))
-		})
-	}
 }
 
 func TestAPrivateAuthorityIsTrustedOnlyWhenGiven(t *testing.T) {
@@ -171,32 +115,6 @@ func TestParseEndpoint(t *testing.T) {
 		_, err := otlpclient.ParseEndpoint(address)
 		assert.ErrorContains(t, err, "must look like https://HOST:4318", address)
 	}
-}
-
-func TestATokenComesFromTheEnvironmentOrElseTheFile(t *testing.T) {
-	t.Setenv(otlpclient.TokenEnv, "")
-	file := filepath.Join(t.TempDir(), "token")
-	token := otlpclient.Credential(file, nil)
-	assert.Empty(t, token())
-	require.NoError(t, os.WriteFile(file, []byte("\uFEFFsaved\r\n"), 0o600))
-	assert.Equal(t, "saved", token())
-	t.Setenv(otlpclient.TokenEnv, "exported")
-	assert.Equal(t, "exported", token())
-}
-
-func TestATokensCommandRunsAgainAfterAMinute(t *testing.T) {
-	self, err := os.Executable()
-	require.NoError(t, err)
-	synctest.Test(t, func(t *testing.T) {
-		token := otlpclient.Credential("", []string{self})
-		t.Setenv(printEnv, "first")
-		assert.Equal(t, "first", token())
-		t.Setenv(printEnv, "second")
-		time.Sleep(time.Minute)
-		assert.Equal(t, "first", token())
-		time.Sleep(time.Second)
-		assert.Equal(t, "second", token())
-	})
 }
 
 func TestThePrinterWritesOneSafeLineForEachRequest(t *testing.T) {

@@ -1,5 +1,5 @@
 // Package otlpclient takes spans and log records, and gives them to another collector as OTLP over HTTP, or prints them.
-// Unlike the stock exporter, it treats a refused token as a failure to retry, since a laptop's token can expire and be renewed.
+// A [Sender] makes the requests and reads the answers. A [Courier] delivers a spool through one, and decides what is tried again.
 package otlpclient
 
 import (
@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -15,36 +14,29 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"go.opentelemetry.io/collector/config/configtls"
-	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/toolspan/toolspan/internal/deliver"
 )
 
-// TokenEnv holds the bearer token to send.
-const TokenEnv = "TOOLSPAN_TOKEN" //nolint:gosec // a variable's name
-
 const (
-	// timeout limits one request, and one run of a token's command.
-	timeout = time.Minute
-	// maxDrained is how much of a response is read, so that its connection can be used again.
-	maxDrained = 64 << 10
-
-	tracesPath = "v1/traces"
-	logsPath   = "v1/logs"
+	// timeout limits one request.
+	timeout      = time.Minute
+	maxRedirects = 5
+	protobufType = "application/x-protobuf"
 )
 
-// Sender posts to one collector. It is safe for concurrent use if its token function is.
+// Sender posts to one collector. It is safe for concurrent use.
 type Sender struct {
 	// Endpoint is the base address, to which /v1/traces and /v1/logs are added.
-	Endpoint *url.URL
-	client   *http.Client
-	token    func() string
+	Endpoint   *url.URL
+	client     *http.Client
+	credential Credential
 }
 
 // NewSender returns a sender that asks for its token before each request, so that a renewed one is used at once.
-func NewSender(ctx context.Context, address string, trust configtls.ClientConfig, token func() string) (Sender, error) {
+func NewSender(ctx context.Context, address string, trust configtls.ClientConfig, credential Credential) (Sender, error) {
 	endpoint, err := ParseEndpoint(address)
 	if err != nil {
 		return Sender{}, err
@@ -55,14 +47,25 @@ func NewSender(ctx context.Context, address string, trust configtls.ClientConfig
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig = tlsConfig
-	// Redirects are not followed: a hotel's network redirects to its sign-in page, whose 200 would pass for a delivery.
-	noRedirects := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	client := &http.Client{Transport: transport, CheckRedirect: noRedirects}
-	return Sender{Endpoint: endpoint, client: client, token: token}, nil
+	client := &http.Client{Transport: transport, CheckRedirect: checkRedirect}
+	return Sender{Endpoint: endpoint, client: client, credential: credential}, nil
+}
+
+// checkRedirect follows only a redirect that keeps the method and the origin. The answer to a GET would pass for a delivery,
+// and another origin must get neither the token nor the data.
+func checkRedirect(next *http.Request, earlier []*http.Request) error {
+	first := earlier[0].URL
+	if next.Method != http.MethodPost || next.URL.Scheme != first.Scheme || next.URL.Host != first.Host || len(earlier) > maxRedirects {
+		return http.ErrUseLastResponse
+	}
+	return nil
 }
 
 // Check sends an empty request, to learn whether the collector is there and takes the token.
-func (s Sender) Check(ctx context.Context) error { return s.post(ctx, tracesPath, nil) }
+func (s Sender) Check(ctx context.Context) error {
+	_, err := s.post(ctx, spans, nil)
+	return err
+}
 
 // Close ends the connections.
 func (s Sender) Close() error {
@@ -80,7 +83,7 @@ func ParseEndpoint(address string) (*url.URL, error) {
 	return endpoint, nil
 }
 
-// Sink returns the sender as a destination.
+// Sink returns the sender as a destination with no spool. It tries once, and fails unless all is taken.
 func (s Sender) Sink() deliver.Sink {
 	return deliver.Sink{
 		Traces: func(ctx context.Context, traces ptrace.Traces) error {
@@ -88,59 +91,52 @@ func (s Sender) Sink() deliver.Sink {
 			if err != nil {
 				return err
 			}
-			return s.post(ctx, tracesPath, body)
+			return s.postWhole(ctx, spans, body)
 		},
 		Logs: func(ctx context.Context, logs plog.Logs) error {
 			body, err := (&plog.ProtoMarshaler{}).MarshalLogs(logs)
 			if err != nil {
 				return err
 			}
-			return s.post(ctx, logsPath, body)
+			return s.postWhole(ctx, logRecords, body)
 		},
 	}
 }
 
-func (s Sender) post(ctx context.Context, path string, body []byte) error {
+func (s Sender) postWhole(ctx context.Context, kind *signal, body []byte) error {
+	taken, err := s.post(ctx, kind, body)
+	if err == nil && taken.rejected > 0 {
+		return fmt.Errorf("%s rejected %d %s: %s", s.Endpoint.Host, taken.rejected, kind.noun, taken.message)
+	}
+	return err
+}
+
+// post makes one request. An answer that is no success is a *refusal.
+func (s Sender) post(ctx context.Context, kind *signal, body []byte) (receipt, error) {
+	token, err := s.credential(ctx)
+	if err != nil {
+		return receipt{}, err
+	}
 	var zipped bytes.Buffer
 	zipper := gzip.NewWriter(&zipped)
 	_, _ = zipper.Write(body) // Writing to memory cannot fail.
 	_ = zipper.Close()
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.Endpoint.JoinPath(path).String(), &zipped)
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.Endpoint.JoinPath(kind.path).String(), &zipped)
 	if err != nil {
-		return err
+		return receipt{}, err
 	}
-	request.Header.Set("Content-Type", "application/x-protobuf")
+	request.Header.Set("Content-Type", protobufType)
 	request.Header.Set("Content-Encoding", "gzip")
-	if token := s.token(); token != "" {
+	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
 	response, err := s.client.Do(request)
 	if err != nil {
-		return err
+		// The outer error quotes the address, which can hold a key.
+		return receipt{}, fmt.Errorf("%s cannot be reached: %w", s.Endpoint.Host, errors.Unwrap(err))
 	}
 	defer response.Body.Close()
-	_, _ = io.CopyN(io.Discard, response.Body, maxDrained)
-	return s.judge(path, response)
-}
-
-// judge returns nil if a response means that the data was taken. Its error is permanent only if the data itself is at fault.
-func (s Sender) judge(path string, response *http.Response) error {
-	code := response.StatusCode
-	succeeded := code < http.StatusMultipleChoices
-	failure := fmt.Errorf("%s answered %s", s.Endpoint.Host, response.Status)
-	switch {
-	case succeeded && strings.HasPrefix(response.Header.Get("Content-Type"), "text/html"):
-		return fmt.Errorf("%s answered with a web page, so it is no collector", s.Endpoint.Host)
-	case succeeded:
-		return nil
-	case code == http.StatusNotFound && path == logsPath:
-		return nil // The backend takes only traces, and its spans must not wait behind log records.
-	case code == http.StatusBadRequest || code == http.StatusRequestEntityTooLarge:
-		return consumererror.NewPermanent(failure)
-	case code == http.StatusUnauthorized || code == http.StatusForbidden:
-		return fmt.Errorf("%w; it needs a valid token", failure)
-	}
-	return failure
+	return answer{Response: response, host: s.Endpoint.Host, token: token}.read(kind)
 }
