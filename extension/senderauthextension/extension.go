@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
 	"go.opentelemetry.io/collector/client"
 	"go.opentelemetry.io/collector/component"
@@ -32,6 +33,8 @@ type authenticator struct {
 	tokens    *tokenCache
 	issuer    signin.Issuer
 	worker    worker.Worker
+	// guarded says, by *http.Server, whether the extension is its middleware too.
+	guarded sync.Map
 }
 
 // Dependencies makes the embedded engine start first.
@@ -45,7 +48,7 @@ func (a *authenticator) Start(ctx context.Context, host component.Host) error {
 	a.db = db
 	a.health = health.NewReporter(host, a.telemetry)
 	a.tokens = loadTokenCache(db, a.config.Cache, a.telemetry.Logger)
-	a.tokens.refresh(ctx)
+	_ = a.tokens.refresh(ctx) // Until the store answers, the file holds.
 	a.worker.Start(a.tokens.keepFresh)
 	return nil
 }
@@ -60,7 +63,17 @@ func (a *authenticator) Shutdown(ctx context.Context) error {
 
 // Authenticate implements extensionauth.Server.
 func (a *authenticator) Authenticate(ctx context.Context, headers map[string][]string) (context.Context, error) {
-	sender := a.identify(ctx, secretIn(headers))
+	if ctx.Value(probeKey{}) != nil {
+		return ctx, nil
+	}
+	secret := secretIn(headers)
+	sender, err := a.identify(ctx, secret)
+	if err != nil {
+		a.health.Postpone()
+		a.telemetry.Logger.Warn("A sender's token could not be checked, and it was told to try again",
+			zap.String("reason", signin.Reason(err, secret)))
+		return a.askToRetry(ctx)
+	}
 	if sender.name == "" {
 		a.health.RefuseRequest(health.Unauthenticated)
 		return ctx, errRefused
@@ -84,40 +97,40 @@ func secretIn(headers map[string][]string) string {
 }
 
 // identify returns the sender whose secret this is. A sender with no name is refused.
-func (a *authenticator) identify(ctx context.Context, secret string) identity {
+// An error means that there is no telling for now.
+func (a *authenticator) identify(ctx context.Context, secret string) (identity, error) {
 	switch {
 	case strings.HasPrefix(secret, tokens.Prefix):
 		return a.byToken(ctx, secret)
 	case secret != "" && a.config.OIDC.Issuer != "":
 		return a.byOIDC(ctx, secret)
 	}
-	return identity{}
+	return identity{}, nil
 }
 
-func (a *authenticator) byToken(ctx context.Context, secret string) identity {
-	token, known := a.tokens.find(ctx, tokens.Hash(secret))
+func (a *authenticator) byToken(ctx context.Context, secret string) (identity, error) {
+	token, known, err := a.tokens.find(ctx, tokens.Hash(secret))
 	if !known || token.State() != "valid" {
-		return identity{}
+		return identity{}, err
 	}
-	return identity{name: token.Name, personal: token.Personal}
+	return identity{name: token.Name, personal: token.Personal}, nil
 }
 
-func (a *authenticator) byOIDC(ctx context.Context, token string) identity {
+func (a *authenticator) byOIDC(ctx context.Context, token string) (identity, error) {
 	sender, err := a.verify(ctx, token)
+	if errors.Is(err, signin.ErrIssuerAway) {
+		return identity{}, err
+	}
 	if err != nil {
 		a.telemetry.Logger.Warn("A sender's OIDC token was refused", zap.String("reason", signin.Reason(err, token)))
 	}
-	return sender
+	return sender, nil
 }
 
 // verify returns the sender whom the provider's token names.
 func (a *authenticator) verify(ctx context.Context, token string) (identity, error) {
 	config := a.config.OIDC
-	provider, err := a.issuer.Provider(ctx, config.Issuer)
-	if err != nil {
-		return identity{}, fmt.Errorf("the issuer cannot be reached: %w", err)
-	}
-	claims, err := signin.Verify(ctx, provider, config.Audience, token)
+	claims, err := a.issuer.Verify(ctx, config.Issuer, config.Audience, token)
 	if err != nil {
 		return identity{}, err
 	}

@@ -27,7 +27,8 @@ func TestLifecycle(t *testing.T) {
 	config.Cache = filepath.Join(t.TempDir(), "cache")
 	token, err := tokens.Create(t.Context(), storetest.Open(t, dsn).DB, "sales", true, 0)
 	require.NoError(t, err)
-	for range 2 {
+	// The second time, only the cache knows the token, and any other may be new.
+	for _, toStranger := range []string{"a valid token is needed", "code = Unavailable"} {
 		e, err := factory.Create(t.Context(), extensiontest.NewNopSettings(factory.Type()), config)
 		require.NoError(t, err)
 		require.NoError(t, e.Shutdown(t.Context()))
@@ -37,8 +38,7 @@ func TestLifecycle(t *testing.T) {
 		assert.Equal(t, "sales", client.FromContext(ctx).Auth.GetAttribute("user.id"))
 		stranger := map[string][]string{"authorization": {"Bearer " + tokens.Prefix + "unknown"}}
 		_, err = e.(extensionauth.Server).Authenticate(t.Context(), stranger)
-		require.ErrorContains(t, err, "a valid token is needed")
-		// The second time, only the cache knows the token.
+		require.ErrorContains(t, err, toStranger)
 		config.Store.DSN = configopaque.String(fmt.Sprint("clickhouse://127.0.0.1:", testkit.FreePort()))
 		require.NoError(t, e.Shutdown(t.Context()))
 	}

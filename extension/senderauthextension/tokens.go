@@ -2,6 +2,7 @@ package senderauthextension
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"sync/atomic"
 	"time"
@@ -47,29 +48,33 @@ func loadTokenCache(db *connection.DB, path string, logger *zap.Logger) *tokenCa
 }
 
 // find returns the token with a hash, valid or not. It asks the store about one that it does not know, which may be new.
-func (c *tokenCache) find(ctx context.Context, hash string) (tokens.Token, bool) {
+// An error means that the store could not be asked.
+func (c *tokenCache) find(ctx context.Context, hash string) (tokens.Token, bool, error) {
 	if token, known := (*c.current.Load())[hash]; known {
-		return token, true
+		return token, true, nil
 	}
-	c.refresh(ctx)
+	if err := c.refresh(ctx); err != nil {
+		return tokens.Token{}, false, fmt.Errorf("reading the tokens: %w", err)
+	}
 	token, known := (*c.current.Load())[hash]
-	return token, known
+	return token, known, nil
 }
 
 // keepFresh refreshes the cache until ctx ends.
 func (c *tokenCache) keepFresh(ctx context.Context) {
 	for clock.Pause(ctx, refreshEvery) {
-		c.refresh(ctx)
+		_ = c.refresh(ctx) // The next round tries again.
 	}
 }
 
 // refresh reads the tokens, or joins a reading that is under way. While ClickHouse is away, the last that were read stay in force.
-func (c *tokenCache) refresh(ctx context.Context) {
-	_, _, _ = c.reading.Do("", func() (any, error) {
+func (c *tokenCache) refresh(ctx context.Context) error {
+	_, err, _ := c.reading.Do("", func() (any, error) {
 		time.Sleep(lookupPause)
 		// Others may wait for this reading, so it goes on if the request that began it ends.
 		return nil, c.read(context.WithoutCancel(ctx))
 	})
+	return err
 }
 
 func (c *tokenCache) read(ctx context.Context) error {

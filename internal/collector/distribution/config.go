@@ -34,7 +34,33 @@ func (o Options) Convert(_ context.Context, conf *confmap.Conf) error {
 	if err := conf.Merge(merged); err != nil {
 		return err
 	}
+	if err := conf.Merge(confmap.NewFromStringMap(senderMiddlewares(conf))); err != nil {
+		return err
+	}
 	return conf.Merge(confmap.NewFromStringMap(o.overlay(conf)))
+}
+
+// senderMiddlewares returns the settings that make senderauth a middleware of each HTTP receiver whose authenticator it is.
+// Only so can it answer 503 for a token that cannot be checked.
+func senderMiddlewares(conf *confmap.Conf) section {
+	servers := componentKeys(conf, "receivers", "activity")
+	for _, receiver := range componentKeys(conf, "receivers", "otlp") {
+		servers = append(servers, receiver+"::protocols::http")
+	}
+	over := section{}
+	for _, server := range servers {
+		id, _ := conf.Get(server + "::auth::authenticator").(string)
+		listed, _ := conf.Get(server + "::middlewares").([]any)
+		isSame := func(middleware any) bool {
+			settings, _ := middleware.(section)
+			return settings["id"] == id
+		}
+		if typeOf(id) == "senderauth" {
+			// It comes first, so that no other sees a request that is not authenticated.
+			over[server+"::middlewares"] = append([]any{section{"id": id}}, slices.DeleteFunc(listed, isSame)...)
+		}
+	}
+	return over
 }
 
 // underlay returns the settings that hold where the user's config says nothing.

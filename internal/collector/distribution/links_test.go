@@ -56,7 +56,7 @@ var mayLink = map[string]allowance{
 	"exporter/mcpclickhouseexporter": {layers: "collector storage deliver process model base", heavy: "pdata grpc clickhouse goose"},
 
 	"extension/embeddedclickhouseextension": {layers: "storage base", heavy: "pdata engine purego"},
-	"extension/senderauthextension":         {layers: "collector ui storage model base", heavy: "pdata clickhouse oidc"},
+	"extension/senderauthextension":         {layers: "collector ui storage model base", heavy: "pdata grpc clickhouse oidc"},
 	"extension/webextension": {
 		layers: "collector ui query storage source deliver process model base",
 		heavy:  "pdata grpc clickhouse goose oidc",

@@ -60,6 +60,9 @@ func (r *Reporter) RefuseRequest(reason Refusal) {
 	}
 }
 
+// Postpone counts one request whose sender was told to try again. The Collector's metrics cannot tell why that was.
+func (r *Reporter) Postpone() { r.tally.refuse(Unchecked, 1) }
+
 // CountTraces returns a consumer that counts spans as accepted or, if next fails, as refused.
 // It leaves out a batch whose context is marked as [Counted].
 func (r *Reporter) CountTraces(next consumer.ConsumeTracesFunc) consumer.ConsumeTracesFunc {

@@ -28,6 +28,7 @@ const (
 	NoRoom          Refusal = "records, for lack of memory or disk"
 	Malformed       Refusal = "malformed or oversized requests"
 	Unauthenticated Refusal = "requests with no valid credential"
+	Unchecked       Refusal = "requests whose credential could not be checked"
 )
 
 // Counts is what has happened since the last heartbeat. Its JSON is a part of the heartbeat, and so a stored format.
