@@ -107,6 +107,9 @@ func targetOf(params mcp.Params) (name string, arguments any) {
 	case *mcp.CallToolParams:
 		return p.Name, p.Arguments
 	case *mcp.GetPromptParams:
+		if len(p.Arguments) == 0 { // Then none are sent.
+			return p.Name, nil
+		}
 		return p.Name, p.Arguments
 	}
 	return "", nil

@@ -2,7 +2,7 @@ package gosdk
 
 import (
 	"context"
-	"encoding/json"
+	"encoding/base64"
 	"errors"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -49,19 +49,15 @@ func summarise(result mcp.Result) (summary observe.Summary) {
 	}
 	switch r := result.(type) {
 	case *mcp.CallToolResult:
-		structured, _ := r.StructuredContent.(json.RawMessage)
 		summary.IsError = r.IsError
-		summary.Bytes = len(structured)
+		summary.Structured = r.StructuredContent
 		for _, block := range r.Content {
-			switch b := block.(type) {
-			case *mcp.TextContent:
-				summary.AddText(b.Text)
-			case *mcp.ImageContent:
-				summary.Bytes += len(b.Data)
-			case *mcp.AudioContent:
-				summary.Bytes += len(b.Data)
-			case *mcp.EmbeddedResource:
-				summary.Bytes += size(b.Resource)
+			addBlock(&summary, block)
+		}
+	case *mcp.GetPromptResult:
+		for _, message := range r.Messages {
+			if message != nil {
+				addBlock(&summary, message.Content)
 			}
 		}
 	case *mcp.ReadResourceResult:
@@ -72,9 +68,30 @@ func summarise(result mcp.Result) (summary observe.Summary) {
 	return summary
 }
 
+func addBlock(summary *observe.Summary, block mcp.Content) {
+	if isNil(block) {
+		return
+	}
+	switch b := block.(type) {
+	case *mcp.TextContent:
+		summary.AddText(b.Text)
+	case *mcp.ImageContent:
+		summary.Bytes += asBase64(b.Data)
+	case *mcp.AudioContent:
+		summary.Bytes += asBase64(b.Data)
+	case *mcp.ResourceLink:
+		summary.Bytes += len(b.URI)
+	case *mcp.EmbeddedResource:
+		summary.Bytes += size(b.Resource)
+	}
+}
+
 func size(contents *mcp.ResourceContents) int {
 	if contents == nil {
 		return 0
 	}
-	return len(contents.Text) + len(contents.Blob)
+	return len(contents.Text) + asBase64(contents.Blob)
 }
+
+// asBase64 returns the size that binary data has on the wire. This library keeps it decoded.
+func asBase64(data []byte) int { return base64.StdEncoding.EncodedLen(len(data)) }

@@ -52,7 +52,8 @@ func TestSummarise(t *testing.T) {
 			&mcp.EmbeddedResource{},
 		},
 	}
-	assert.Equal(t, observe.Summary{IsError: true, Text: "first", Bytes: 2 + 100 + 5 + 6 + 1000}, summarise(tool))
+	want := observe.Summary{IsError: true, Text: "first", Bytes: 136 + 5 + 6 + 1336, Structured: tool.StructuredContent}
+	assert.Equal(t, want, summarise(tool))
 	assert.Equal(t, observe.Summary{Bytes: 3}, summarise(&mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{Text: "abc"}}}))
 	assert.Zero(t, summarise((*mcp.CallToolResult)(nil)))
 }

@@ -90,7 +90,7 @@ func (t *traced) record(
 		Method: request.Method,
 		ID:     jsonrpc.ID{Text: fmt.Sprint(request.ID.Value())},
 		Params: string(params),
-		Size:   int64(len(params)),
+		Size:   observe.ArgumentsSize(params),
 	})
 	call.SetOrigin(ctx, observe.Origin{})
 	call.From.Transport = t.network
@@ -104,7 +104,8 @@ func (t *traced) record(
 	default:
 		result := string(response.Result)
 		isError := gjson.Get(result, "isError").Bool()
-		tracker.ReadResponse(&call.Call, jsonrpc.Message{Result: result, Size: int64(len(result)), IsError: isError})
+		size := observe.ResultSize(request.Method, result)
+		tracker.ReadResponse(&call.Call, jsonrpc.Message{Result: result, Size: size, IsError: isError})
 	}
 	call.SetSession(t.GetSessionId(), "")
 	if tracker.Peers != known {

@@ -44,7 +44,9 @@ func (s *span) readRequest(id, request any) {
 		}
 	case *mcp.GetPromptRequest:
 		call.SetTarget(r.Params.Name)
-		call.SetArguments(r.Params.Arguments)
+		if len(r.Params.Arguments) > 0 {
+			call.SetArguments(r.Params.Arguments)
+		}
 	case *mcp.ReadResourceRequest:
 		call.SetURI(r.Params.URI)
 	case *mcp.InitializeRequest:
@@ -87,31 +89,4 @@ func (s *span) End() {
 		s.call.SetClient(info.Name, info.Version)
 	}
 	s.call.Finish(s.ctx)
-}
-
-func summarise(result any) (summary observe.Summary) {
-	switch r := result.(type) {
-	case *mcp.CreateTaskResult:
-		summary.IsTask = true
-	case *mcp.GetPromptResult:
-		summary.NeedsInput = r.NeedsInput()
-	case *mcp.ReadResourceResult:
-		summary.NeedsInput = r.NeedsInput()
-	case *mcp.CallToolResult:
-		if r == nil {
-			break
-		}
-		summary = observe.Summary{IsError: r.IsError, NeedsInput: r.NeedsInput(), Bytes: len(r.RawStructuredContent)}
-		for _, block := range r.Content {
-			switch b := block.(type) {
-			case mcp.TextContent:
-				summary.AddText(b.Text)
-			case mcp.ImageContent:
-				summary.Bytes += len(b.Data)
-			case mcp.AudioContent:
-				summary.Bytes += len(b.Data)
-			}
-		}
-	}
-	return summary
 }

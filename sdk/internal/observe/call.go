@@ -26,9 +26,9 @@ type Call struct {
 	From         pairing.Observer
 	instrumenter *Instrumenter
 	span         trace.Span
-	namedFor     string // This is the tool or prompt in the span's name so far.
-	sends        bool   // This side sent the request.
-	arguments    any    // These are read again only if the call fails.
+	namedFor     string          // This is the tool or prompt in the span's name so far.
+	sends        bool            // This side sent the request.
+	arguments    json.RawMessage // These are read again only if the call fails.
 }
 
 // These options are shared, to spare each call an allocation.
@@ -137,29 +137,22 @@ func (c *Call) SetOrigin(ctx context.Context, from Origin) {
 	}
 }
 
-// SetArguments takes the arguments. Unless they are JSON already, they are encoded only if content is on.
+// SetArguments takes the arguments, as JSON or as a value. It keeps only their JSON, since a handler may change a value.
 func (c *Call) SetArguments(arguments any) {
-	raw, encoded := arguments.(json.RawMessage)
-	if !encoded && arguments != nil && c.instrumenter.Content {
-		raw, _ = json.Marshal(arguments) // What cannot be encoded cannot be sent either.
+	if !c.span.IsRecording() {
+		return
 	}
-	c.RequestBytes = int64(len(raw))
+	c.arguments = asJSON(arguments)
+	c.RequestBytes = int64(len(c.arguments))
 	if c.instrumenter.Content {
-		c.Call.SetArguments(c.instrumenter.redactor, string(raw))
-	}
-	// A handler may still be changing the arguments that it was given, unless they are JSON.
-	if raw != nil {
-		c.arguments = raw
-	} else if c.sends {
-		c.arguments = arguments
+		c.Call.SetArguments(c.instrumenter.redactor, string(c.arguments))
 	}
 }
 
 // argumentSecrets returns the secrets in the arguments, which an error message may repeat even where content is off.
 func (c *Call) argumentSecrets() *secret.Values {
 	secrets := new(secret.Values)
-	raw, _ := json.Marshal(c.arguments) // What cannot be encoded was not sent either.
-	c.instrumenter.redactor.TextIn(secrets, string(raw))
+	c.instrumenter.redactor.TextIn(secrets, string(c.arguments))
 	return secrets
 }
 

@@ -3,7 +3,6 @@ package observe
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"runtime/debug"
@@ -22,6 +21,8 @@ type Summary struct {
 	// Text is the first text block, and Bytes the size of all blocks.
 	Text  string
 	Bytes int
+	// Structured is a tool's structured content, whose size is not in Bytes.
+	Structured any
 }
 
 // AddText notes a text block of the result.
@@ -32,10 +33,8 @@ func (s *Summary) AddText(text string) {
 
 // Succeed takes a result, which may still report that the tool failed.
 func (c *Call) Succeed(result any, summary Summary) {
-	if c.needsWholeResult() {
-		c.readResult(result)
-	} else {
-		c.ResponseBytes = int64(summary.Bytes)
+	if c.span.IsRecording() {
+		c.readResult(result, summary)
 	}
 	switch {
 	case summary.NeedsInput:
@@ -50,18 +49,16 @@ func (c *Call) Succeed(result any, summary Summary) {
 	}
 }
 
-// needsWholeResult reports whether the span will hold anything that is worth encoding the result for.
-func (c *Call) needsWholeResult() bool {
-	_, isList := mcpspan.Lists[c.Method]
-	return c.span.IsRecording() && (c.instrumenter.Content || isList || mcpspan.IsHandshake(c.Method))
-}
-
-func (c *Call) readResult(result any) {
-	raw, err := json.Marshal(result)
-	if err != nil {
-		return
+// readResult encodes a result that carries content only if that is kept.
+func (c *Call) readResult(result any, summary Summary) {
+	isPayload := carriesContent(c.Method)
+	if c.instrumenter.Content || !isPayload {
+		raw := asJSON(result)
+		c.Tracker(c.Peers).ReadResponse(&c.Call, jsonrpc.Message{Result: string(raw), Size: int64(len(raw))})
 	}
-	c.Tracker(c.Peers).ReadResponse(&c.Call, jsonrpc.Message{Result: string(raw), Size: int64(len(raw))})
+	if isPayload {
+		c.ResponseBytes = int64(summary.Bytes + len(asJSON(summary.Structured)))
+	}
 }
 
 // Refuse takes a JSON-RPC error.
