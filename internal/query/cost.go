@@ -149,22 +149,3 @@ func (r *Reader) UnpricedModels(ctx context.Context, limit int) ([]string, error
 	unpriced := statement{columns: "DISTINCT model AS value", from: "model_calls", where: "cost_usd IS NULL", limit: limit}
 	return readValues[string](ctx, r, unpriced)
 }
-
-// zoneRulesSince is the start of the years in which localDate knows a zone's offsets.
-var zoneRulesSince = time.Date(2015, 1, 1, 0, 0, 0, 0, time.UTC)
-
-// localDate returns SQL for the date of a time in a zone. It spells out the zone's offsets up to next year,
-// since Go knows the local zone's rules on every system, and its name on few.
-func localDate(column string, zone *time.Location) string {
-	var starts, offsets []string
-	at := zoneRulesSince.In(zone)
-	for !at.IsZero() && at.Year() <= time.Now().Year()+1 {
-		_, offset := at.Zone()
-		starts = append(starts, fmt.Sprint(at.Unix()))
-		offsets = append(offsets, fmt.Sprint(offset))
-		_, at = at.ZoneBounds()
-	}
-	unixTime := "toInt64(toUnixTimestamp(" + column + "))"
-	offset := fmt.Sprintf("transform(roundDown(%s, [%s]), [%[2]s], [%s], toInt64(0))", unixTime, list(starts...), list(offsets...))
-	return fmt.Sprintf("toDate(toDateTime(%s + %s, 'UTC'))", unixTime, offset)
-}
