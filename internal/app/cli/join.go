@@ -37,6 +37,7 @@ func (a *app) joinCommand() *cobra.Command {
 		Use:   "join URL",
 		Short: "Forward this machine's MCP calls to a team's toolspan, now and from each login on",
 		Long: "Check the token, save it, and start a forwarder that comes back at each login. It needs no administrator rights.\n" +
+			"It keeps this shell's PATH, proxy and certificate variables, and those that say where Claude's files are.\n" +
 			"The token is read from $" + otlpclient.TokenEnv + ", or else asked for. To see first what would leave, run\n" +
 			"toolspan serve --forward URL --dry-run. toolspan uninstall undoes this.",
 		Args: cobra.ExactArgs(1),
@@ -57,16 +58,15 @@ func (a *app) join(ctx context.Context, cmd *cobra.Command, options distribution
 		return err
 	}
 	a.dataDir = dataDir
-	if options.Forward.CAFile != "" {
-		options.Forward.CAFile, err = filepath.Abs(options.Forward.CAFile)
-		if err != nil {
-			return err
-		}
-	}
 	options.DataDir = a.dir()
 	options.LogLevel = defaultLogLevel
 	options.LogFile = a.dir().Log()
 	plan, err := options.Plan(ctx)
+	if err != nil {
+		return err
+	}
+
+	settings, err := settingsToJoin(options)
 	if err != nil {
 		return err
 	}
@@ -76,8 +76,12 @@ func (a *app) join(ctx context.Context, cmd *cobra.Command, options distribution
 		token = askForToken(cmd)
 	}
 	token = strings.TrimSpace(token)
-	if err := checkToken(ctx, options.Forward, token); err != nil {
+	if err := checkToken(ctx, settings.Forward, token); err != nil {
 		return fmt.Errorf("nothing was set up, because %w", err)
+	}
+	if err := settings.tryCommandAsAtLogin(ctx); err != nil {
+		say(cmd, "Warning: without this shell's variables and folder, as at login, %v.\n"+
+			"Have the command set what it needs, as in --token-command env,NAME=VALUE,PROGRAM, and join again.", err)
 	}
 
 	if err := a.dir().Create(); err != nil {
@@ -86,7 +90,7 @@ func (a *app) join(ctx context.Context, cmd *cobra.Command, options distribution
 	if err := a.leave(ctx); err != nil {
 		return err
 	}
-	if err := a.startForwarder(ctx, options, token); err != nil {
+	if err := a.startForwarder(ctx, settings, token); err != nil {
 		return err
 	}
 	say(cmd, "Joined. This machine now sends %s.\n"+
@@ -120,7 +124,7 @@ func checkToken(ctx context.Context, to distribution.Forwarding, token string) e
 }
 
 // startForwarder saves what serve --joined needs, and has it run now and at each login.
-func (a *app) startForwarder(ctx context.Context, options distribution.Options, token string) error {
+func (a *app) startForwarder(ctx context.Context, settings joinedSettings, token string) error {
 	program, err := attach.FindProgram(a.dir().Bin())
 	if err != nil {
 		return err
@@ -131,7 +135,7 @@ func (a *app) startForwarder(ctx context.Context, options distribution.Options, 
 	if err := atomic.WriteFile(a.dir().ForwardToken(), strings.NewReader(token)); err != nil {
 		return err
 	}
-	if err := datadir.SaveJSON(a.dir().Joined(), options); err != nil {
+	if err := datadir.SaveJSON(a.dir().Joined(), settings); err != nil {
 		return err
 	}
 	// The forwarder would inherit this variable and prefer it to the file, which is where a new token is put.
@@ -141,18 +145,6 @@ func (a *app) startForwarder(ctx context.Context, options distribution.Options, 
 	}
 	if !waitFor(ctx, a.serving) {
 		return fmt.Errorf("the forwarder did not start; see %s", a.dir().Log())
-	}
-	return nil
-}
-
-// loadJoined replaces options with those that join has saved.
-func (a *app) loadJoined(options *distribution.Options) error {
-	notJoined := errors.New("this machine has not joined a team; run toolspan join URL")
-	if err := datadir.LoadJSON(a.dir().Joined(), options); err != nil {
-		return errors.Join(err, notJoined)
-	}
-	if options.Forward.URL == "" {
-		return notJoined
 	}
 	return nil
 }

@@ -70,6 +70,13 @@ func addForwardFlags(cmd *cobra.Command, into *distribution.Forwarding) {
 		"forward agents' tokens, cost and runs too; with --send-content, their prompts and replies")
 	flags.StringVar(&into.CAFile, "ca-file", "", "trust the certificates in this `FILE` when forwarding")
 	flags.StringSliceVar(&into.TokenCommand, "token-command", nil, "a command that prints the token, its `WORDS` separated by commas")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		// An unset variable in a script would otherwise mean sending with no token.
+		if flags.Changed("token-command") && len(into.TokenCommand) == 0 {
+			return errors.New("--token-command names no command")
+		}
+		return nil
+	}
 }
 
 // checkForwarding refuses the flags that would do nothing without a destination.

@@ -2,13 +2,13 @@ package otlpclient
 
 import (
 	"cmp"
-"context"
-"io/fs"
-"strings"
+	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 )
@@ -27,11 +27,17 @@ const (
 
 // TokenCommand returns the credential that a command prints. It is safe for concurrent use.
 // Its errors name the program, and quote neither its arguments nor its output, since any of them can hold a secret.
-func TokenCommand(words []string) Credential { return (&tokenCommand{words: words}).current }
+func TokenCommand(words []string) Credential { return TokenCommandIn("", nil, words) }
+
+// TokenCommandIn is TokenCommand in another folder and environment, given as for an exec.Cmd.
+func TokenCommandIn(dir string, environment, words []string) Credential {
+	return (&tokenCommand{dir: dir, environment: environment, words: words}).current
+}
 
 // tokenCommand remembers the last run, so that there is not one for every request.
 type tokenCommand struct {
-	words []string
+	dir                string
+	environment, words []string
 
 	mu      sync.Mutex
 	token   string
@@ -62,6 +68,8 @@ func (c *tokenCommand) run(ctx context.Context) (string, error) {
 	defer cancel()
 	var printed boundedOutput
 	cmd := exec.CommandContext(ctx, c.words[0], c.words[1:]...)
+	cmd.Dir = c.dir
+	cmd.Env = c.environment
 	cmd.Stdout = &printed
 	cmd.WaitDelay = pipeGrace
 	isolate(cmd)
