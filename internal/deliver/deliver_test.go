@@ -145,3 +145,31 @@ func TestASpoolReaderLogsAnOutageOnce(t *testing.T) {
 	}
 	assert.Equal(t, 2, logged.Len())
 }
+
+func TestSpansPassOnceWhileTheirLogRecordsFail(t *testing.T) {
+	var spans destination
+	logs := destination{refusal: errors.New("full")}
+	resume := deliver.Sink{Traces: spans.sink().Traces, Logs: logs.sink().Logs}.Resuming()
+	records := [][]byte{spanRecord(t, "a"), logRecord(t, "b")}
+	require.Error(t, resume(t.Context(), records))
+	records = append(records, spanRecord(t, "c"))
+	require.Error(t, resume(t.Context(), records))
+	logs.refusal = nil
+	require.NoError(t, resume(t.Context(), records))
+	assert.Equal(t, []string{"spans a", "spans c"}, spans.batches)
+
+	require.NoError(t, resume(t.Context(), records[:1]))
+	assert.Len(t, spans.batches, 3, "what has left the spool is forgotten")
+}
+
+func TestSpansThatAreRefusedForGoodDoNotTakeTheirLogRecordsWithThem(t *testing.T) {
+	spans := destination{refusal: consumererror.NewPermanent(errors.New("bad"))}
+	var logs destination
+	sink := deliver.Sink{Traces: spans.sink().Traces, Logs: logs.sink().Logs}
+	records := [][]byte{spanRecord(t, "a"), logRecord(t, "b")}
+	assert.True(t, consumererror.IsPermanent(sink.Deliver(t.Context(), records)))
+	assert.Equal(t, []string{"logs b"}, logs.batches)
+
+	logs.refusal = errors.New("full")
+	assert.Equal(t, logs.refusal, sink.Deliver(t.Context(), records), "the log records can be tried again")
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 )
@@ -15,15 +16,20 @@ type Sink struct {
 	Logs   consumer.ConsumeLogsFunc
 }
 
-// Consume passes on the spans and then the log records, leaving out an empty batch. It stops at the first error.
+// Consume passes on the spans and then the log records, leaving out an empty batch. It stops at an error that may pass.
+// After a permanent one the caller will not try again, so the log records still go.
 func (s Sink) Consume(ctx context.Context, traces ptrace.Traces, logs plog.Logs) error {
+	var spansErr error
 	if s.Traces != nil && traces.SpanCount() > 0 {
-		if err := s.Traces(ctx, traces); err != nil {
+		spansErr = s.Traces(ctx, traces)
+	}
+	if spansErr != nil && !consumererror.IsPermanent(spansErr) {
+		return spansErr
+	}
+	if s.Logs != nil && logs.LogRecordCount() > 0 {
+		if err := s.Logs(ctx, logs); err != nil {
 			return err
 		}
 	}
-	if s.Logs != nil && logs.LogRecordCount() > 0 {
-		return s.Logs(ctx, logs)
-	}
-	return nil
+	return spansErr
 }

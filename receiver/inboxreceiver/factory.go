@@ -28,7 +28,7 @@ func prepare(_ context.Context, env sharedreceiver.Env, config *Config) (worker.
 		env.Health.Watch(config.Directory)
 	}
 	sink := env.Sink.CountingDrops(env.Health.Lost)
-	reader := deliver.SpoolReader(config.Directory, sink.Deliver, env.Settings.Logger, env.Health.Lost)
+	reader := deliver.SpoolReader(config.Directory, sink.Resuming(), env.Settings.Logger, env.Health.Lost)
 	reader.Peek = config.Peek
 	return reader.Run, nil
 }

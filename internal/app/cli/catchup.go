@@ -30,7 +30,7 @@ func (a *app) catchUp(ctx context.Context, db *database) error {
 	}
 	lost := map[string]uint64{}
 	lose := func(reason string, count int64) { lost[reason] += uint64(count) } //nolint:gosec // a count is positive
-	drainErr := deliver.SpoolReader(a.dir().Inbox(), processing.Direct.CountingDrops(lose).Deliver, a.logger, lose).Drain(ctx)
+	drainErr := deliver.SpoolReader(a.dir().Inbox(), processing.Direct.CountingDrops(lose).Resuming(), a.logger, lose).Drain(ctx)
 	reportErr := a.reportLosses(ctx, lost, processing.Direct)
 	return errors.Join(drainErr, reportErr)
 }

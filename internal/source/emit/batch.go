@@ -47,13 +47,20 @@ func (b *Batch) removeContent() {
 }
 
 func (b *Batch) reset() {
+	b.resetSpans()
+	b.resetEvents()
+}
+
+func (b *Batch) resetSpans() {
 	b.traces = ptrace.NewTraces()
 	resourceSpans := b.traces.ResourceSpans().AppendEmpty()
 	b.describeSource(resourceSpans.Resource())
 	scopeSpans := resourceSpans.ScopeSpans().AppendEmpty()
 	scopeSpans.Scope().SetName(mcpspan.Scope)
 	b.spans = scopeSpans.Spans()
+}
 
+func (b *Batch) resetEvents() {
 	b.logs = plog.NewLogs()
 	resourceLogs := b.logs.ResourceLogs().AppendEmpty()
 	b.describeSource(resourceLogs.Resource())

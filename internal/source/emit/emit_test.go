@@ -1,6 +1,7 @@
 package emit_test
 
 import (
+	"context"
 	"errors"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/otel/attribute"
 
+	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/model/pairing"
 	"github.com/toolspan/toolspan/internal/source/emit"
@@ -124,4 +126,21 @@ func TestAnOutboxKeepsItsRecordsUnlessTheyAreTakenOrRefusedForGood(t *testing.T)
 	require.NoError(t, outbox.Deliver(t.Context()))
 	assert.Zero(t, outbox.Len())
 	assert.Equal(t, []string{"kept"}, capture.Bodies())
+}
+
+func TestAnOutboxSettlesEachSignalByItself(t *testing.T) {
+	for _, toSpans := range []error{nil, consumererror.NewPermanent(errors.New("bad"))} {
+		var spans, events int
+		toLogs := errors.New("full")
+		outbox := emit.NewOutbox(emit.Source{}, deliver.Sink{
+			Traces: func(context.Context, ptrace.Traces) error { spans++; return toSpans },
+			Logs:   func(context.Context, plog.Logs) error { events++; return toLogs },
+		})
+		outbox.AddCall("shop", &pairing.Call{Method: "ping"})
+		outbox.AddEvent(emit.Event{Text: "kept"})
+		require.ErrorIs(t, outbox.Deliver(t.Context()), toLogs)
+		toLogs = nil
+		require.NoError(t, outbox.Deliver(t.Context()))
+		assert.Equal(t, []int{1, 2, 0}, []int{spans, events, outbox.Len()})
+	}
 }
