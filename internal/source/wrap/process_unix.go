@@ -32,9 +32,10 @@ func start(command []string, theirs streams) (cmd *exec.Cmd, release func(), err
 	if err != nil {
 		return nil, nil, err
 	}
+	server := cmd.Process
 	go func() {
 		for received := range signals {
-			_ = cmd.Process.Signal(received) // it fails only if the server has ended
+			_ = server.Signal(received) // it fails only if the server has ended
 		}
 	}()
 	return cmd, release, nil
