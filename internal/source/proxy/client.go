@@ -73,6 +73,9 @@ func newClient(w http.ResponseWriter, r *http.Request) (*client, context.Context
 func (c *client) WriteHeader(status int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.over {
+		return
+	}
 	interim := status < http.StatusOK
 	if interim && !c.request.ProtoAtLeast(1, 1) {
 		return // HTTP/1.0 would take it for the reply

@@ -41,8 +41,9 @@ type exchange struct {
 	// reason is set if the proxy answered in the upstream's place.
 	reason string
 
-	// body is nil if the request has none.
-	body *requestBody
+	// body is nil if the request has none, and upload is nil too if the upstream was not asked.
+	body   *requestBody
+	upload *upload
 	// request and reply are nil for a body that is not read.
 	request, reply *tap
 
@@ -239,13 +240,24 @@ func (e *exchange) rewriteEndpoint(response *http.Response) {
 func (e *exchange) finish(replyWhole bool) {
 	gone := e.client.end(replyWhole)
 	end := ending{timing: e.timingAt(time.Now()), status: e.status, reason: e.reason, clientLeft: gone || e.requestCut()}
-	if e.body.unread() && e.status != http.StatusSwitchingProtocols {
-		e.body.readRest(e.client, replyWhole)
-	}
+	e.endRequest(replyWhole)
 	if e.request.compressed() || e.reply.compressed() {
 		go e.conclude(end) // the client must not wait for decompression
 	} else {
 		e.conclude(end)
+	}
+}
+
+// endRequest deals with what is left of the request when the reply is over.
+func (e *exchange) endRequest(replyWhole bool) {
+	unread := e.body.unread() && e.status != http.StatusSwitchingProtocols
+	sending := e.upload != nil && !isClosed(e.upload.sent)
+	replyComplete := (unread || sending) && replyWhole && e.client.complete()
+	if e.upload != nil {
+		e.upload.end((replyComplete || !sending) && !unsuccessful(e.status))
+	}
+	if unread && e.body.unread() {
+		e.body.readRest(e.client, replyComplete)
 	}
 }
 

@@ -154,10 +154,10 @@ func (p *Proxy) forward(ctx context.Context, exchange *exchange) {
 	if in.ContentLength < 0 && in.Trailer == nil {
 		in.Trailer = http.Header{} // the HTTP server fills this map with the trailers that were not announced
 	}
-	out := in.WithContext(context.WithValue(ctx, exchangeKey{}, exchange))
 	if exchange.body != nil {
-		out.Body = exchange.body
+		exchange.upload, ctx = newUpload(ctx, exchange.body)
 	}
+	out := in.WithContext(context.WithValue(ctx, exchangeKey{}, exchange))
 	exchange.dispatched = time.Now()
 	p.reverse.ServeHTTP(exchange.client, out)
 }
@@ -185,6 +185,9 @@ func rewrite(r *httputil.ProxyRequest) {
 	r.Out.URL = exchange.entry.route.target(exchange.upstreamPath, r.In.URL.RawQuery)
 	r.Out.URL.ForceQuery = r.In.URL.ForceQuery
 	r.Out.Host = ""
+	if exchange.upload != nil {
+		r.Out.Body = exchange.upload
+	}
 	r.Out.Trailer = r.In.Trailer // a copy would lack the values, which come after the body
 	// ReverseProxy removes these, but the upstream should learn what a load balancer in front has said.
 	for _, name := range []string{"Forwarded", forwardedForHeader, "X-Forwarded-Host", "X-Forwarded-Proto"} {

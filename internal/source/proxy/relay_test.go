@@ -293,6 +293,28 @@ func TestACallIsRecordedWhenItsReplyComesBeforeItsRequest(t *testing.T) {
 	})
 }
 
+func TestAnUpstreamThatAcceptsAtOnceStillGetsTheRequest(t *testing.T) {
+	got := make(chan string, 1)
+	r := start(t, "", func(w http.ResponseWriter, request *http.Request) {
+		conn, buffered, _ := http.NewResponseController(w).Hijack()
+		defer conn.Close()
+		fmt.Fprint(conn, "HTTP/1.1 202 Accepted\r\n", request.Header.Get("X-Framing"), "\r\n\r\n")
+		if strings.HasSuffix(request.Header.Get("X-Framing"), "chunked") {
+			fmt.Fprint(conn, "0\r\n\r\n")
+		}
+		got <- digest(io.LimitReader(buffered, request.ContentLength))
+	})
+	body := paddedCall(200_000)
+	client := dial(t, r.address)
+	defer client.Close()
+	for _, framing := range []string{"Content-Length: 0", "Transfer-Encoding: chunked"} {
+		client.send(post(lengthOf(body), "X-Framing: "+framing))
+		assert.Equal(t, "202 ", client.reply())
+		client.send(body)
+		assert.Equal(t, digest(strings.NewReader(body)), within(t, got))
+	}
+}
+
 func TestACutRequestNeverLooksWhole(t *testing.T) {
 	overBothProtocols(t, func(t *testing.T, start func(http.HandlerFunc) *rig) {
 		began := make(chan bool, 1)

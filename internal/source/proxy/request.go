@@ -22,10 +22,12 @@ type requestBody struct {
 	// tap is nil for a body that cannot hold messages.
 	tap *tap
 
-	// mu guards err, and orders the reads: the transport can still be in one when the exchange reads the rest.
+	// mu guards err and skipped, and orders the reads: the transport can still be in one when the exchange reads the rest.
 	mu sync.Mutex
 	// err is how the body ended. It is repeated, since the HTTP server's reader follows some errors with a plain EOF.
 	err error
+	// skipped says that the exchange has begun to read the rest, so the upstream must never see an end.
+	skipped bool
 
 	// whole says that the body has been read to its end, and cut that it never will be.
 	whole, cut atomic.Bool
@@ -33,9 +35,29 @@ type requestBody struct {
 	waited atomic.Int64
 }
 
+var errSkipped = errors.New("the upstream has not taken all of the request")
+
+// Read is for the transport.
 func (b *requestBody) Read(p []byte) (int, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if b.skipped {
+		return 0, errSkipped
+	}
+	return b.read(p)
+}
+
+// skip reads bytes that the upstream does not get.
+func (b *requestBody) skip(buffer []byte) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.skipped = true
+	_, err := b.read(buffer)
+	return err
+}
+
+// read needs mu.
+func (b *requestBody) read(p []byte) (int, error) {
 	if b.err != nil {
 		return 0, b.err
 	}
@@ -57,24 +79,22 @@ func (b *requestBody) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// Close leaves the body open for readRest.
-func (b *requestBody) Close() error { return nil }
-
 // unread reports whether some of the body has not been read. It may be called on a nil body.
 func (b *requestBody) unread() bool { return b != nil && !b.whole.Load() }
 
 // readRest reads what the upstream did not, once the reply is over. That shows which call was refused, lets a client that
 // sends all before it reads get to its reply, and keeps the connection fit for the next request.
-func (b *requestBody) readRest(client *client, replyWhole bool) {
+// The reply is complete if the client can see its end already.
+func (b *requestBody) readRest(client *client, replyComplete bool) {
 	limit := briefLinger
-	if replyWhole && client.complete() {
+	if replyComplete {
 		limit = lingerFor
 	}
 	giveUpAt := time.Now().Add(limit)
 	buffer := make([]byte, bufferSize)
 	for err := error(nil); err == nil && time.Now().Before(giveUpAt); {
 		_ = client.control.SetReadDeadline(time.Now().Add(min(lingerPause, limit)))
-		_, err = b.Read(buffer)
+		err = b.skip(buffer)
 	}
 	if b.whole.Load() {
 		_ = client.control.SetReadDeadline(time.Time{})

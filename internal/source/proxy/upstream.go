@@ -37,6 +37,8 @@ type upstreamConn struct {
 	net.Conn
 	// broken is the error of the first write that failed.
 	broken atomic.Pointer[error]
+	// upload is the body of the request that it carries, if the connection may stay open for that.
+	upload atomic.Pointer[upload]
 }
 
 func (c *upstreamConn) Write(p []byte) (int, error) {
@@ -51,11 +53,21 @@ func (c *upstreamConn) Write(p []byte) (int, error) {
 
 func (c *upstreamConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
+	if err != nil {
+		c.upload.Store(nil)
+	}
 	// The system reports a reset only once. If a write took that report, a reply that was cut would seem to end in good order.
 	if broken := c.broken.Load(); broken != nil && errors.Is(err, io.EOF) && !errors.Is(*broken, syscall.EPIPE) {
 		return n, *broken
 	}
 	return n, err
+}
+
+func (c *upstreamConn) Close() error {
+	if upload := c.upload.Swap(nil); upload != nil && upload.keep(c.Conn) {
+		return nil
+	}
+	return c.Conn.Close()
 }
 
 func (c *upstreamConn) CloseWrite() error { return closeWrite(c.Conn) }

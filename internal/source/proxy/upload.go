@@ -1,0 +1,105 @@
+package proxy
+
+import (
+	"context"
+	"io"
+	"net"
+	"net/http/httptrace"
+	"sync"
+	"time"
+)
+
+// upload is a request's body as the transport has it. The transport closes its connection when the reply ends, even in the middle
+// of the request, but an upstream can accept first and read afterwards. So the upload keeps the connection until it is sent.
+// That cannot be done under TLS, whose close tells the upstream itself.
+type upload struct {
+	io.Reader
+	// cancelled is closed if the client has gone, and sent when the transport is done with the body.
+	cancelled <-chan struct{}
+	sent      chan struct{}
+
+	// mu guards the rest.
+	mu sync.Mutex
+	// conn is the connection that carries it, and kept is set if the transport has tried to close that.
+	conn *upstreamConn
+	kept net.Conn
+	// over says that no connection is to be kept from now on.
+	over bool
+}
+
+// newUpload returns the context for the request too. The caller must call end.
+func newUpload(ctx context.Context, body io.Reader) (*upload, context.Context) {
+	u := &upload{Reader: body, cancelled: ctx.Done(), sent: make(chan struct{})}
+	return u, httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: u.useConn})
+}
+
+func (u *upload) useConn(info httptrace.GotConnInfo) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if conn, plain := info.Conn.(*upstreamConn); plain {
+		u.conn = conn
+		conn.upload.Store(u)
+	}
+}
+
+// Close leaves the body itself open, so that the exchange can read the rest.
+func (u *upload) Close() error {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if !isClosed(u.sent) {
+		close(u.sent)
+	}
+	return nil
+}
+
+// keep takes over a connection that is about to be closed, if the body is still being sent on it.
+func (u *upload) keep(conn net.Conn) bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.over || isClosed(u.sent) || isClosed(u.cancelled) {
+		return false
+	}
+	u.kept = conn
+	_ = conn.SetWriteDeadline(time.Now().Add(lingerFor))
+	return true
+}
+
+// end lets go of the connection once the reply is over. If the rest of the body is wanted, it first waits for that to be sent.
+func (u *upload) end(wanted bool) {
+	if wanted && !isClosed(u.sent) && u.plain() {
+		select {
+		case <-u.sent:
+		case <-u.cancelled:
+		case <-time.After(lingerFor):
+		}
+	}
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.over = true
+	if u.conn != nil {
+		u.conn.upload.CompareAndSwap(u, nil)
+	}
+	switch kept := u.kept; {
+	case kept == nil:
+	case wanted && isClosed(u.sent):
+		time.AfterFunc(lingerPause, func() { _ = kept.Close() }) // the transport has yet to flush
+	default:
+		_ = kept.Close()
+	}
+}
+
+// plain reports whether the body is on a connection that can be kept.
+func (u *upload) plain() bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.conn != nil
+}
+
+func isClosed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}
