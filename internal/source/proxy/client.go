@@ -26,6 +26,8 @@ const (
 	probeFactor = 4
 	// maxResetWait is the longest pause between two looks for the reset that answers a probe, or one of TCP's keep-alives.
 	maxResetWait = time.Second
+	// lateHalfClose is how far into a reply that cannot be probed a half-close is still believed.
+	lateHalfClose = 500 * time.Millisecond
 )
 
 // client is the side of an exchange that faces the client. It is the reply's http.ResponseWriter, and finds out when the client has gone.
@@ -44,6 +46,8 @@ type client struct {
 	mu sync.Mutex
 	// answered says that the final status has been written, and chunked that the body follows it in chunks.
 	answered, chunked bool
+	// endlessSince is when a reply began that only the connection's end can end, as in HTTP/1.0. It is zero for others.
+	endlessSince time.Time
 	// probes counts the bytes that were sent as probes, and ahead those of them that nothing has followed yet.
 	probes, ahead int
 	// over says that the reply has ended, or that another protocol has taken the connection.
@@ -86,7 +90,11 @@ func (c *client) WriteHeader(status int) {
 		}
 		hasBody := c.request.Method != http.MethodHead && status != http.StatusNoContent && status != http.StatusNotModified
 		c.answered = true
-		c.chunked = hasBody && c.request.ProtoAtLeast(1, 1) && header.Get("Content-Length") == ""
+		unsized := hasBody && header.Get("Content-Length") == ""
+		c.chunked = unsized && c.request.ProtoAtLeast(1, 1)
+		if unsized && !c.chunked {
+			c.endlessSince = time.Now()
+		}
 	}
 	c.ahead = 0
 	c.ResponseWriter.WriteHeader(status)
@@ -153,17 +161,20 @@ func (c *client) stillWaits(send bool) bool {
 	if c.over {
 		return false
 	}
-	var err error
-	if send && c.probes < len(statusLineStart) {
-		err = c.probe()
-	} else {
-		err = c.conn.insert("")
+	var waits bool
+	switch {
+	case c.probes == 0 && !c.endlessSince.IsZero() && time.Since(c.endlessSince) > lateHalfClose:
+		// No byte can be added to this reply, and a client that half-closes does so right after its request.
+	case send && c.probes < len(statusLineStart):
+		waits = c.probe() == nil
+	default:
+		waits = c.conn.insert("") == nil
 	}
-	if err != nil {
+	if !waits {
 		c.gone = true
 		c.cancel()
 	}
-	return err == nil
+	return waits
 }
 
 // probe sends a byte that leaves the reply as it is: the next of its status line, or a zero before the next chunk's size.
@@ -192,6 +203,9 @@ func (c *client) end(whole bool) (gone bool) {
 		if c.chunked && c.ahead > 0 {
 			_ = c.conn.insert("1") // a lenient client would take the probes' zeros for the last chunk
 		}
+		if c.conn != nil && !c.endlessSince.IsZero() {
+			c.conn.resetOnClose() // an orderly close would end this reply as if it were whole
+		}
 	}
 	return c.gone || c.conn == nil && c.request.Context().Err() != nil
 }
@@ -202,7 +216,7 @@ func (c *client) complete() bool {
 		return false
 	}
 	if !c.chunked {
-		return c.request.ProtoAtLeast(1, 1) || c.Header().Get("Content-Length") != ""
+		return c.endlessSince.IsZero()
 	}
 	for name := range c.Header() {
 		if name == "Trailer" || strings.HasPrefix(name, http.TrailerPrefix) {

@@ -83,6 +83,12 @@ func (c *clientConn) sendAhead(text string) error {
 	return c.insert(text)
 }
 
+func (c *clientConn) resetOnClose() {
+	if tcp, ok := c.Conn.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0)
+	}
+}
+
 func (c *clientConn) CloseWrite() error { return closeWrite(c.Conn) }
 
 // closeWrite half-closes a connection. net/http looks for that method, which a wrapper would hide.

@@ -167,7 +167,7 @@ func (e *exchange) respond(response *http.Response) {
 
 // respondEarly takes a reply that has begun before the request has ended.
 func (e *exchange) respondEarly(response *http.Response) {
-	if response.Close {
+	if response.Close && e.client.request.ProtoMajor == 1 {
 		response.Header.Set("Connection", "close") // this tells a client to stop sending
 	}
 	if response.ProtoMajor == 1 {

@@ -399,6 +399,36 @@ func TestAHalfClosedClientIsAnsweredAndOneThatHasGoneIsNot(t *testing.T) {
 	})
 }
 
+// A load balancer may speak HTTP/1.0, in which only the end of the connection ends a stream.
+func TestAStreamWithoutChunks(t *testing.T) {
+	dies := make(chan bool)
+	cancelled := make(chan bool, 1)
+	r := start(t, "", func(w http.ResponseWriter, request *http.Request) {
+		w.(http.Flusher).Flush()
+		select {
+		case <-dies:
+			panic(http.ErrAbortHandler)
+		case <-request.Context().Done():
+			cancelled <- true
+		}
+	})
+	open := func() (*rawClient, io.Reader) {
+		client := dial(t, r.address)
+		client.send("GET /calc HTTP/1.0\r\nHost: localhost\r\n\r\n")
+		return client, client.head(http.MethodGet).Body
+	}
+	client, stream := open()
+	dies <- true
+	_, err := io.ReadAll(stream)
+	require.Error(t, err)
+	require.NoError(t, client.Close())
+
+	client, _ = open()
+	time.Sleep(600 * time.Millisecond) // a close that comes sooner could be a half-close
+	require.NoError(t, client.Close())
+	within(t, cancelled)
+}
+
 func TestAnEarlyRefusalArrivesAndTheConnectionServesAgain(t *testing.T) {
 	overBothProtocols(t, func(t *testing.T, start func(http.HandlerFunc) *rig) {
 		r := start(func(w http.ResponseWriter, request *http.Request) {
