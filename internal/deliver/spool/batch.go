@@ -34,7 +34,7 @@ func (r *Reader) deliverAll(ctx context.Context, paths []string) error {
 	var unreadable error
 	for len(paths) > 0 {
 		var batch []progress
-		for room := cmp.Or(r.BatchBytes, usualBatch); room > 0 && len(paths) > 0; {
+		for room := batchOn(r.Dir, cmp.Or(r.BatchBytes, usualBatch), freeBytes); room > 0 && len(paths) > 0; {
 			p, err := readSegment(paths[0], r.peeked[paths[0]], room)
 			if !p.more {
 				paths = paths[1:]

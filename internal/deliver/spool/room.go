@@ -10,7 +10,7 @@ import (
 
 const (
 	// LeaveFree is how much of its disk a spool leaves free. The store needs room to take in what waits, or the spool could never shrink.
-	LeaveFree = 96 << 20
+	LeaveFree = 128 << 20
 	// smallBacklog may wait whatever is free. So one spool can always drain into the next, and a loss can still be reported.
 	smallBacklog = 4 << 20
 
@@ -58,6 +58,15 @@ func freeBytes(dir string) (free uint64, known bool) {
 		return 0, false
 	}
 	return usage.Free, true
+}
+
+// batchOn returns how much to deliver at once from dir. A batch is on the disk twice until it has been delivered,
+// so on one that is nearly full it is less than a segment, and each segment is deleted as soon as can be.
+func batchOn(dir string, usual int64, freeBytes func(string) (uint64, bool)) int64 {
+	if free, known := freeBytes(dir); known && free < LeaveFree+2*uint64(usual) { //nolint:gosec // a size is never negative
+		return min(usual, smallBacklog)
+	}
+	return usual
 }
 
 // check says why a record of some size may not be added. It measures first if told to, and always before it refuses.

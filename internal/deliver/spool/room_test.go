@@ -70,3 +70,10 @@ func TestAnAppendDoesNotWaitForASlowMeasuring(t *testing.T) {
 		assert.Equal(t, 1, measured)
 	})
 }
+
+func TestBatchesAreSmallOnANearlyFullDisk(t *testing.T) {
+	const usual = 48 << 20
+	for free, want := range map[uint64]int64{LeaveFree: smallBacklog, 1 << 30: usual} {
+		assert.Equal(t, want, batchOn("", usual, func(string) (uint64, bool) { return free, true }))
+	}
+}
