@@ -103,6 +103,17 @@ func TestAStuckDeliveryFailsDoctorAndShowsOnThePage(t *testing.T) {
 	assert.Zero(t, w.run("doctor").code)
 }
 
+func TestAnOpenPageSaysThatClickHouseIsAwayAndForHowLongDataHasWaited(t *testing.T) {
+	s, relay, w := parallel(t).outage()
+	b := w.open(s.process)
+	relay.down.Store(true)
+	w.send(s.http, spantest.Traces(spantest.Span{ID: 1}))
+	require.NoError(t, os.Chtimes(w.segments("spool/*/traces")[0], time.Time{}, time.Now().Add(-time.Hour)))
+	const notice = `(?s)ClickHouse does not answer.*has waited on disk for 1 hour`
+	b.sees("#stalls", notice)
+	b.visit("/calls").sees("body", notice)
+}
+
 func TestAShortWrapBehindManySegmentsKeepsItsCallsAndItsDropsCount(t *testing.T) {
 	w := parallel(t)
 	call := func(tool, then string) {
@@ -128,7 +139,7 @@ func TestServeStopsWhenItsFilesAreDeletedAndKeepsWhatItTookSince(t *testing.T) {
 			w.await("SELECT count() FROM calls", "1")
 			w.until("the deletion", func() bool { return os.RemoveAll(filepath.Join(w.data, folder)) == nil })
 			taken := 0
-			for postTraces(t.Context(), s.http, spantest.Traces(spantest.Span{ID: uint64(taken) + 2, Tool: "later"})) == http.StatusOK { //nolint:gosec // it is small
+			for postTraces(t.Context(), s.http, spantest.Traces(spantest.Span{ID: uint64(taken) + 2, Tool: "later"})) == http.StatusOK {
 				taken++
 				require.Less(t, taken, 2000)
 				time.Sleep(20 * time.Millisecond)

@@ -52,20 +52,21 @@ func (p *page) Start(ctx context.Context, host component.Host) error {
 	if err != nil {
 		return err
 	}
+	site := p.site(logins)
+	site.Watch = audience.Find(host, p.telemetry).Watch
+	site.Spools = health.FindTally(host, p.telemetry).Spools
 	signOuts := signouts.Open(logins.writer, p.config.SignOutsFile, p.telemetry.Logger)
 	gate := signin.NewGate(signin.Settings{
 		Config:    p.config.SignIn,
 		Token:     signin.TokenIn(p.config.TokenFile),
 		PublicURL: p.config.PublicURL,
 		SignOuts:  signOuts,
+		WhileAway: site.WhileAway,
 		Logger:    p.telemetry.Logger,
 	})
 	// The page's requests are kept out of the metrics, where a mistyped filter would count as refused data.
 	unmetered := p.telemetry
 	unmetered.MeterProvider = noop.NewMeterProvider()
-	site := p.site(logins)
-	site.Watch = audience.Find(host, p.telemetry).Watch
-	site.Spools = health.FindTally(host, p.telemetry).Spools
 	server := httpserver.Server{Config: &p.config.Server, Telemetry: unmetered, Handler: gate.Guard(site.Handler())}
 	serve, err := server.Listen(ctx, host)
 	if err != nil {

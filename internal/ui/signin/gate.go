@@ -61,6 +61,8 @@ type Settings struct {
 	// PublicURL is where people reach the page, or empty if they do so on this machine.
 	PublicURL string
 	SignOuts  SignOuts
+	// WhileAway, if set, returns what else to say while ClickHouse cannot check a session. It must hold nothing private.
+	WhileAway func() string
 	Logger    *zap.Logger
 }
 
@@ -68,6 +70,7 @@ type Settings struct {
 type Gate struct {
 	config       Config
 	token        func() string
+	whileAway    func() string
 	oneTimeToken atomic.Pointer[string]
 	public       *url.URL
 	site         *site
@@ -85,12 +88,13 @@ func NewGate(settings Settings) *Gate {
 		public = &url.URL{} // An address that cannot be read earns no trust.
 	}
 	gate := &Gate{
-		config:   settings.Config,
-		token:    settings.Token,
-		public:   public,
-		site:     newSite(public),
-		signOuts: settings.SignOuts,
-		logger:   settings.Logger,
+		config:    settings.Config,
+		token:     settings.Token,
+		whileAway: settings.WhileAway,
+		public:    public,
+		site:      newSite(public),
+		signOuts:  settings.SignOuts,
+		logger:    settings.Logger,
 	}
 	if settings.Config.OIDC.Issuer != "" {
 		gate.oidc = &openID{gate: gate, config: settings.Config.OIDC, callbackURL: public.JoinPath(callbackPath).String()}

@@ -92,10 +92,9 @@ func (g *Gate) show(w http.ResponseWriter, r *http.Request, shown notice, back s
 // showUnchecked refuses a session that may have been signed out, for all that can be learnt now.
 func (g *Gate) showUnchecked(w http.ResponseWriter, r *http.Request, err error) {
 	g.logger.Debug("A session could not be checked", zap.Error(err))
-	g.show(w, r, notice{
-		status:    http.StatusBadGateway,
-		Title:     "This could not be shown",
-		Text:      "ClickHouse did not say whether you are still signed in: " + Reason(err),
-		OnlyRetry: true,
-	}, wayBack(r))
+	text := "It did not say whether you are still signed in: " + Reason(err) + "."
+	if g.whileAway != nil {
+		text += " " + g.whileAway()
+	}
+	g.show(w, r, notice{status: http.StatusBadGateway, Title: "ClickHouse does not answer", Text: text, OnlyRetry: true}, wayBack(r))
 }

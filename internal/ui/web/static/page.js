@@ -93,9 +93,14 @@ addEventListener("keydown", (event) => {
 let shownStalls;
 setInterval(async () => {
   const response = document.hidden ? null : await fetch("/stalls", { redirect: "manual" }).catch(() => null);
-  const html = response?.ok ? await response.text() : shownStalls;
-  if (html !== shownStalls) byId("stalls").innerHTML = html;
-  shownStalls = html;
+  // While ClickHouse is away, toolspan answers in plain text. A proxy's own error page is not shown.
+  const away = response?.status === 502 && response.headers.get("Content-Type")?.startsWith("text/plain");
+  if (!response?.ok && !away) return;
+  const answer = await response.text();
+  if (answer === shownStalls) return;
+  shownStalls = answer;
+  if (away) byId("stalls").replaceChildren(Object.assign(document.createElement("p"), { className: "panel padded alert bad", textContent: answer }));
+  else byId("stalls").innerHTML = answer;
 }, 10000);
 
 // The server renders and escapes every fragment that is put in place here.
