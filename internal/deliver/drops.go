@@ -25,7 +25,7 @@ func (s Sink) CountingDrops(lose Losses) Sink {
 			return err
 		}
 		if dropped > 0 {
-			lose("records that wrap or proxy dropped", int64(dropped)) //nolint:gosec // a count is far below the limit
+			lose("records that wrap or proxy dropped", int64(dropped))
 		}
 		return nil
 	}

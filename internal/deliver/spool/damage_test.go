@@ -28,7 +28,7 @@ type sample struct {
 func format1(records ...string) sample {
 	s := sample{name: "1.seg", data: make([]byte, 8), records: records}
 	for _, record := range records {
-		s.data = binary.LittleEndian.AppendUint32(s.data, uint32(len(record))) //nolint:gosec // it is small
+		s.data = binary.LittleEndian.AppendUint32(s.data, uint32(len(record)))
 		s.data = binary.LittleEndian.AppendUint32(s.data, crc32.Checksum([]byte(record), crc32.MakeTable(crc32.Castagnoli)))
 		s.data = append(s.data, record...)
 		s.ends = append(s.ends, len(s.data))
@@ -123,7 +123,7 @@ func TestRecordsOutsideOverwrittenBlocksArrive(t *testing.T) {
 	noise := func(size int) []byte {
 		data := make([]byte, size)
 		for i := range data {
-			data[i] = byte(random.UintN(256) * random.UintN(2)) //nolint:gosec // half are zeros, so that many lengths look right
+			data[i] = byte(random.UintN(256) * random.UintN(2)) // half are zeros, so that many lengths look right
 		}
 		return data
 	}

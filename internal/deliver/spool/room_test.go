@@ -15,7 +15,7 @@ func TestASpoolStopsWhileTheStoreStillHasRoom(t *testing.T) {
 	writer := NewWriter(dir, 1<<30)
 	defer writer.Close()
 	var othersUse int64
-	writer.room.freeBytes = func(string) (uint64, bool) { return uint64(diskSize - othersUse - Backlog(dir)), true } //nolint:gosec // it is positive
+	writer.room.freeBytes = func(string) (uint64, bool) { return uint64(diskSize - othersUse - Backlog(dir)), true }
 	fill := func() (taken int) {
 		for {
 			if err := writer.Append(make([]byte, recordSize), 1); err != nil {

@@ -13,8 +13,8 @@ import (
 	"github.com/toolspan/toolspan/internal/deliver/spool"
 )
 
-func age(t *testing.T, path string, by time.Duration) {
-	then := time.Now().Add(-by)
+func makeAnHourOld(t *testing.T, path string) {
+	then := time.Now().Add(-time.Hour)
 	require.NoError(t, os.Chtimes(path, then, then))
 }
 
@@ -34,7 +34,7 @@ func TestASpoolIsStuckOnceARecordHasWaitedForMinutes(t *testing.T) {
 	require.Error(t, c.Drain(t.Context()))
 	assert.False(t, isStalled(dir))
 
-	age(t, segmentsIn(t, dir)[0], time.Hour)
+	makeAnHourOld(t, segmentsIn(t, dir)[0])
 	stall, stalled := spool.Stalled(dir)
 	assert.True(t, stalled)
 	assert.Equal(t, time.Hour, stall.Waited.Round(time.Minute))
@@ -50,7 +50,7 @@ func TestAnOldBacklogIsStuckOnlyWhileItDoesNotMove(t *testing.T) {
 	write(t, dir, "one")
 	write(t, dir, "two")
 	for _, path := range segmentsIn(t, dir) {
-		age(t, path, time.Hour)
+		makeAnHourOld(t, path)
 	}
 	var seen []bool
 	reader := spool.Reader{Dir: dir, BatchBytes: 1, Deliver: func(context.Context, [][]byte) error {
@@ -58,7 +58,7 @@ func TestAnOldBacklogIsStuckOnlyWhileItDoesNotMove(t *testing.T) {
 		return nil
 	}}
 	require.NoError(t, os.WriteFile(dir+"/reader.lock", nil, 0o600))
-	age(t, dir+"/reader.lock", time.Hour)
+	makeAnHourOld(t, dir+"/reader.lock")
 	require.NoError(t, reader.Drain(t.Context()))
 	assert.Equal(t, []bool{true, false}, seen)
 }
@@ -70,7 +70,7 @@ func TestADeliveredSegmentThatItsWriterHoldsIsNotWaiting(t *testing.T) {
 	require.NoError(t, writer.Append([]byte("one"), 1))
 	c := collect(dir)
 	require.NoError(t, c.Drain(t.Context()))
-	age(t, segmentsIn(t, dir)[0], time.Hour)
+	makeAnHourOld(t, segmentsIn(t, dir)[0])
 	write(t, dir, "two")
 	c.down = true
 	require.Error(t, c.Drain(t.Context()))

@@ -107,7 +107,7 @@ func (s *Site) send(w http.ResponseWriter, status int, shown view) error {
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
-	_, _ = w.Write(html) // a browser that has left needs no answer
+	_, _ = w.Write(html) //nolint:gosec // html/template has escaped it, and a browser that has left needs no answer
 	return nil
 }
 
