@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/base64"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -120,7 +121,8 @@ func TestAJoinedLaptopStartsAtLoginWithWhatItsShellHad(t *testing.T) {
 	w.write("project/my token", "from-the-command")
 	w.write("project/claude/projects/shop/session.jsonl", "")
 	password := testkit.Random(1, 16, testkit.Alnum)
-	proxy := "http://name:" + password + "@proxy.invalid:3128"
+	gateway := w.backend(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
+	proxy := "http://name:" + password + "@" + gateway.Listener.Addr().String()
 	shell := w.with("PATH="+filepath.Join(w.home, "bin")+":"+os.Getenv("PATH"), "HTTPS_PROXY="+proxy, "CLAUDE_CONFIG_DIR=claude")
 	cmd := shell.program(toolspan, "join", team.URL, "--token-command", "issue,my token")
 	cmd.Dir = filepath.Join(w.home, "project")
@@ -130,7 +132,7 @@ func TestAJoinedLaptopStartsAtLoginWithWhatItsShellHad(t *testing.T) {
 
 	atLogin := w.with("PATH=/nowhere").program(toolspan, "serve", "--joined")
 	atLogin.Dir = "/"
-	w.background(atLogin)
+	forwarder := w.background(atLogin)
 	w.until("a heartbeat", func() bool { return len(team.got("logs")) > 0 })
 	assert.Equal(t, "Bearer from-the-command", team.got("logs")[0].Header.Get("Authorization"))
 	assert.Contains(t, w.run("doctor").stdout, filepath.Join("project", "claude", "projects"))
@@ -138,10 +140,16 @@ func TestAJoinedLaptopStartsAtLoginWithWhatItsShellHad(t *testing.T) {
 	assert.NotContains(t, joining.said(), "Warning")
 
 	joined := filepath.Join(w.data, "joined.json")
-	assert.Contains(t, w.read(joined), proxy)
 	info, err := os.Stat(joined)
 	require.NoError(t, err)
 	assert.Zero(t, info.Mode().Perm()&0o077)
+
+	// Go uses no proxy for loopback, but does for this name of the machine.
+	forwarder.stop()
+	w.write("data/joined.json", strings.Replace(w.read(joined), "http://127.0.0.1:", "https://0.0.0.0:", 1))
+	w.background(w.program(toolspan, "serve", "--joined"))
+	w.until("the proxy to be used", func() bool { return len(gateway.got("")) > 0 })
+	assert.Equal(t, "Basic "+base64.StdEncoding.EncodeToString([]byte("name:"+password)), gateway.got("")[0].Header.Get("Proxy-Authorization"))
 	require.NoError(t, os.Remove(joined))
 	testkit.NoFileHolds(t, w.home, password)
 }

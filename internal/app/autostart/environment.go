@@ -59,7 +59,7 @@ func absolute(value, separator string) string {
 	return strings.Join(paths, separator)
 }
 
-// Apply sets the variables in this process. Go reads the proxy and the certificates once, so it must come before any request.
+// Apply sets the variables in this process. Go reads the certificates once, so it must come before any request.
 func (e Environment) Apply() error {
 	for name, value := range e {
 		if err := os.Setenv(name, value); err != nil {

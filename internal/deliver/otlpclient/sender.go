@@ -16,6 +16,7 @@ import (
 	"go.opentelemetry.io/collector/config/configtls"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
+	"golang.org/x/net/http/httpproxy"
 
 	"github.com/toolspan/toolspan/internal/deliver"
 )
@@ -47,6 +48,9 @@ func NewSender(ctx context.Context, address string, trust configtls.ClientConfig
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig = tlsConfig
+	// net/http reads the proxy's variables once, and go-sdk makes it do so before main. A joined laptop sets them later.
+	proxyFor := httpproxy.FromEnvironment().ProxyFunc()
+	transport.Proxy = func(request *http.Request) (*url.URL, error) { return proxyFor(request.URL) }
 	client := &http.Client{Transport: transport, CheckRedirect: checkRedirect}
 	return Sender{Endpoint: endpoint, client: client, credential: credential}, nil
 }
