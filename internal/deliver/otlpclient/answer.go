@@ -178,6 +178,11 @@ func (r *refusal) isTemporary() bool {
 	return r.isAboutToken() || r.code < http.StatusBadRequest
 }
 
+// isAboutSize reports whether a smaller request may pass. The Collector's own receiver says that with a 400.
+func (r *refusal) isAboutSize() bool {
+	return r.code == http.StatusRequestEntityTooLarge || strings.Contains(r.detail, "request body too large")
+}
+
 // isAboutPath reports whether the collector has nothing at the path of the request.
 func (r *refusal) isAboutPath() bool {
 	return r.code == http.StatusNotFound || r.code == http.StatusMethodNotAllowed || r.code == http.StatusNotImplemented

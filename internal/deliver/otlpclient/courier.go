@@ -147,7 +147,7 @@ func (c *Courier) narrowDown(ctx context.Context, kind *signal, records [][]byte
 		return c.sendHalves(ctx, kind, records)
 	}
 	record := records[0]
-	if refused.code == http.StatusRequestEntityTooLarge {
+	if refused.isAboutSize() {
 		if halves := halve(record); halves != nil {
 			c.notes.mark(halved, record)
 			return c.sendHalves(ctx, kind, halves)

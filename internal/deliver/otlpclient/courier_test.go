@@ -264,6 +264,18 @@ func TestOnlyTheRefusedRecordIsSetAside(t *testing.T) {
 	}
 }
 
+func TestARecordIsHalvedForAReceiverThatSaysTooLargeWithA400(t *testing.T) {
+	r := newRoute(t, func(_ string, names []string) reply {
+		if len(names) > 1 {
+			return reply{code: 400, contentType: protobuf, body: encoded(t, &status.Status{Message: "http: request body too large"})}
+		}
+		return reply{}
+	})
+	r.spoolSpans("a", "b", "c")
+	require.NoError(t, r.drain())
+	assert.Equal(t, []string{"a", "b", "c"}, r.taken)
+}
+
 func TestLogsThatTheCollectorHasNoPathForAreLostButHeartbeatsAreNot(t *testing.T) {
 	r := newRoute(t, func(signal string, _ []string) reply {
 		if signal == "logs" {
