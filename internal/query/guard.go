@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolspan/toolspan/internal/storage/connection"
 	"github.com/toolspan/toolspan/internal/storage/embedded"
 	"github.com/toolspan/toolspan/internal/storage/literal"
 )
@@ -25,10 +26,18 @@ const SampleSQL = "SELECT server, tool, count() AS calls FROM calls GROUP BY ALL
 // Explore runs a statement that a person has written, and streams its result.
 // Whatever the login may do, the statement cannot write, or reach files or other hosts.
 func (r *Reader) Explore(ctx context.Context, sql string, into Table) error {
+	return r.ExploreFirst(ctx, sql, into, Most{})
+}
+
+// Most bounds a result.
+type Most = connection.Most
+
+// ExploreFirst is Explore for a caller that wants only the first rows. A result comes in blocks of many, which it would have to hold.
+func (r *Reader) ExploreFirst(ctx context.Context, sql string, into Table, most Most) error {
 	if err := r.guard(ctx, sql); err != nil {
 		return err
 	}
-	return r.db.Query(ctx, into, sql)
+	return r.db.QueryWritten(ctx, into, sql, most)
 }
 
 // guard returns why a statement may not run, or nil.

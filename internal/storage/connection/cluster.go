@@ -80,7 +80,7 @@ func (db *DB) scanNode(result driver.Rows) (Node, error) {
 
 // OnNode runs work with a connection to one of the Nodes alone.
 func (db *DB) OnNode(node Node, work func(*DB) error) error {
-	target := Target{options: db.target.options}
+	target := Target{options: db.target.options, isReplica: node.Replica != ""}
 	// The cluster's own name for a node may not resolve here, so the DSN's address is kept where it can only be that node.
 	if !node.contacted || len(target.options.Addr) > 1 {
 		target.options.Addr = []string{node.address}
@@ -90,6 +90,7 @@ func (db *DB) OnNode(node Node, work func(*DB) error) error {
 		return err
 	}
 	defer alone.Close()
+	alone.mend = db.mend
 	if err := work(alone); err != nil {
 		return fmt.Errorf("on %s: %w", node.address, err)
 	}

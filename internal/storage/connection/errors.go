@@ -2,6 +2,7 @@ package connection
 
 import (
 	"errors"
+	"net"
 	"slices"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -12,16 +13,29 @@ var ErrUnsuitable = errors.New("this ClickHouse cannot be used")
 
 // ClickHouse's error codes.
 const (
-	CodeUnknownTable    = 60
-	CodeCannotWrite     = 75
-	CodeUnknownDatabase = 81
-	CodeNotEnoughSpace  = 243
-	CodeAccessDenied    = 497
-	CodeBadLogin        = 516
+	CodeUnknownTable       = 60
+	CodeCannotWrite        = 75
+	CodeUnknownDatabase    = 81
+	CodeQueryIDInUse       = 216
+	CodeNoSuchPart         = 232
+	CodeMemoryLimit        = 241
+	CodeReplicaReadOnly    = 242
+	CodeNotEnoughSpace     = 243
+	CodeQuorumPending      = 286
+	CodeReplicaLags        = 289
+	CodeConstraintViolated = 452
+	CodeAccessDenied       = 497
+	CodeBadLogin           = 516
 )
 
 // HasCode reports whether an error is ClickHouse's own, with one of these codes.
 func HasCode(err error, codes ...int32) bool {
 	exception, found := errors.AsType[*clickhouse.Exception](err)
 	return found && slices.Contains(codes, exception.Code)
+}
+
+// IsUnreachable reports whether an error means that a server is down or out of reach.
+func IsUnreachable(err error) bool {
+	_, found := errors.AsType[*net.OpError](err)
+	return found
 }

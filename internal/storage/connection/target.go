@@ -20,6 +20,8 @@ type Target struct {
 	options clickhouse.Options
 	// cluster names the cluster to spread the tables over, if any.
 	cluster string
+	// isReplica is set for one node of a cluster, if its shard has several.
+	isReplica bool
 }
 
 // errBadDSN stands in for the parser's own errors, which can quote the password.
@@ -84,10 +86,11 @@ func (t Target) WithDatabase(name string) Target {
 	return t
 }
 
-// OpenSQL returns the target for a library that needs database/sql. Its inserts are stored by the time they return.
+// OpenSQL returns the target for a library that needs database/sql. Its inserts are stored by the time they return,
+// and are those of a migration, which a removal on a full disk may have to wait for.
 func (t Target) OpenSQL() *sql.DB {
 	options := t.options
-	options.Settings = clickhouse.Settings{"async_insert": 0}
+	options.Settings = clickhouse.Settings{"async_insert": 0, insertFloor: 0}
 	maps.Copy(options.Settings, t.options.Settings)
 	return clickhouse.OpenDB(&options)
 }

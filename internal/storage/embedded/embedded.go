@@ -22,6 +22,9 @@ const (
 // InsertFloor is the number of free bytes on its disk below which the engine refuses new data, so that there is still room to delete.
 const InsertFloor = 64 << 20
 
+// SpillFloor is the number of free bytes below which a reader's query may not spill to the disk, so that it never stops inserts.
+const SpillFloor = 8 * InsertFloor
+
 // OutwardFunctions are the ordinary functions that reach a file or a host.
 // Neither grants nor read-only mode stop them in this engine.
 var OutwardFunctions = []string{"file", "catboostEvaluate", "hasColumnInTable"}

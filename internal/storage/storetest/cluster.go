@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -27,19 +26,29 @@ type Cluster struct {
 
 // NewCluster starts a shard on each of two ports.
 func NewCluster(tb testing.TB, ports [2]int) *Cluster {
+	return newCluster(tb, ports, "<shard>%s</shard><shard>%s</shard>")
+}
+
+// NewReplicas is NewCluster for the two replicas of one shard. They cannot replicate, so no store can be created on them.
+func NewReplicas(tb testing.TB, ports [2]int) *Cluster {
+	return newCluster(tb, ports, "<shard><internal_replication>true</internal_replication>%s%s</shard>")
+}
+
+// newCluster takes a layout with a place for each server.
+func newCluster(tb testing.TB, ports [2]int, layout string) *Cluster {
 	c := &Cluster{tb: tb, shards: make([]*engine.Engine, len(ports))}
 	password := testkit.Random(1, 20, testkit.Alnum)
 	c.Password = password
-	var shards strings.Builder
+	var servers []any
 	for _, port := range ports {
-		fmt.Fprintf(&shards, "<shard><replica><host>127.0.0.1</host><port>%d</port><user>writer</user><password>%s</password></replica></shard>", port, password)
+		servers = append(servers, fmt.Sprintf("<replica><host>127.0.0.1</host><port>%d</port><user>writer</user><password>%s</password></replica>", port, password))
 	}
 	for i, port := range ports {
 		dir := tb.TempDir()
 		access := engine.Access{Port: port, WriterPassword: password, ReaderPassword: password, ViewerPassword: password}
 		require.NoError(tb, datadir.SaveJSON(filepath.Join(dir, "access.json"), access))
 		require.NoError(tb, os.Mkdir(filepath.Join(dir, "conf.d"), 0o700))
-		config := "<clickhouse><remote_servers><pair>" + shards.String() + "</pair></remote_servers></clickhouse>"
+		config := "<clickhouse><remote_servers><pair>" + fmt.Sprintf(layout, servers...) + "</pair></remote_servers></clickhouse>"
 		require.NoError(tb, os.WriteFile(filepath.Join(dir, "conf.d", "cluster.xml"), []byte(config), 0o600))
 		c.dirs = append(c.dirs, dir)
 		c.Start(i)

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -27,6 +29,17 @@ func EngineIn(tb testing.TB, dir string) *engine.Engine {
 	require.NoError(tb, err)
 	tb.Cleanup(running.Close)
 	return running
+}
+
+// EngineWith is Engine with more files in its folder, each given by its path there, as in conf.d/more.xml.
+func EngineWith(tb testing.TB, files map[string]string) *engine.Engine {
+	dir := tb.TempDir()
+	for name, text := range files {
+		path := filepath.Join(dir, name)
+		require.NoError(tb, os.MkdirAll(filepath.Dir(path), 0o700))
+		require.NoError(tb, os.WriteFile(path, []byte(text), 0o600))
+	}
+	return EngineIn(tb, dir)
 }
 
 // DSN returns how to reach an engine as if it were an external server.

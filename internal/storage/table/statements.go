@@ -28,8 +28,16 @@ func Insert[Row any](ctx context.Context, db *connection.DB, table string, colum
 }
 
 // Select reads rows. From is the query's text after the word FROM.
-func Select[Row any](ctx context.Context, db *connection.DB, columns []Column[Row], from string) ([]*Row, error) {
-	result, err := db.Rows(ctx, "SELECT "+Names("", columns)+" FROM "+from)
+func Select[Row any](ctx context.Context, db *connection.DB, columns []Column[Row], from string) (rows []*Row, err error) {
+	err = db.Retry(ctx, func() error {
+		rows, err = read(ctx, db, columns, "SELECT "+Names("", columns)+" FROM "+from)
+		return err
+	})
+	return rows, err
+}
+
+func read[Row any](ctx context.Context, db *connection.DB, columns []Column[Row], query string) ([]*Row, error) {
+	result, err := db.Rows(ctx, query)
 	if err != nil {
 		return nil, err
 	}

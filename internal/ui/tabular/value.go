@@ -19,7 +19,7 @@ import (
 // plain reduces a value from ClickHouse to one that JSON has: nil, a string, a bool, a json.Number, or a slice or map of these.
 func plain(value any) any {
 	switch v := value.(type) {
-	case nil, string, bool:
+	case nil, string, bool, json.Number:
 		return v
 	case time.Time:
 		return v.Format(time.RFC3339Nano)

@@ -15,6 +15,8 @@ const (
 	explorerRows      = 1000
 	explorerBytes     = 8 << 20
 	explorerCellBytes = 64 << 10
+	// explorerHeldBytes keeps a result from taking the collector's own memory.
+	explorerHeldBytes = 96 << 20
 	explorerTimeout   = 30 * time.Second
 )
 
@@ -45,7 +47,8 @@ func explore(ctx context.Context, reader *query.Reader, typed string) *result {
 	defer cancel()
 	began := time.Now()
 	r := &result{}
-	if err := reader.Explore(ctx, typed, r); err != nil && !errors.Is(err, errEnough) {
+	most := query.Most{Rows: explorerRows + 1, Bytes: explorerHeldBytes}
+	if err := reader.ExploreFirst(ctx, typed, r, most); err != nil && !errors.Is(err, errEnough) {
 		r.Problem = err.Error()
 	}
 	r.Millis = time.Since(began).Milliseconds()
