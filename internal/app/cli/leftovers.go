@@ -11,6 +11,7 @@ import (
 
 	"github.com/toolspan/toolspan/internal/storage/backup"
 	"github.com/toolspan/toolspan/internal/storage/connection"
+	"github.com/toolspan/toolspan/internal/storage/engine"
 	"github.com/toolspan/toolspan/internal/storage/erase"
 )
 
@@ -21,12 +22,29 @@ const cleanupTimeout = 10 * time.Minute
 func (a *app) withAnyStore(run func(ctx context.Context, cmd *cobra.Command, db *database, args []string) error) runFunc {
 	withoutStore := interruptible(func(ctx context.Context, cmd *cobra.Command, args []string) error { return run(ctx, cmd, nil, args) })
 	return func(cmd *cobra.Command, args []string) error {
+		dryRun, _ := cmd.Flags().GetBool("dry-run")
+		if !dryRun {
+			retake := a.freeReserve(cmd.Context())
+			defer retake()
+		}
 		err := a.withDatabase(run)(cmd, args)
-		if dryRun, _ := cmd.Flags().GetBool("dry-run"); dryRun || !errors.Is(err, errNoStore) {
+		if dryRun || !errors.Is(err, errNoStore) {
 			return err
 		}
 		return withoutStore(cmd, args)
 	}
+}
+
+// freeReserve gives a removal the room that the embedded engine holds for it. It comes first, since an upgrade may need some too.
+func (a *app) freeReserve(ctx context.Context) (retake func()) {
+	if a.clickhouse != "" {
+		return func() {}
+	}
+	dir, err := a.engineDir()
+	if err != nil {
+		return func() {} // opening the store says so
+	}
+	return engine.FreeReserve(ctx, dir)
 }
 
 // spools returns those of the data directory and of serve's config, or none if they wait for another store than the open one.

@@ -36,7 +36,7 @@ func configure(opts Options) (Access, error) {
 	if err != nil {
 		return Access{}, err
 	}
-	for path, text := range configFiles(dir, access, opts.MaxMemory) {
+	for path, text := range configFiles(dir, access, shareMemory(opts.MaxMemory, availableMemory())) {
 		if err := writeIfChanged(path, text); err != nil {
 			return Access{}, fmt.Errorf("writing ClickHouse's config: %w", err)
 		}
@@ -45,13 +45,14 @@ func configure(opts Options) (Access, error) {
 }
 
 // configFiles returns the text of each file by its path. dir must be absolute.
-func configFiles(dir string, access Access, maxMemory int64) map[string]string {
+func configFiles(dir string, access Access, memory memoryShares) map[string]string {
 	configPath := filepath.Join(dir, configFile)
 	usersPath := filepath.Join(dir, usersFile)
 	hash := func(login string) [sha256.Size]byte { return sha256.Sum256([]byte(access.Password(login))) }
 	files := map[string]string{
-		configPath: fmt.Sprintf(configTemplate, html.EscapeString(usersPath), html.EscapeString(BackupDir(dir)), maxMemory),
-		usersPath:  fmt.Sprintf(usersTemplate, hash(embedded.Writer), hash(embedded.Reader), hash(embedded.Viewer)),
+		configPath: fmt.Sprintf(configTemplate, html.EscapeString(usersPath), html.EscapeString(BackupDir(dir)), memory.all, memory.marks),
+		usersPath: fmt.Sprintf(usersTemplate, embedded.InsertFloor, memory.eachReader, embedded.SpillFloor,
+			hash(embedded.Writer), hash(embedded.Reader), hash(embedded.Viewer)),
 	}
 	for _, name := range embedded.OutwardFunctions {
 		path := filepath.Join(dir, dataDir, "user_defined", "function_"+name+".sql")

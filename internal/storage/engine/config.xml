@@ -10,7 +10,7 @@
   <!-- Each table asks itself whether it has work, at growing pauses, and at once after a write. Most have none for hours. -->
   <background_processing_pool_task_sleep_seconds_when_no_work_multiplier>2</background_processing_pool_task_sleep_seconds_when_no_work_multiplier>
   <background_processing_pool_task_sleep_seconds_when_no_work_max>120</background_processing_pool_task_sleep_seconds_when_no_work_max>
-  <mark_cache_size>134217728</mark_cache_size>
+  <mark_cache_size>%d</mark_cache_size>
   <merge_tree>
     <!-- The spool lets go of a batch once it is inserted, so the insert must outlast a power cut. -->
     <fsync_after_insert>1</fsync_after_insert>
@@ -18,8 +18,9 @@
     <min_rows_to_fsync_after_merge>1</min_rows_to_fsync_after_merge>
     <!-- Statistics on every column take a quarter of each merge, and the views do not need them. -->
     <auto_statistics_types/>
-    <!-- Stop inserting while there is still room to delete. -->
-    <min_free_disk_bytes_to_perform_insert>67108864</min_free_disk_bytes_to_perform_insert>
+    <!-- However many parts are broken at a start, they are set aside and the rest is served. toolspan reports them. -->
+    <max_suspicious_broken_parts>1000000000</max_suspicious_broken_parts>
+    <max_suspicious_broken_parts_bytes>1000000000000000000</max_suspicious_broken_parts_bytes>
     <!-- Merged parts are synced, so their sources need not wait the usual eight minutes. -->
     <old_parts_lifetime>3</old_parts_lifetime>
     <!-- A quiet table would look for them only every five minutes, and erase and vacuum wait for that. -->

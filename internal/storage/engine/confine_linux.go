@@ -33,7 +33,7 @@ func confine(dir string) error {
 		}
 		rules.allow(path, readFiles|moveFiles)
 	}
-	for _, name := range []string{configFile, usersFile, "conf.d"} {
+	for _, name := range []string{configFile, usersFile, "conf.d", "users.d"} {
 		rules.allow(filepath.Join(dir, name), readFiles)
 	}
 	for _, path := range systemPaths {

@@ -12,6 +12,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -25,7 +26,7 @@ type Options struct {
 	Dir string
 	// Shared lets other processes use this engine. Set it only for an owner that stays up.
 	Shared bool
-	// MaxMemory caps the engine's memory, in bytes. Zero means half of the machine's.
+	// MaxMemory caps the engine's memory, in bytes. It is never more than half of the machine's or the cgroup's, which zero means.
 	MaxMemory int64
 	// Progress receives the notices and the progress bar of a first download.
 	Progress io.Writer
@@ -49,6 +50,7 @@ const (
 	configFile     = "config.xml"
 	usersFile      = "users.xml"
 	dataDir        = "data"
+	reserveFile    = "reserve"
 )
 
 const (
@@ -140,6 +142,8 @@ func own(ctx context.Context, opts Options, ownerLock *flock.Flock) (*Engine, er
 	if err != nil {
 		return nil, err
 	}
+	room := newReserve(opts.Dir)
+	room.lendForStart() // for the config; launch does the same for each start
 	access, err := configure(opts)
 	if err != nil {
 		return nil, err
@@ -158,15 +162,13 @@ func own(ctx context.Context, opts Options, ownerLock *flock.Flock) (*Engine, er
 		}
 	}
 	supervising, stopSupervising := context.WithCancel(context.WithoutCancel(ctx))
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
-		engine.supervise(supervising, opts, library, running)
-	}()
+	var background sync.WaitGroup
+	background.Go(func() { engine.supervise(supervising, opts, library, running) })
+	background.Go(func() { room.keep(supervising) })
 	engine.stop = func() {
 		_ = sharedLock.Unlock() // This comes first, so that nobody borrows an engine that is stopping.
 		stopSupervising()
-		<-stopped
+		background.Wait()
 		_ = ownerLock.Unlock()
 	}
 	return engine, nil

@@ -61,6 +61,7 @@ func (e *Engine) launch(ctx context.Context, dir, library string) (*process, err
 	deadline := time.Now().Add(orphanPatience)
 	for {
 		removeEmptyMutations(dir)
+		newReserve(dir).lendForStart()
 		running, err := startProcess(ctx, dir, library, port)
 		if hasCode(err, codePortTaken) && port != anyPort {
 			port = anyPort

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"time"
 
 	"github.com/toolspan/toolspan/internal/base/clock"
@@ -18,12 +17,13 @@ const (
 	cleanupPoll  = 250 * time.Millisecond
 )
 
-var ownLifetime = regexp.MustCompile(`\bold_parts_lifetime = \d+`)
-
 // AwaitCleanup waits, for as long as ctx lasts, until ClickHouse has deleted the files that a removal replaced.
 func AwaitCleanup(ctx context.Context, db *connection.DB) error {
 	began := time.Now()
 	return db.OnEachNode(ctx, func(alone *connection.DB, node connection.Node) error {
+		if err := restoreLifetimes(ctx, alone); err != nil {
+			return err
+		}
 		// The parts that were replaced before a restart are listed only once they are loaded.
 		for _, name := range recordedTables {
 			_ = alone.Exec(ctx, "SYSTEM WAIT LOADING PARTS "+node.Local(name)) // a login that may not ask has no server that has just started
@@ -39,10 +39,12 @@ func AwaitCleanup(ctx context.Context, db *connection.DB) error {
 		if err != nil || len(left) == 0 {
 			return err
 		}
-		return withShortLifetime(ctx, alone, left, func() error {
-			_, err := awaitNone(ctx, alone, replaced, literal.MaxTime)
-			return err
-		})
+		for _, name := range left {
+			_ = shortenLifetime(ctx, alone, name) // a hosted server may forbid it, and then takes its own time
+		}
+		_, waitErr := awaitNone(ctx, alone, replaced, literal.MaxTime)
+		restoreErr := restoreLifetimes(context.WithoutCancel(ctx), alone)
+		return errors.Join(waitErr, restoreErr)
 	})
 }
 
@@ -60,27 +62,4 @@ func awaitNone(ctx context.Context, db *connection.DB, query string, until time.
 			return nil, ctx.Err()
 		}
 	}
-}
-
-// withShortLifetime runs some work while tables keep their replaced parts only until they are flushed, and not for a server's eight minutes.
-func withShortLifetime(ctx context.Context, db *connection.DB, tables []string, work func() error) error {
-	if len(tables) == 0 {
-		return work()
-	}
-	var engine string
-	query := "SELECT engine_full FROM system.tables WHERE database = currentDatabase() AND name = " + literal.String(tables[0])
-	if err := db.Scan(ctx, query, &engine); err != nil {
-		return err
-	}
-	restore := "RESET SETTING old_parts_lifetime"
-	if own := ownLifetime.FindString(engine); own != "" {
-		restore = "MODIFY SETTING " + own
-	}
-	alter := "ALTER TABLE " + tables[0] + " "
-	if err := db.Exec(ctx, fmt.Sprintf("%sMODIFY SETTING old_parts_lifetime = %.0f", alter, flushedAfter.Seconds())); err != nil {
-		return withShortLifetime(ctx, db, tables[1:], work) // a hosted server may forbid it, and then takes its own time
-	}
-	workErr := withShortLifetime(ctx, db, tables[1:], work)
-	restoreErr := db.Exec(context.WithoutCancel(ctx), alter+restore)
-	return errors.Join(workErr, restoreErr)
 }

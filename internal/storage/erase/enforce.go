@@ -33,7 +33,7 @@ func enforce(ctx context.Context, db *connection.DB, removal Removal) error {
 
 // updateRollups leaves them outdated while the disk is full, since the views are right without them.
 func updateRollups(ctx context.Context, db *connection.DB) error {
-	if err := rollup.Update(ctx, db); !isDiskFull(err) {
+	if err := rollup.Update(connection.LeavingLastRoom(ctx), db); !isDiskFull(err) {
 		return err
 	}
 	return nil

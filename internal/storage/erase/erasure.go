@@ -25,7 +25,11 @@ func PreviewErasure(ctx context.Context, db *connection.DB, of Subject) ([]Count
 // Erase deletes all that is recorded of a subject so far, from the store and from some spools, and counts the stored rows.
 // What it cannot take from a spool does not stop it, and is in their Err. After an error, doing it again finishes the work.
 func Erase(ctx context.Context, db *connection.DB, of Subject, spools *Spools) ([]Count, error) {
+	ctx = connection.UsingLastRoom(ctx)
 	until := time.Now()
+	if err := db.SyncReplicas(ctx, recordedTables...); err != nil {
+		return nil, err
+	}
 	if err := of.nameEarlierRows(ctx, db); err != nil {
 		return nil, err
 	}

@@ -429,3 +429,19 @@ func testTheFirstReleasesErasuresHold(t *testing.T, s storetest.Store) {
 	write(t, s, said("by id", span{ID: 11}), said("by name", span{ID: 12}, mcpspan.User, "ann"), said("kept", span{ID: 13}))
 	assert.Equal(t, []string{"kept"}, texts(t, s))
 }
+
+func TestALifetimeThatAKilledRemovalHasLoweredIsPutBack(t *testing.T) {
+	t.Parallel()
+	s := storetest.New(t)
+	require.NoError(t, s.Exec(t.Context(), "ALTER TABLE spans MODIFY SETTING old_parts_lifetime = 480"))
+	const lifetimes = `SELECT name, extract(engine_full, 'old_parts_lifetime = (\\d+)'), comment != '' FROM system.tables
+		WHERE database = currentDatabase() AND name IN ('logs', 'spans') ORDER BY name`
+	// The second round is another removal that is killed too.
+	for range 2 {
+		require.NoError(t, erase.ShortenLifetime(t.Context(), s.DB, "spans"))
+		require.NoError(t, erase.ShortenLifetime(t.Context(), s.DB, "logs"))
+	}
+	require.Equal(t, []string{"logs|35|1", "spans|35|1"}, storetest.Rows(t, s, lifetimes))
+	require.NoError(t, erase.AwaitCleanup(t.Context(), s.DB))
+	assert.Equal(t, []string{"logs||0", "spans|480|0"}, storetest.Rows(t, s, lifetimes))
+}

@@ -38,6 +38,7 @@ func Preview(ctx context.Context, db *connection.DB, removal Removal) ([]Count, 
 
 // Remove carries a removal out in the store, and rewrites the files that held it. After an error, doing it again finishes the work.
 func Remove(ctx context.Context, db *connection.DB, removal Removal) error {
+	ctx = connection.UsingLastRoom(ctx)
 	err := removal.until.save(ctx, db)
 	if isDiskFull(err) {
 		// Dropping whole days is the one step that needs no room.

@@ -79,28 +79,33 @@ func concernedSQL(named string, during period) string {
 
 // pages splits the time of the spans that meet a condition.
 func (s *sifter) pages(ctx context.Context, where string) ([]period, error) {
-	result, err := s.db.Rows(ctx, "SELECT min(time) AS first, max(time), count() FROM spans WHERE "+where+
-		" GROUP BY toUnixTimestamp64Second(time) ORDER BY first")
+	seconds, err := table.Select(ctx, s.db, secondColumns, "spans WHERE "+where+" GROUP BY toUnixTimestamp64Second(time) ORDER BY min(time)")
 	if err != nil {
 		return nil, err
 	}
-	defer result.Close()
 	var pages []period
 	var filled uint64
-	for result.Next() {
-		var second period
-		var count uint64
-		if err := result.Scan(&second.from, &second.to, &count); err != nil {
-			return nil, err
-		}
+	for _, second := range seconds {
 		if len(pages) == 0 || filled >= pageRows {
-			pages = append(pages, second)
+			pages = append(pages, second.period)
 			filled = 0
 		}
 		pages[len(pages)-1].to = second.to
-		filled += count
+		filled += second.spans
 	}
-	return pages, result.Err()
+	return pages, nil
+}
+
+// busySecond is the spans of one second.
+type busySecond struct {
+	period
+	spans uint64
+}
+
+var secondColumns = []table.Column[busySecond]{
+	table.Time("min(time)", func(s *busySecond) *time.Time { return &s.from }),
+	table.Time("max(time)", func(s *busySecond) *time.Time { return &s.to }),
+	table.Number("count()", func(s *busySecond) *uint64 { return &s.spans }),
 }
 
 // siftPage judges some stored rows. A writer that did not know of their tombstones yet may have added to their calls, so then it looks again.

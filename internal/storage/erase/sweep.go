@@ -80,6 +80,10 @@ func countSweeps(ctx context.Context, db *connection.DB, sweeps []sweep) ([]Coun
 // runSweeps runs each sweep on every node before it begins the next.
 func runSweeps(ctx context.Context, db *connection.DB, sweeps []sweep) error {
 	for _, s := range sweeps {
+		// Each replica works a mutation out for itself, from the rows that it has by then.
+		if err := db.SyncReplicas(ctx, s.table, "tombstones", "removals"); err != nil {
+			return fmt.Errorf("removing from %s: %w", s.table, err)
+		}
 		err := db.OnEachNode(ctx, func(alone *connection.DB, node connection.Node) error { return s.run(ctx, alone, node.Local(s.table)) })
 		if err != nil {
 			return fmt.Errorf("removing from %s: %w", s.table, err)

@@ -59,6 +59,9 @@ var rollups = []struct{ table, from, keys, figures string }{
 	{table: "caller_hours", from: fromCalls, keys: "server, method, source, user, client, client_version, session", figures: callerFigures},
 }
 
+// replicated are the tables that a rebuild reads.
+var replicated = []string{"spans", "tool_hours", "server_hours", "caller_hours"}
+
 // Update brings every rollup up to date. The views are right without it, only slower.
 func Update(ctx context.Context, db *connection.DB) error {
 	outdated, err := outdatedHours(ctx, db)
@@ -79,6 +82,13 @@ func outdatedHours(ctx context.Context, db *connection.DB) ([]*hourRow, error) {
 }
 
 func rebuildAll(ctx context.Context, db *connection.DB, hours []*hourRow) error {
+	if len(hours) == 0 {
+		return nil
+	}
+	// The hours' counters have been read. A replica must have all the calls that they count before it sums any.
+	if err := db.SyncReplicas(ctx, replicated...); err != nil {
+		return err
+	}
 	for len(hours) > 0 {
 		taken, writes := 0, uint64(0)
 		for taken < min(len(hours), hoursAtOnce) && writes < rowsAtOnce {

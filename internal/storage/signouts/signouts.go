@@ -120,7 +120,7 @@ func (l *List) store(ctx context.Context) error {
 	rows := l.unstoredRows()
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	if err := table.Insert(ctx, l.db, "sign_outs", columns, rows); err != nil {
+	if err := table.Insert(connection.UsingLastRoom(ctx), l.db, "sign_outs", columns, rows); err != nil {
 		return err
 	}
 	l.mu.Lock()

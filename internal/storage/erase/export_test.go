@@ -1,0 +1,3 @@
+package erase
+
+var ShortenLifetime = shortenLifetime
