@@ -16,11 +16,10 @@ const OldestClickHouse = "26.3"
 type state struct {
 	// version is that of the last migration that has run, or 0.
 	version int64
-	// viewsCurrent says that the views were made after that migration, by this release or a later one.
-	viewsCurrent bool
+	views   stamp
 }
 
-func (s state) upToDate() bool { return s.version == latestVersion && s.viewsCurrent }
+func (s state) upToDate() bool { return s.version == latestVersion && s.views.isCurrent() }
 
 // inspect creates the database if it is missing, and refuses a server or a schema that this release cannot use.
 func inspect(ctx context.Context, db *connection.DB) (state, error) {
@@ -28,17 +27,14 @@ func inspect(ctx context.Context, db *connection.DB) (state, error) {
 	if err != nil {
 		return state{}, fmt.Errorf("connecting to ClickHouse at %s: %w", db.Target(), err)
 	}
-	if err := CheckVersion(version); err != nil {
-		return state{}, err
-	}
-	if version < latestVersion {
-		return state{version: version}, nil
-	}
-	viewsCurrent, err := hasCurrentViews(ctx, db)
+	views, err := readStamp(ctx, db)
 	if err != nil {
 		return state{}, fmt.Errorf("reading the version of the views at %s: %w", db.Target(), err)
 	}
-	return state{version: version, viewsCurrent: viewsCurrent}, nil
+	if err := CheckVersion(max(version, views.version)); err != nil {
+		return state{}, err
+	}
+	return state{version: version, views: views}, nil
 }
 
 func readVersion(ctx context.Context, db *connection.DB) (int64, error) {

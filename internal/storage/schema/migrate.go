@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"sync"
 
 	"github.com/toolspan/toolspan/internal/storage/connection"
@@ -29,6 +28,11 @@ var migrating sync.Mutex
 func Migrate(ctx context.Context, db *connection.DB) error {
 	migrating.Lock()
 	defer migrating.Unlock()
+	ctx = connection.UsingLastRoom(ctx) // a removal on a full disk may be waiting for it
+	return db.Retry(ctx, func() error { return migrate(ctx, db) })
+}
+
+func migrate(ctx context.Context, db *connection.DB) error {
 	found, err := inspect(ctx, db)
 	if err != nil {
 		return err
@@ -76,7 +80,7 @@ func upgrade(ctx context.Context, db *connection.DB, contacted state) error {
 			return upgradeNode(ctx, alone, node, found)
 		})
 		// The contacted node is upgraded last. If it is up to date then so were all the others, and one may be down.
-		if _, down := errors.AsType[*net.OpError](err); down && contacted.upToDate() {
+		if connection.IsUnreachable(err) && contacted.upToDate() {
 			continue
 		}
 		if err != nil {
@@ -91,10 +95,14 @@ func lacksTable(ctx context.Context, db *connection.DB, name string) bool {
 }
 
 func upgradeNode(ctx context.Context, db *connection.DB, node connection.Node, found state) error {
+	dropAbandonedViews(ctx, db)
 	if found.upToDate() {
 		return nil
 	}
 	if found.version < latestVersion {
+		if err := restoreVersions(ctx, db, found.version); err != nil {
+			return err
+		}
 		if err := runMigrations(ctx, db, node, migrationFiles); err != nil {
 			return err
 		}

@@ -2,18 +2,24 @@ package schema_test
 
 import (
 	"fmt"
+	"io"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
 
 	"github.com/toolspan/toolspan/internal/base/testkit"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/model/spantest"
 	"github.com/toolspan/toolspan/internal/storage/connection"
 	"github.com/toolspan/toolspan/internal/storage/embedded"
+	"github.com/toolspan/toolspan/internal/storage/engine"
 	"github.com/toolspan/toolspan/internal/storage/rollup"
 	"github.com/toolspan/toolspan/internal/storage/schema"
 	"github.com/toolspan/toolspan/internal/storage/storetest"
@@ -211,4 +217,21 @@ func testReleasedRowsOfTwoPeopleAreMatchedAnew(t *testing.T, dsn string) {
 		storetest.Rows(t, upgraded, "SELECT user, arguments, length(span_ids) FROM calls ORDER BY user"))
 	require.NoError(t, rollup.Update(t.Context(), upgraded.DB))
 	assert.Equal(t, []string{"3"}, storetest.Rows(t, upgraded, "SELECT sum(calls) FROM tool_hours FINAL"))
+}
+
+func TestAViewThatAKillHasLeftHalfReplacedIsDropped(t *testing.T) {
+	options := engine.Options{Dir: t.TempDir(), Progress: io.Discard, Logger: zap.NewNop()}
+	first, err := engine.Start(t.Context(), options)
+	require.NoError(t, err)
+	store := storetest.Open(t, storetest.DSN(first, "toolspan"))
+	require.NoError(t, store.Exec(t.Context(), "CREATE VIEW _tmp_replace_old AS SELECT 1"))
+	file := storetest.Rows(t, store, "SELECT metadata_path FROM system.tables WHERE name = '_tmp_replace_old'")[0]
+	first.Close()
+	past := time.Now().Add(-time.Minute)
+	require.NoError(t, os.Chtimes(filepath.Join(options.Dir, "data", file), past, past))
+
+	db := storetest.Connect(t, storetest.DSN(storetest.EngineIn(t, options.Dir), "toolspan"))
+	require.NoError(t, db.Exec(t.Context(), "CREATE VIEW _tmp_replace_under_way AS SELECT 1"))
+	require.NoError(t, schema.Migrate(t.Context(), db))
+	assert.Equal(t, []string{"_tmp_replace_under_way"}, storetest.Rows(t, db, "SELECT name FROM system.tables WHERE startsWith(name, '_tmp')"))
 }

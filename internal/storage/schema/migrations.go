@@ -39,6 +39,15 @@ var prepareVersionTable = []string{
 	"INSERT INTO " + VersionTable + " (version_id, is_applied) SELECT 0, 1",
 }
 
+// restoreVersions puts back the rows before the last migration's, which a damaged part may have taken. goose refuses a table with a gap.
+func restoreVersions(ctx context.Context, db *connection.DB, reached int64) error {
+	if reached == 0 {
+		return nil
+	}
+	return db.Exec(ctx, fmt.Sprintf(`INSERT INTO %[1]s (version_id, is_applied)
+		SELECT toInt64(number) AS id, 1 FROM numbers(%[2]d) WHERE id NOT IN (SELECT version_id FROM %[1]s)`, VersionTable, reached+1))
+}
+
 // runMigrations runs those of the files that one server still lacks.
 func runMigrations(ctx context.Context, db *connection.DB, node connection.Node, files []string) error {
 	pool := db.Target().OpenSQL()

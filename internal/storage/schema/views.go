@@ -9,6 +9,7 @@ import (
 
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/storage/connection"
+	"github.com/toolspan/toolspan/internal/storage/embedded"
 	"github.com/toolspan/toolspan/internal/storage/literal"
 	"github.com/toolspan/toolspan/internal/storage/rollup"
 	"github.com/toolspan/toolspan/internal/storage/rows"
@@ -32,16 +33,34 @@ const viewsRevision = 10
 // viewsStamp is a view that says for which schema and revision the others were made.
 const viewsStamp = "_views_stamp"
 
-func hasCurrentViews(ctx context.Context, db *connection.DB) (bool, error) {
-	var version, revision int64
-	err := db.Plain().QueryRow(ctx, "SELECT version, revision FROM "+viewsStamp).Scan(&version, &revision)
+// stamp is what that view says, or zero if there is none.
+type stamp struct{ version, revision int64 }
+
+// isCurrent reports whether the views were made after the last migration, by this release or a later one.
+func (s stamp) isCurrent() bool { return s.version == latestVersion && s.revision >= viewsRevision }
+
+func readStamp(ctx context.Context, db *connection.DB) (stamp, error) {
+	var found stamp
+	err := db.Plain().QueryRow(ctx, "SELECT version, revision FROM "+viewsStamp).Scan(&found.version, &found.revision)
 	if connection.HasCode(err, connection.CodeUnknownTable) {
-		return false, nil
+		return stamp{}, nil
 	}
-	if err != nil {
-		return false, err
+	return found, err
+}
+
+// dropAbandonedViews drops the temporary views that ClickHouse leaves if it is killed while it replaces one.
+// A new one may be another collector's. They do no harm, so a failure is none of the migration's.
+func dropAbandonedViews(ctx context.Context, db *connection.DB) {
+	query := `SELECT groupArray(database), groupArray(name) FROM system.tables
+		WHERE database IN (currentDatabase(), currentDatabase() || ` + literal.String(embedded.ViewerSuffix) + `)
+			AND startsWith(name, '_tmp_replace_') AND engine = 'View' AND metadata_modification_time < now() - 10`
+	var databases, names []string
+	if err := db.Plain().QueryRow(ctx, query).Scan(&databases, &names); err != nil {
+		return
 	}
-	return version == latestVersion && revision >= viewsRevision, nil
+	for i, name := range names {
+		_ = db.Plain().Exec(ctx, "DROP VIEW IF EXISTS "+literal.Identifier(databases[i])+"."+literal.Identifier(name))
+	}
 }
 
 // replaceViews replaces each view of one server in one step, so that readers always find it.
@@ -51,9 +70,9 @@ func replaceViews(ctx context.Context, db *connection.DB) error {
 	if err != nil {
 		return err
 	}
-	stamp := fmt.Sprintf("CREATE OR REPLACE VIEW %s AS SELECT toInt64(%d) AS version, toInt64(%d) AS revision",
+	stamping := fmt.Sprintf("CREATE OR REPLACE VIEW %s AS SELECT toInt64(%d) AS version, toInt64(%d) AS revision",
 		viewsStamp, latestVersion, viewsRevision)
-	for _, statement := range append(statements, stamp) {
+	for _, statement := range append(statements, stamping) {
 		if err := db.Plain().Exec(ctx, statement); err != nil {
 			return err
 		}
