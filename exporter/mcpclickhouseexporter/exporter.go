@@ -19,6 +19,7 @@ import (
 	"github.com/toolspan/toolspan/internal/collector/worker"
 	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/storage/connection"
+	"github.com/toolspan/toolspan/internal/storage/damage"
 	"github.com/toolspan/toolspan/internal/storage/embedded"
 	"github.com/toolspan/toolspan/internal/storage/erase"
 	"github.com/toolspan/toolspan/internal/storage/ingest"
@@ -42,7 +43,7 @@ func newSpanExporter(settings exporter.Settings, config *Config) *spoolexporter.
 			return spoolexporter.Destination{}, err
 		}
 		rollUp := func(ctx context.Context) { opened.writer.KeepRolledUp(ctx, true, opened.warn) }
-		return opened.destination(opened.writer.WritePacked, pack.HalveSpans, rollUp, opened.retain), nil
+		return opened.destination(opened.writer.WritePacked, pack.HalveSpans, rollUp, opened.retain, opened.watch), nil
 	}
 	return &spoolexporter.Exporter{Settings: settings, Spool: config.Spool, Connect: connect}
 }
@@ -67,6 +68,7 @@ type store struct {
 	logger   *zap.Logger
 	db       *connection.DB
 	writer   *ingest.Writer
+	mender   *damage.Mender
 	audience *audience.Audience
 }
 
@@ -75,6 +77,10 @@ func openStore(ctx context.Context, host component.Host, settings exporter.Setti
 	db, err := config.Store.Open(host, embedded.Writer)
 	if err != nil {
 		return nil, err
+	}
+	mender := damage.Attach(db)
+	mender.OnSetAside = func(part *damage.Part) {
+		settings.Logger.Error(part.Loss(time.Local)+" Run toolspan doctor.", zap.String("part", part.Place))
 	}
 	writer := ingest.NewWriter(db)
 	reporter := health.NewReporter(host, settings.TelemetrySettings)
@@ -94,7 +100,7 @@ func openStore(ctx context.Context, host component.Host, settings exporter.Setti
 		settings.Logger.Warn("ClickHouse is not ready; data will wait on disk", zap.Error(err))
 	}
 	watchers := audience.Find(host, settings.TelemetrySettings)
-	return &store{config: config, host: host, logger: settings.Logger, db: db, writer: writer, audience: watchers}, nil
+	return &store{config: config, host: host, logger: settings.Logger, db: db, writer: writer, mender: mender, audience: watchers}, nil
 }
 
 func (s *store) destination(
@@ -125,6 +131,12 @@ func (s *store) writeLogs(ctx context.Context, records [][]byte) error {
 
 func (s *store) warn(err error) {
 	s.logger.Warn("Upkeep failed and will be tried again", zap.Error(err))
+}
+
+// watch clears up after a removal that was killed, and then looks for damage until ctx ends.
+func (s *store) watch(ctx context.Context) {
+	_ = erase.RestoreLifetimes(ctx, s.db) // the next removal does it too
+	s.mender.Watch(ctx, s.warn)
 }
 
 // retain deletes what has reached its age, until ctx ends.

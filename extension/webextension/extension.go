@@ -22,6 +22,7 @@ import (
 	"github.com/toolspan/toolspan/internal/process/redact"
 	"github.com/toolspan/toolspan/internal/source/transcript"
 	"github.com/toolspan/toolspan/internal/storage/connection"
+	"github.com/toolspan/toolspan/internal/storage/damage"
 	"github.com/toolspan/toolspan/internal/storage/embedded"
 	"github.com/toolspan/toolspan/internal/storage/schema"
 	"github.com/toolspan/toolspan/internal/storage/signouts"
@@ -114,6 +115,7 @@ func (p *page) logIn(host component.Host) (logins, error) {
 		return logins{}, err
 	}
 	if len(p.config.SignIn.Viewers) == 0 {
+		damage.Attach(writer, reader)
 		return logins{writer: writer, reader: reader}, nil
 	}
 	viewerStore := p.config.Store
@@ -124,6 +126,7 @@ func (p *page) logIn(host component.Host) (logins, error) {
 	if err != nil {
 		return logins{}, err
 	}
+	damage.Attach(writer, reader, viewer)
 	return logins{writer: writer, reader: reader, viewer: viewer}, nil
 }
 

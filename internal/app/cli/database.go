@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/deliver/spool"
 	"github.com/toolspan/toolspan/internal/storage/connection"
+	"github.com/toolspan/toolspan/internal/storage/damage"
 	"github.com/toolspan/toolspan/internal/storage/embedded"
 	"github.com/toolspan/toolspan/internal/storage/engine"
 	"github.com/toolspan/toolspan/internal/storage/ingest"
@@ -24,6 +26,7 @@ type database struct {
 	// writer may change the store. With the embedded engine, reader logs in as a user that cannot.
 	writer, reader *connection.DB
 	ingest         *ingest.Writer
+	mender         *damage.Mender
 	// engine and engineDir are unset for an external ClickHouse.
 	engine    *engine.Engine
 	engineDir string
@@ -52,6 +55,8 @@ func (a *app) openDatabase(ctx context.Context, cmd *cobra.Command) (*database, 
 		db.close()
 		return nil, err
 	}
+	db.mender = damage.Attach(db.writer, db.reader)
+	db.mender.OnSetAside = func(part *damage.Part) { say(cmd, "%s Run toolspan doctor.", part.Loss(time.Local)) }
 	db.ingest = ingest.NewWriter(db.writer)
 	db.ingest.OnTooManyNames = func(calls int64) {
 		say(cmd, "%d calls are stored without one of their names, which is beyond the limit on distinct ones; see docs/limits.md.", calls)
@@ -60,6 +65,8 @@ func (a *app) openDatabase(ctx context.Context, cmd *cobra.Command) (*database, 
 		db.close()
 		return nil, err
 	}
+	// Without this, the rollups would go on counting the calls of a part that the engine has just failed to load.
+	_ = db.mender.Notice(ctx) // doctor reports a failure, and most commands work while a node is down
 	return db, nil
 }
 

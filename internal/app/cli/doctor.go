@@ -9,6 +9,7 @@ import (
 	"github.com/toolspan/toolspan/internal/app/doctor"
 	"github.com/toolspan/toolspan/internal/base/terminal"
 	"github.com/toolspan/toolspan/internal/collector/distribution"
+	"github.com/toolspan/toolspan/internal/storage/damage"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -21,17 +22,23 @@ func (a *app) doctorCommand() *cobra.Command {
 }
 
 func (a *app) runDoctor(ctx context.Context, cmd *cobra.Command, _ []string) error {
+	return a.printFindings(cmd, func(checks doctor.Doctor) {
+		plan := a.planToCheck(ctx)
+		checks.Machine(ctx, plan)
+		if plan.Forward == "" {
+			a.checkStore(ctx, cmd, checks)
+		}
+	})
+}
+
+// printFindings prints those of some checks, and makes the command exit with 1 if any has failed.
+func (a *app) printFindings(cmd *cobra.Command, run func(doctor.Doctor)) error {
 	failed := false
 	printFinding := func(level doctor.Level, topic, text string) {
 		failed = failed || level == doctor.Fail
 		fmt.Fprintf(cmd.OutOrStdout(), "%-4s  %-15s %s\n", level, topic, terminal.Escape(text))
 	}
-	checks := doctor.Doctor{Dir: a.dir(), Serving: a.serving(), Say: printFinding}
-	plan := a.planToCheck(ctx)
-	checks.Machine(ctx, plan)
-	if plan.Forward == "" {
-		a.checkStore(ctx, cmd, checks)
-	}
+	run(doctor.Doctor{Dir: a.dir(), Serving: a.serving(), Say: printFinding})
 	if failed {
 		return exitCode(1)
 	}
@@ -58,5 +65,6 @@ func (a *app) checkStore(ctx context.Context, cmd *cobra.Command, checks doctor.
 		return
 	}
 	defer db.close()
+	checkDamage(ctx, checks, db, damage.Newest)
 	checks.Store(ctx, db.writer, nil)
 }

@@ -21,8 +21,9 @@ var viewSizeReport = report[query.ViewSize]{
 }
 
 func (a *app) storeCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "store", Short: "Measure, prune, export, back up and restore the store"}
+	cmd := &cobra.Command{Use: "store", Short: "Measure, check, prune, export, back up and restore the store"}
 	cmd.AddCommand(a.statsCommand(), a.vacuumCommand(), a.eraseCommand(), a.exportCommand(), a.backupCommand(), a.restoreCommand())
+	cmd.AddCommand(a.checkCommand(), a.acknowledgeCommand())
 	return cmd
 }
 

@@ -77,7 +77,7 @@ func (d Doctor) troubles(ctx context.Context, reader *query.Reader) error {
 		d.sayf(level, trouble.Fate, "%d %s in the last day; docs/limits.md says why that happens", trouble.Count, trouble.What)
 	}
 	if len(troubles) == 0 {
-		d.Say(OK, "lost", "nothing lost or refused in the last day")
+		d.Say(OK, "lost", "the collectors lost or refused nothing on the way in, in the last day")
 	}
 	return nil
 }

@@ -2,6 +2,8 @@ package rollup
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/toolspan/toolspan/internal/storage/connection"
@@ -88,4 +90,23 @@ func MarkHoursOf(ctx context.Context, db *connection.DB, spans string) error {
 // MarkBefore outdates the rollups of all hours that begin before a time.
 func MarkBefore(ctx context.Context, db *connection.DB, until time.Time) error {
 	return db.Exec(ctx, "INSERT INTO marks SELECT hour, 1 FROM _hours WHERE size > 0 AND hour < "+literal.Time(until))
+}
+
+// Distrust outdates the rollups of the hours in a period, after rows of the spans, the marks or the rollups have been lost.
+// It raises each counter above any that the hour has had, since rows of a lower generation would replace none.
+func Distrust(ctx context.Context, db *connection.DB, from, until time.Time) error {
+	within := func(column string) string {
+		return fmt.Sprintf("%s >= %s AND %[1]s < %[3]s", column, literal.Time(from), literal.Time(until))
+	}
+	// An hour that has no rollup takes its size from its marks.
+	sources := []string{
+		"SELECT toStartOfHour(time) AS hour, count() AS least, toUInt64(0) AS marked FROM spans WHERE " + within("time") + " GROUP BY hour",
+		"SELECT hour, 0, writes FROM marks WHERE " + within("hour"),
+		"SELECT hour, writes, 0 FROM rolled WHERE " + within("hour"),
+	}
+	for _, r := range rollups {
+		sources = append(sources, fmt.Sprintf("SELECT hour, max(generation), 0 FROM %s WHERE %s GROUP BY hour", r.table, within("hour")))
+	}
+	return db.Exec(ctx, "INSERT INTO marks SELECT hour, greatest(max(least), sum(marked)) - sum(marked) + 1 FROM ("+
+		strings.Join(sources, " UNION ALL ")+") GROUP BY hour")
 }

@@ -92,8 +92,12 @@ func Revoke(ctx context.Context, db *connection.DB, idOrName string) (int, error
 			revoked = append(revoked, token)
 		}
 	}
-	if err := table.Insert(ctx, db, "tokens", columns, revoked); err != nil {
+	if err := table.Insert(connection.UsingLastRoom(ctx), db, "tokens", columns, revoked); err != nil {
 		return 0, err
 	}
+	// In one part with its token, a revocation cannot be lost to damage alone. It holds without this, so a failure is no error.
+	_ = db.OnEachNode(ctx, func(alone *connection.DB, node connection.Node) error {
+		return alone.Exec(ctx, "OPTIMIZE TABLE "+node.Local("tokens")+" FINAL")
+	})
 	return len(revoked), nil
 }

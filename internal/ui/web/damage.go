@@ -1,0 +1,35 @@
+package web
+
+import (
+	"context"
+	"time"
+
+	"github.com/toolspan/toolspan/internal/storage/damage"
+)
+
+const (
+	lossesShown = 3
+	// damagePatience keeps a store that does not answer from holding up the page that says so.
+	damagePatience = 2 * time.Second
+)
+
+type damageNotice struct {
+	Losses []string
+	// More is the number of those that are not shown.
+	More int
+}
+
+// Damage returns the damage to the store that nobody has acknowledged, or nil.
+func (v *visit) Damage() *damageNotice {
+	ctx, cancel := context.WithTimeout(v.request.Context(), damagePatience)
+	defer cancel()
+	parts, _ := damage.Unacknowledged(ctx, v.site.Writer) // the page's own queries tell of a store that fails
+	if len(parts) == 0 {
+		return nil
+	}
+	notice := &damageNotice{More: max(len(parts)-lossesShown, 0)}
+	for _, part := range first(parts, lossesShown) {
+		notice.Losses = append(notice.Losses, part.Loss(v.zone))
+	}
+	return notice
+}
