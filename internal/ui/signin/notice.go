@@ -96,5 +96,8 @@ func (g *Gate) showUnchecked(w http.ResponseWriter, r *http.Request, err error) 
 	if g.whileAway != nil {
 		text += " " + g.whileAway()
 	}
+	if r.Method == http.MethodGet {
+		w.Header().Set("Refresh", "5") // so that the page comes back by itself
+	}
 	g.show(w, r, notice{status: http.StatusBadGateway, Title: "ClickHouse does not answer", Text: text, OnlyRetry: true}, wayBack(r))
 }

@@ -107,6 +107,7 @@ func TestASessionThatCannotBeCheckedIsRefusedAndCanStillEnd(t *testing.T) {
 	store.away.Store(true)
 	assert.Equal(t, http.StatusBadGateway, status(b.gate, cookies))
 	assert.Contains(t, b.open("/calls").Body.String(), `href="/calls">Try again`)
+	assert.Equal(t, "5", b.open("/calls").Header().Get("Refresh"))
 
 	assert.Contains(t, b.signOut().Body.String(), "that is not saved")
 	store.away.Store(false)
