@@ -150,7 +150,11 @@ func lockForServe(ctx context.Context, dir datadir.Dir) (*flock.Flock, error) {
 	ctx, cancel := context.WithTimeout(ctx, serveLockPatience)
 	defer cancel()
 	lock := flock.New(dir.ServeLock())
-	if locked, _ := lock.TryLockContext(ctx, serveLockPoll); !locked {
+	locked, err := lock.TryLockContext(ctx, serveLockPoll)
+	if err != nil && !errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("locking the data directory: %w", err)
+	}
+	if !locked {
 		return nil, fmt.Errorf("toolspan serve is already running on %s; stop it, or name another directory with --data-dir", dir)
 	}
 	return lock, nil
