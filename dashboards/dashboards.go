@@ -6,9 +6,12 @@ package dashboards
 
 import (
 	"embed"
+	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -35,7 +38,11 @@ const (
 type Provisioning struct {
 	Host, Database, User, Password string
 	Port                           int
-	HTTP, TLS                      bool
+	HTTP, TLS, SkipVerify          bool
+	// HTTPPath is where the server's HTTP interface is, if not at the root.
+	HTTPPath string
+	// DialTimeout and QueryTimeout are the plugin's own while they are zero.
+	DialTimeout, QueryTimeout time.Duration
 	// Path is the folder as Grafana sees it.
 	Path string
 	// Webhook, if set, receives the alerts.
@@ -108,15 +115,24 @@ func (p Provisioning) source() object {
 	if p.HTTP {
 		protocol = "http"
 	}
+	settings := object{
+		"host": escape(p.Host), "port": p.Port, "protocol": protocol, "secure": p.TLS, "tlsSkipVerify": p.SkipVerify,
+		"username": escape(p.User), "defaultDatabase": database, "logs": explore("otel_logs"), "traces": traces,
+	}
+	if p.HTTP && p.HTTPPath != "" {
+		settings["path"] = escape(strings.TrimPrefix(p.HTTPPath, "/"))
+	}
+	for name, timeout := range map[string]time.Duration{"dialTimeout": p.DialTimeout, "queryTimeout": p.QueryTimeout} {
+		if timeout > 0 {
+			settings[name] = fmt.Sprintf("%.0f", math.Ceil(timeout.Seconds()))
+		}
+	}
 	return object{"apiVersion": 1, "datasources": []object{{
 		"name":           "toolspan",
 		"uid":            SourceUID,
 		"type":           "grafana-clickhouse-datasource",
 		"secureJsonData": object{"password": escape(p.Password)},
-		"jsonData": object{
-			"host": escape(p.Host), "port": p.Port, "protocol": protocol, "secure": p.TLS,
-			"username": p.User, "defaultDatabase": database, "logs": explore("otel_logs"), "traces": traces,
-		},
+		"jsonData":       settings,
 	}}}
 }
 

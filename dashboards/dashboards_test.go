@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -44,4 +45,18 @@ func TestAFolderThatCannotBeMadeIsAnError(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "file")
 	require.NoError(t, os.WriteFile(file, nil, 0o600))
 	assert.Error(t, dashboards.Provisioning{}.Write(file))
+}
+
+func TestTheWayToTheServerReachesTheDataSource(t *testing.T) {
+	const source = "datasources/toolspan.yaml"
+	usual := provision(t, dashboards.Provisioning{TLS: true})(source)
+	assert.Contains(t, usual, "tlsSkipVerify: false")
+	assert.NotContains(t, usual, "Timeout")
+
+	special := provision(t, dashboards.Provisioning{
+		HTTP: true, TLS: true, SkipVerify: true, HTTPPath: "/db/clickhouse", DialTimeout: 200 * time.Millisecond, QueryTimeout: 2 * time.Minute,
+	})(source)
+	for _, line := range []string{"secure: true", "tlsSkipVerify: true", "path: db/clickhouse", `dialTimeout: "1"`, `queryTimeout: "120"`} {
+		assert.Contains(t, special, line)
+	}
 }

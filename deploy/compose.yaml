@@ -26,6 +26,9 @@ services:
       CLICKHOUSE_USER: toolspan
       CLICKHOUSE_PASSWORD: ${CLICKHOUSE_PASSWORD:?set it in .env}
       CLICKHOUSE_DEFAULT_ACCESS_MANAGEMENT: "1"
+    configs:
+      - {source: clickhouse_server, target: /etc/clickhouse-server/config.d/toolspan.xml}
+      - {source: clickhouse_users, target: /etc/clickhouse-server/users.d/toolspan.xml}
     volumes: [clickhouse:/var/lib/clickhouse]
     ulimits: {nofile: 262144}
     healthcheck:
@@ -63,6 +66,33 @@ services:
     secrets: [tls_cert, tls_key]
     volumes: [grafana:/var/lib/grafana, "provisioning:/etc/grafana/provisioning:ro"]
     ports: ["3000:3000"]
+
+configs:
+  clickhouse_server:
+    content: |
+      <clickhouse>
+        <!-- The collector and Grafana run on the same machine. -->
+        <max_server_memory_usage_to_ram_ratio>0.5</max_server_memory_usage_to_ram_ratio>
+        <merge_tree>
+          <!-- The spool lets go of a batch once it is inserted, so the insert must outlast a power cut. -->
+          <fsync_after_insert>1</fsync_after_insert>
+          <fsync_part_directory>1</fsync_part_directory>
+          <min_rows_to_fsync_after_merge>1</min_rows_to_fsync_after_merge>
+          <!-- However many parts are broken at a start, they are set aside and the rest is served. toolspan reports them. -->
+          <max_suspicious_broken_parts>1000000000</max_suspicious_broken_parts>
+          <max_suspicious_broken_parts_bytes>1000000000000000000</max_suspicious_broken_parts_bytes>
+        </merge_tree>
+      </clickhouse>
+  clickhouse_users:
+    content: |
+      <clickhouse>
+        <profiles>
+          <default>
+            <!-- Stop inserting while there is still room to delete. -->
+            <min_free_disk_bytes_to_perform_insert>67108864</min_free_disk_bytes_to_perform_insert>
+          </default>
+        </profiles>
+      </clickhouse>
 
 secrets:
   tls_cert: {file: ./cert.pem}

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -46,7 +47,11 @@ func (a *app) grafanaCommand() *cobra.Command {
 			return err
 		}
 		say(cmd, "Wrote %s. Its YAML files hold a password, so only you can read them; Grafana must run as you, or be given them.\n"+
-			"Start Grafana with GF_PATHS_PROVISIONING=%s and GF_PLUGINS_PREINSTALL_SYNC=grafana-clickhouse-datasource.", dir, files.Path)
+			"Start Grafana 12.1 or newer with GF_PATHS_PROVISIONING=%s and GF_PLUGINS_PREINSTALL_SYNC=grafana-clickhouse-datasource.", dir, files.Path)
+		if len(login.Special) > 0 {
+			say(cmd, "Grafana's data source has no setting for this of the DSN: %s. It connects straight to %s, by that name; --host gives another.",
+				strings.Join(login.Special, ", "), files.Host)
+		}
 		if db.engine != nil {
 			say(cmd, "The embedded ClickHouse answers only on this machine, while toolspan serve runs.")
 		}
@@ -90,5 +95,9 @@ func useLogin(files *dashboards.Provisioning, login connection.Login) error {
 	files.Password = login.Password
 	files.HTTP = login.HTTP
 	files.TLS = login.TLS
+	files.SkipVerify = login.SkipVerify
+	files.HTTPPath = login.Path
+	files.DialTimeout = login.DialTimeout
+	files.QueryTimeout = login.ReadTimeout
 	return nil
 }
