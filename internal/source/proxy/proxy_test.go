@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -100,12 +101,23 @@ func (r *rig) do(method, path, body string, headers ...string) (status int, repl
 	return response.StatusCode, string(data)
 }
 
-// recorded stops the proxy, and returns some attributes of each call.
+// recorded stops the proxy, and returns some attributes of each call, in the order in which they began.
+// A client can have its reply, and make the next call, before the last is recorded.
 func (r *rig) recorded(keys ...string) []string {
 	r.stop()
 	var capture sinktest.Capture
 	require.NoError(r, deliver.SpoolReader(r.dir, capture.Sink().Deliver, zap.NewNop(), deliver.Uncounted).Drain(r.Context()))
-	return capture.Calls(append([]string{mcpspan.Tool, mcpspan.OutcomeKey}, keys...)...)
+	calls := capture.Calls(append([]string{mcpspan.Tool, mcpspan.OutcomeKey}, keys...)...)
+	spans := capture.Spans()
+	require.Len(r, spans, len(calls))
+	for i, span := range spans {
+		calls[i] = fmt.Sprintf("%020d %s", span.StartTimestamp(), calls[i])
+	}
+	slices.Sort(calls)
+	for i, call := range calls {
+		_, calls[i], _ = strings.Cut(call, " ")
+	}
+	return calls
 }
 
 func TestAFailedHandshakeHasTheTargetOfTheOneThatWorks(t *testing.T) {
