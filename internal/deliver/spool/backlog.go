@@ -28,7 +28,7 @@ func undelivered(path string) extent {
 	if err != nil {
 		return extent{}
 	}
-	return extent{size: info.Size(), modified: info.ModTime()}
+	return extent{size: info.Size(), file: info}
 }
 
 // Under returns a folder and all those below it, any of which may be a spool, without what they have set aside.

@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+	"io/fs"
 	"os"
-	"time"
 )
 
 // cursorSize is the size of what begins a segment: a count of delivered bytes, and the CRC-32C of that count.
@@ -16,8 +16,8 @@ const cursorSize = 8
 type extent struct {
 	offset, size int64
 	// shrunk means that the file ends before its cursor says, or before any record.
-	shrunk   bool
-	modified time.Time
+	shrunk bool
+	file   fs.FileInfo
 }
 
 func readExtent(file *os.File) (extent, error) {
@@ -27,10 +27,10 @@ func readExtent(file *os.File) (extent, error) {
 	}
 	size := info.Size()
 	if size <= cursorSize {
-		return extent{offset: cursorSize, size: cursorSize, shrunk: true, modified: info.ModTime()}, nil
+		return extent{offset: cursorSize, size: cursorSize, shrunk: true, file: info}, nil
 	}
 	offset, err := readCursor(file, size)
-	return extent{offset: min(offset, size), size: size, shrunk: offset > size, modified: info.ModTime()}, err
+	return extent{offset: min(offset, size), size: size, shrunk: offset > size, file: info}, err
 }
 
 // readCursor returns the offset of the first undelivered record.

@@ -52,7 +52,10 @@ type Reader struct {
 	OnReject func(error)
 	OnDamage func(Damage)
 
-	peeked map[string]int64 // With Peek, this holds how far each segment has been read, by its path.
+	// places holds, by their paths, how far segments have been delivered whose files do not say so: with Peek, or on a read-only disk.
+	places map[string]place
+	// save, if set, stands in for the disk when a delivery is noted.
+	save func(progress) error
 	// failures counts the deliveries that have failed in a row, and drained the bytes of the last Drain.
 	failures int
 	drained  int64

@@ -102,7 +102,7 @@ func loadSegment(path string) (*loadedSegment, error) {
 		return nil, err
 	}
 	defer opened.Close()
-	s := &loadedSegment{path: path, written: opened.modified, offset: opened.offset, end: opened.offset, finished: opened.writer != atWork}
+	s := &loadedSegment{path: path, written: opened.file.ModTime(), offset: opened.offset, end: opened.offset, finished: opened.writer != atWork}
 	for next, err := range opened.pieces(s.offset) {
 		if err != nil {
 			return nil, err

@@ -67,7 +67,7 @@ func oldestWaiting(dir string) (written time.Time, found bool) {
 	paths, _ := segments(dir)
 	for _, path := range paths {
 		if waiting := undelivered(path); waiting.size > waiting.offset {
-			return waiting.modified, true
+			return waiting.file.ModTime(), true
 		}
 	}
 	return time.Time{}, false
