@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -98,4 +100,25 @@ func TestAFullSpoolRecovers(t *testing.T) {
 	require.ErrorIs(t, w.Append([]byte("more"), 1), spool.ErrFull)
 	require.NoError(t, collect(dir).Drain(t.Context()))
 	require.NoError(t, w.Append([]byte("more"), 1))
+}
+
+func TestAWriterFollowsItsFolderWhenThatIsReplaced(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("a folder with an open file cannot be moved")
+	}
+	dir := filepath.Join(t.TempDir(), "spool")
+	w := spool.NewWriter(dir, 1<<20)
+	defer w.Close()
+	require.NoError(t, w.Append([]byte("before"), 1))
+	require.NoError(t, os.Rename(dir, dir+".old"))
+	require.NoError(t, os.CopyFS(dir, os.DirFS(dir+".old")))
+	require.NoError(t, w.Append([]byte("after"), 1))
+	c := collect(dir)
+	require.NoError(t, c.Drain(t.Context()))
+	assert.Equal(t, []string{"before", "after"}, c.got)
+	assert.Empty(t, c.damage)
+
+	require.NoError(t, os.RemoveAll(dir))
+	require.NoError(t, os.WriteFile(dir, nil, 0o600))
+	assert.Error(t, w.Append([]byte("nowhere"), 1))
 }

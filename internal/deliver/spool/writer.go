@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -25,20 +26,21 @@ var (
 	// ErrRecordSize means that a record is empty or larger than maxRecord.
 	ErrRecordSize = errors.New("a record must hold between 1 byte and 256 MiB")
 
-	errDeleted = errors.New("the segment has been deleted")
+	errDeleted = errors.New("the segment has been deleted or replaced")
 )
 
 // Writer appends to a spool. It is safe for concurrent use.
 type Writer struct {
 	dir string
 
-	mu      sync.Mutex
-	room    room
-	file    *os.File
-	lock    *flock.Flock
-	expiry  *time.Timer
-	written int64 // This is the size of file.
-	buffer  []byte
+	mu       sync.Mutex
+	room     room
+	file     *os.File
+	identity fs.FileInfo // This is what file was when it was made.
+	lock     *flock.Flock
+	expiry   *time.Timer
+	written  int64 // This is the size of file.
+	buffer   []byte
 }
 
 // NewWriter returns a writer that refuses records while dir holds limit bytes or more, or its disk is nearly full.
@@ -96,8 +98,7 @@ func (w *Writer) write(p piece) error {
 		}
 		return err
 	}
-	// A file that has been deleted can still be written to.
-	if _, err := os.Stat(w.file.Name()); errors.Is(err, fs.ErrNotExist) {
+	if w.isDetached() {
 		w.leaveSegment()
 		return errDeleted
 	}
@@ -107,6 +108,15 @@ func (w *Writer) write(p piece) error {
 		w.leaveSegment()
 	}
 	return nil
+}
+
+// isDetached reports whether the segment's path no longer leads to the open file. That can still be written to, and nobody reads it.
+func (w *Writer) isDetached() bool {
+	atPath, err := os.Stat(w.file.Name())
+	if err != nil {
+		return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+	}
+	return !os.SameFile(atPath, w.identity)
 }
 
 // Close lets go of the current segment. A later Append starts another.
@@ -127,17 +137,31 @@ func (w *Writer) startSegment() error {
 	if err := lock.Lock(); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, privateFile)
+	file, identity, err := createFile(path)
 	if err != nil {
 		unlockErr := lock.Unlock()
 		removeErr := os.Remove(lock.Path())
 		return errors.Join(err, unlockErr, removeErr)
 	}
 	w.file = file
+	w.identity = identity
 	w.lock = lock
 	w.written = 0
 	w.expiry = time.AfterFunc(segmentAge, w.Close)
 	return nil
+}
+
+func createFile(path string) (*os.File, fs.FileInfo, error) {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, privateFile)
+	if err != nil {
+		return nil, nil, err
+	}
+	identity, err := file.Stat()
+	if err != nil {
+		_ = file.Close()
+		return nil, nil, err
+	}
+	return file, identity, nil
 }
 
 func (w *Writer) leaveSegment() {
