@@ -9,6 +9,7 @@ import (
 	"math"
 	"mime"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -40,6 +41,8 @@ type refusal struct {
 	code int
 	// detail follows the status, with its own punctuation.
 	detail string
+	// fromGateway means that what stands before the collector may have refused, and would refuse any request.
+	fromGateway bool
 	// until is when the collector wants the next request, or zero.
 	until time.Time
 }
@@ -58,15 +61,21 @@ type answer struct {
 }
 
 func (a answer) read(kind *signal) (receipt, error) {
+	if a.StatusCode < http.StatusOK { // After a switch of protocols, the body need never end.
+		return receipt{}, a.refusal(nil)
+	}
 	body, err := io.ReadAll(io.LimitReader(a.Body, maxAnswer+1))
 	if a.StatusCode >= http.StatusMultipleChoices {
 		return receipt{}, a.refusal(body)
 	}
 	if err != nil {
-		return receipt{}, fmt.Errorf("%s broke off its answer: %w", a.host, err)
+		return receipt{}, fmt.Errorf("%s broke off its answer: %s", a.host, harmless(err.Error(), a.token))
+	}
+	if a.saysOnlyYes(body) {
+		return receipt{}, nil
 	}
 	mediaType := a.mediaType()
-	if mediaType == "text/html" {
+	if mediaType == htmlType {
 		return receipt{}, fmt.Errorf("%s answered with a web page, so it is no collector, or the network wants a sign-in", a.host)
 	}
 	if len(body) > maxAnswer && (mediaType == protobufType || mediaType == "application/json") {
@@ -77,7 +86,13 @@ func (a answer) read(kind *signal) (receipt, error) {
 	if !ok {
 		return receipt{}, fmt.Errorf("%s answered %d with something other than OTLP, so it is no collector", a.host, a.StatusCode)
 	}
-	return receipt{rejected: max(taken.rejected, 0), message: a.harmless(taken.message)}, nil
+	return receipt{rejected: max(taken.rejected, 0), message: harmless(taken.message, a.token)}, nil
+}
+
+// saysOnlyYes reports whether the body of a success is what web frameworks send by default, under any label.
+func (a answer) saysOnlyYes(body []byte) bool {
+	text := string(bytes.TrimSpace(body))
+	return text == "" || strings.EqualFold(text, "ok") || strings.EqualFold(text, http.StatusText(a.StatusCode))
 }
 
 func (a answer) mediaType() string {
@@ -88,28 +103,40 @@ func (a answer) mediaType() string {
 // readReceipt reads the body of a success. It goes by the bytes where it can, since some backends label them wrongly.
 func readReceipt(kind *signal, mediaType string, body []byte) (taken receipt, ok bool) {
 	text := bytes.TrimSpace(body)
-	if len(text) == 0 || bytes.EqualFold(text, []byte("ok")) {
-		return receipt{}, true
-	}
-	if text[0] == '{' && json.Valid(text) {
+	if bytes.HasPrefix(text, []byte("{")) && json.Valid(text) {
 		taken, err := kind.readReceipt(text, true)
-		return taken, err == nil
+		return taken, err == nil && !reportsError(text)
 	}
 	// Some text is valid protobuf by chance, with no field that is known.
 	taken, err := kind.readReceipt(body, false)
 	return taken, err == nil && (mediaType == protobufType || taken != receipt{})
 }
 
+// reportsError reports whether a JSON object has an error in it, as some gateways send with a 200. OTLP has no such field.
+func reportsError(object []byte) bool {
+	var fields struct {
+		Error json.RawMessage `json:"error"`
+	}
+	_ = json.Unmarshal(object, &fields) // It is valid.
+	return !slices.Contains([]string{"", "null", "false", "0", `""`, "{}"}, string(fields.Error))
+}
+
 func (a answer) refusal(body []byte) *refusal {
 	refused := &refusal{host: a.host, code: a.StatusCode}
-	if message := a.harmless(a.statusMessage(body)); message != "" {
+	if message := harmless(a.statusMessage(body), a.token); message != "" {
 		refused.detail = ": " + message
 	}
+	// Go's servers, and so toolspan and the Collector, say this with no label.
+	wantsTLS := bytes.HasPrefix(body, []byte("Client sent an HTTP request to an HTTPS server"))
+	if wantsTLS {
+		refused.detail = "; its address must begin with https://"
+	}
+	refused.fromGateway = wantsTLS || a.mediaType() == htmlType
 	if refused.isAboutToken() {
 		refused.detail += "; it needs a valid token"
 	}
 	if to, err := a.Location(); err == nil && a.StatusCode < http.StatusBadRequest {
-		refused.detail = ", a redirect to " + a.harmless(to.Scheme+"://"+to.Host+to.Path) + ", which is not followed"
+		refused.detail = ", a redirect to " + harmless(to.Scheme+"://"+to.Host+to.Path, a.token) + ", which is not followed"
 	}
 	if wait := a.retryAfter(); wait > 0 {
 		refused.until = wallClock().Add(wait)
@@ -156,9 +183,9 @@ func (a answer) retryAfter() time.Duration {
 }
 
 // harmless returns a server's text as one short line with no secret. A server may quote the request, and so the token.
-func (a answer) harmless(text string) string {
-	if a.token != "" {
-		text = strings.ReplaceAll(text, a.token, "[REDACTED]")
+func harmless(text, token string) string {
+	if token != "" {
+		text = strings.ReplaceAll(text, token, "[REDACTED]")
 	}
 	return terminal.Escape(redact.Default().Capped(strings.TrimSpace(text), maxMessage))
 }

@@ -119,7 +119,7 @@ func (c *Courier) send(ctx context.Context, kind *signal, records [][]byte) erro
 // checkIsUp returns an error if an empty request fails too, since the data is then not at fault, and must wait.
 // A wrong address or a server that is being replaced can give any status.
 func (c *Courier) checkIsUp(ctx context.Context, kind *signal, refused *refusal) error {
-	if refused.code == http.StatusBadRequest || refused.code == http.StatusRequestEntityTooLarge {
+	if refused.code == http.StatusBadRequest && !refused.fromGateway || refused.code == http.StatusRequestEntityTooLarge {
 		return nil
 	}
 	if refused.isAboutPath() {

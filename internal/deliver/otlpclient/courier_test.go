@@ -161,20 +161,23 @@ func TestASuccessIsNeverSentAgainAndWhatItRejectsIsLost(t *testing.T) {
 		lost           int64
 		reason, warned string
 	}{
-		"empty":             {},
-		"accepted":          {reply: reply{code: http.StatusAccepted, contentType: "text/plain", body: "OK\n"}},
-		"nothing rejected":  {reply: partial(t, 0, "")},
-		"an empty object":   {reply: inJSON(`{"partialSuccess":{},"later":[1]}`)},
-		"a warning":         {reply: partial(t, 0, "old schema"), warned: "old schema"},
-		"protobuf":          {reply: partial(t, 2, "too old"), lost: 2, reason: rejected + ": too old"},
-		"with no label":     {reply: reply{body: partial(t, 2, "").body}, lost: 2, reason: rejected},
-		"JSON":              {reply: inJSON(`{"partialSuccess":{"rejectedSpans":"2","errorMessage":"x"}}`), lost: 2, reason: rejected + ": x"},
-		"a JSON number":     {reply: inJSON(`{"partialSuccess":{"rejectedSpans":1}}`), lost: 1, reason: rejected},
-		"more than it got":  {reply: partial(t, 99, ""), lost: 3, reason: rejected},
-		"a negative count":  {reply: partial(t, -1, "")},
-		"a stranger's text": {reply: partial(t, 1, "\x1b[2J\nfor hush"), lost: 1, reason: rejected + `: \x1b[2J\nfor [REDACTED]`},
-		"a long message":    {reply: partial(t, 1, strings.Repeat("why ", 100_000)), lost: 1, reason: rejected + ": why why"},
-		"a vast message":    {reply: partial(t, 1, strings.Repeat("why ", 2<<20)), lost: 3, reason: rejected + ": its answer is too large"},
+		"empty":               {},
+		"accepted":            {reply: reply{code: http.StatusAccepted, contentType: "text/plain", body: "OK\n"}},
+		"an empty page":       {reply: reply{contentType: "text/html"}},
+		"the status in words": {reply: reply{code: http.StatusAccepted, contentType: "text/plain", body: "Accepted"}},
+		"no error":            {reply: inJSON(`{"error":null}`)},
+		"nothing rejected":    {reply: partial(t, 0, "")},
+		"an empty object":     {reply: inJSON(`{"partialSuccess":{},"later":[1]}`)},
+		"a warning":           {reply: partial(t, 0, "old schema"), warned: "old schema"},
+		"protobuf":            {reply: partial(t, 2, "too old"), lost: 2, reason: rejected + ": too old"},
+		"with no label":       {reply: reply{body: partial(t, 2, "").body}, lost: 2, reason: rejected},
+		"JSON":                {reply: inJSON(`{"partialSuccess":{"rejectedSpans":"2","errorMessage":"x"}}`), lost: 2, reason: rejected + ": x"},
+		"a JSON number":       {reply: inJSON(`{"partialSuccess":{"rejectedSpans":1}}`), lost: 1, reason: rejected},
+		"more than it got":    {reply: partial(t, 99, ""), lost: 3, reason: rejected},
+		"a negative count":    {reply: partial(t, -1, "")},
+		"a stranger's text":   {reply: partial(t, 1, "\x1b[2J\nfor hush"), lost: 1, reason: rejected + `: \x1b[2J\nfor [REDACTED]`},
+		"a long message":      {reply: partial(t, 1, strings.Repeat("why ", 100_000)), lost: 1, reason: rejected + ": why why"},
+		"a vast message":      {reply: partial(t, 1, strings.Repeat("why ", 2<<20)), lost: 3, reason: rejected + ": its answer is too large"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRoute(t, always(c.reply))
@@ -195,7 +198,11 @@ func TestDataWaitsWhileTheFaultIsNotItsOwn(t *testing.T) {
 	elsewhere := senderTo(t, noToken, func(http.ResponseWriter, *http.Request) { t.Error("a redirect was followed") }).Endpoint
 	redirect := func(code int, to string) reply { return reply{code: code, header: map[string]string{"Location": to}} }
 	for says, answer := range map[string]reply{
-		"a web page":                         {contentType: "text/html; charset=utf-8"},
+		"a web page":                         {contentType: "text/html; charset=utf-8", body: "<title>Hotel</title>"},
+		"206 with something other than OTLP": {code: 206, contentType: "application/json", body: `{"error":"unauthorized"}`},
+		"101 Switching Protocols":            {code: 101},
+		"400 Bad Request":                    {code: 400, contentType: "text/html", body: "<title>The plain HTTP request was sent to HTTPS port</title>"},
+		"must begin with https://":           {code: 400, body: "Client sent an HTTP request to an HTTPS server.\n"},
 		"200 with something other than OTLP": {contentType: "text/plain", body: "Please sign in"},
 		"201 with something other than OTLP": {code: 201, body: "\n<!doctype html><title>Hotel</title>"},
 		"202 with something other than OTLP": {code: 202, contentType: protobuf, body: "<html>"},
@@ -230,6 +237,32 @@ func TestDataWaitsWhileTheFaultIsNotItsOwn(t *testing.T) {
 			assert.Zero(t, notes)
 		})
 	}
+}
+
+func TestAMalformedAnswerCannotPutTheTokenInAnError(t *testing.T) {
+	sender := senderTo(t, otlpclient.Token("hush"), func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		conn, _, err := http.NewResponseController(w).Hijack()
+		if assert.NoError(t, err) {
+			_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\nwho is hush\r\n\r\n")
+			_ = conn.Close()
+		}
+	})
+	assert.ErrorContains(t, sender.Check(t.Context()), "who is [REDACTED]")
+}
+
+func TestAGatewayThatRefusesOneRecordCostsOnlyThat(t *testing.T) {
+	r := newRoute(t, func(_ string, names []string) reply {
+		if slices.Contains(names, "bad") {
+			return reply{code: 400, contentType: "text/html", body: "<title>Blocked</title>"}
+		}
+		return reply{}
+	})
+	r.spoolSpans("bad")
+	r.spoolSpans("a")
+	require.NoError(t, r.drain())
+	assert.Equal(t, []string{"a"}, r.taken)
+	assert.EqualValues(t, 1, r.lost)
 }
 
 func TestARedirectThatKeepsThePostAndTheOriginIsFollowed(t *testing.T) {

@@ -26,6 +26,7 @@ const (
 	timeout      = time.Minute
 	maxRedirects = 5
 	protobufType = "application/x-protobuf"
+	htmlType     = "text/html"
 )
 
 // Sender posts to one collector. It is safe for concurrent use.
@@ -138,8 +139,8 @@ func (s Sender) post(ctx context.Context, kind *signal, body []byte) (receipt, e
 	}
 	response, err := s.client.Do(request)
 	if err != nil {
-		// The outer error quotes the address, which can hold a key.
-		return receipt{}, fmt.Errorf("%s cannot be reached: %w", s.Endpoint.Host, errors.Unwrap(err))
+		// The outer error quotes the address, which can hold a key, and the inner one can quote a malformed answer.
+		return receipt{}, fmt.Errorf("%s cannot be reached: %s", s.Endpoint.Host, harmless(errors.Unwrap(err).Error(), token))
 	}
 	defer response.Body.Close()
 	return answer{Response: response, host: s.Endpoint.Host, token: token}.read(kind)
