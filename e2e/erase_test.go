@@ -21,7 +21,9 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.uber.org/zap"
 
+	"github.com/toolspan/toolspan/internal/base/datadir"
 	"github.com/toolspan/toolspan/internal/deliver"
+	"github.com/toolspan/toolspan/internal/deliver/otlpclient"
 	"github.com/toolspan/toolspan/internal/deliver/spool"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/model/spantest"
@@ -185,6 +187,8 @@ func TestEraseCleansTheSpoolOfAMachineThatOnlyForwards(t *testing.T) {
 	client, server := callOf("alice", 10, time.Now())
 	w.leave("spool/forward/traces", deliver.EncodeTraces, spantest.Traces(server))
 	w.leave("spool/forward/traces", deliver.EncodeTraces, spantest.Traces(client), callsOf(20, time.Now(), "bob"))
+	quoting := otlpclient.Notes{Losses: map[string]otlpclient.Loss{"spans that were rejected: alice is unknown": {Count: 1, Last: time.Now()}}}
+	require.NoError(t, datadir.SaveJSON(filepath.Join(w.data, "spool/forward/traces", otlpclient.NotesFile), quoting))
 	w.start(s)
 	done := w.run("store", "erase", "--user", "alice")
 	assert.Equal(t, result{stdout: "Deleted 2 spans and events that were waiting or set aside.\n", stderr: done.stderr}, done)

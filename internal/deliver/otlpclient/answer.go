@@ -124,7 +124,7 @@ func reportsError(object []byte) bool {
 func (a answer) refusal(body []byte) *refusal {
 	refused := &refusal{host: a.host, code: a.StatusCode}
 	if message := harmless(a.statusMessage(body), a.token); message != "" {
-		refused.detail = ": " + message
+		refused.detail = quoteMark + message
 	}
 	// Go's servers, and so toolspan and the Collector, say this with no label.
 	wantsTLS := bytes.HasPrefix(body, []byte("Client sent an HTTP request to an HTTPS server"))

@@ -433,3 +433,26 @@ func TestEachRecordArrivesOrIsCountedExactlyOnce(t *testing.T) {
 		assert.Empty(t, notes.Fates)
 	}
 }
+
+func TestUnquotingKeepsTheCountsAndTheWait(t *testing.T) {
+	r := newRoute(t, func(_ string, names []string) reply {
+		if names[0] == "later" {
+			return reply{code: 429, contentType: "text/plain", body: "alice must wait", header: map[string]string{"Retry-After": "600"}}
+		}
+		return partial(t, 1, names[0]+" of alice is too old")
+	})
+	for _, name := range []string{"a", "b"} {
+		r.spoolSpans(name)
+		require.NoError(t, r.drain())
+	}
+	r.spoolSpans("later")
+	require.Error(t, r.drain())
+
+	require.NoError(t, otlpclient.Unquote(t.Context(), r.courier.Dir))
+	notes, err := otlpclient.ReadNotes(r.courier.Dir)
+	require.NoError(t, err)
+	assert.NotContains(t, fmt.Sprint(notes), "alice")
+	assert.EqualValues(t, 2, notes.Losses["spans that "+r.courier.Sender.Endpoint.Host+" rejected"].Count)
+	require.ErrorContains(t, r.drain(), "429")
+	assert.Equal(t, []string{"a", "b", "later"}, r.seen)
+}

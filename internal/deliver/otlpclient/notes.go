@@ -1,13 +1,20 @@
 package otlpclient
 
 import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/toolspan/toolspan/internal/base/datadir"
+	"github.com/toolspan/toolspan/internal/deliver/spool"
 )
 
 const (
@@ -17,6 +24,8 @@ const (
 	lossesKeptFor = 24 * time.Hour
 	// mostReasons bounds the kinds of loss that quote the collector, whose words may differ each time.
 	mostReasons = 10
+	// quoteMark comes before any of the collector's own words, in a reason or an error.
+	quoteMark = ": "
 )
 
 // Notes is how the sending of one spool stands. It is on disk, for the next process that sends, and for doctor.
@@ -66,6 +75,41 @@ func ReadNotes(dir string) (Notes, error) {
 	return notes, err
 }
 
+// Unquote takes the collector's words out of a spool's notes, since they can quote a record. The counts and the waits stay.
+func Unquote(ctx context.Context, dir string) error {
+	path := filepath.Join(dir, NotesFile)
+	saved, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !bytes.Contains(saved, []byte(quoteMark)) {
+		return nil
+	}
+	resume, err := spool.Pause(ctx, dir)
+	if err != nil {
+		return err
+	}
+	defer resume()
+	notes, _ := ReadNotes(dir) // Those that cannot be read are emptied.
+	notes.unquote()
+	return datadir.SaveJSON(path, notes)
+}
+
+func (n *Notes) unquote() {
+	for signal, failure := range n.Failures {
+		failure.Why, _, _ = strings.Cut(failure.Why, quoteMark)
+		n.Failures[signal] = failure
+	}
+	quoting := n.Losses
+	n.Losses = nil
+	for reason, loss := range quoting {
+		what, _, _ := strings.Cut(reason, quoteMark)
+		sum := n.Losses[what]
+		sum.Count += loss.Count
+		if loss.Last.After(sum.Last) {
+			sum.Last = loss.Last
+		}
+		n.Losses = set(n.Losses, what, sum)
+	}
+}
+
 // set returns the map with one entry set, and makes the map if need be.
 func set[Key comparable, Value any](entries map[Key]Value, key Key, value Value) map[Key]Value {
 	if entries == nil {
@@ -108,7 +152,7 @@ func (n *Notes) forget(records [][]byte) {
 
 // lose counts a loss, and returns the reason under which it did: what was lost and, while there is room, the collector's words.
 func (n *Notes) lose(what, detail string, count int64) (reason string) {
-	reason = what + ": " + detail
+	reason = what + quoteMark + detail
 	if _, known := n.Losses[reason]; detail == "" || !known && len(n.Losses) >= mostReasons {
 		reason = what
 	}

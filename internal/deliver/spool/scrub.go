@@ -16,7 +16,7 @@ import (
 const (
 	// draftExt marks a segment that Scrub has not finished writing.
 	draftExt = ".draft"
-	// turnPatience is how long Scrub waits for a delivery to end.
+	// turnPatience is how long Pause waits for a delivery to end.
 	turnPatience = 2 * time.Minute
 )
 
@@ -30,17 +30,26 @@ func Scrub(ctx context.Context, dir string, sieve Sieve) error {
 	if !exists(dir) {
 		return nil
 	}
-	waiting, cancel := context.WithTimeout(ctx, turnPatience)
-	defer cancel()
-	lock := readerLock(dir)
-	if _, err := lock.TryLockContext(waiting, askEvery); err != nil {
-		return fmt.Errorf("waiting for the delivery from %s to pause: %w", dir, err)
+	resume, err := Pause(ctx, dir)
+	if err != nil {
+		return err
 	}
-	defer lock.Close()
+	defer resume()
 	clearFailure(dir) // an error can quote a record
 	waitingErr := scrubFolder(ctx, dir, sieve)
 	rejectedErr := scrubFolder(ctx, filepath.Join(dir, RejectedDir), sieve)
 	return errors.Join(waitingErr, rejectedErr)
+}
+
+// Pause waits for any delivery from the spool in dir to end, and lets no other begin until resume is called.
+func Pause(ctx context.Context, dir string) (resume func(), err error) {
+	waiting, cancel := context.WithTimeout(ctx, turnPatience)
+	defer cancel()
+	lock := readerLock(dir)
+	if _, err := lock.TryLockContext(waiting, askEvery); err != nil {
+		return nil, fmt.Errorf("waiting for the delivery from %s to pause: %w", dir, err)
+	}
+	return func() { _ = lock.Close() }, nil
 }
 
 // scrubFolder goes on after a failure, since a later segment may free the disk that an earlier one lacked.

@@ -15,6 +15,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/toolspan/toolspan/internal/base/datadir"
+	"github.com/toolspan/toolspan/internal/deliver/otlpclient"
 	"github.com/toolspan/toolspan/internal/deliver/spool"
 	"github.com/toolspan/toolspan/internal/model/attr"
 	"github.com/toolspan/toolspan/internal/storage/rows"
@@ -96,6 +97,7 @@ func (s *Spools) scrub(ctx context.Context, by spoolFilter) {
 	var failures []error
 	clean := func(dir string, decode decoder) {
 		failures = append(failures, spool.Scrub(ctx, dir, s.sieve(by, decode)))
+		failures = append(failures, otlpclient.Unquote(ctx, dir))
 	}
 	list := func(dirs ...string) []string {
 		found, err := foldersIn(dirs)
