@@ -21,9 +21,6 @@ const (
 // Losses learns how many of something are gone for good.
 type Losses func(reason string, count int64)
 
-// Uncounted is the Losses of a process that has no heartbeat. They are still logged, and doctor finds what was set aside.
-func Uncounted(string, int64) {}
-
 // SpoolReader returns a reader that delivers the spool in dir, and logs its troubles.
 // What deliver refuses with a permanent error is set aside, as is damage, and both are given to lose.
 func SpoolReader(dir string, deliver func(context.Context, [][]byte) error, logger *zap.Logger, lose Losses) *spool.Reader {

@@ -69,7 +69,7 @@ func (a *app) startDelivery(cmd *cobra.Command, flags *deliveryFlags) (*delivery
 	// Each destination has an outbox of its own, so that nothing recorded for one is sent to another.
 	outbox := filepath.Join(a.dir().Outbox(), fmt.Sprintf("%016x", xxh3.HashString(sender.Endpoint.String())))
 	courier := &otlpclient.Courier{Sender: sender, Dir: outbox, Logger: a.logger}
-	reader := deliver.SpoolReader(outbox, courier.Deliver, a.logger, deliver.Uncounted)
+	reader := deliver.SpoolReader(outbox, courier.Deliver, a.logger, courier.NoteLoss)
 	var sending worker.Worker
 	sending.Start(reader.Run)
 	finish := func() {

@@ -39,10 +39,7 @@ type Courier struct {
 
 // Deliver is for a spool.Reader. An error means that some records wait, and is never permanent.
 func (c *Courier) Deliver(ctx context.Context, records [][]byte) error {
-	if !c.unsaved {
-		c.notes, _ = ReadNotes(c.Dir) // Without them, some records are at worst sent twice.
-	}
-	before, _ := json.Marshal(c.notes)
+	before := c.loadNotes()
 	defer c.saveIfChanged(before)
 
 	unsent := c.notes.unsent(records)
@@ -57,6 +54,22 @@ func (c *Courier) Deliver(ctx context.Context, records [][]byte) error {
 		c.notes.forget(records)
 	}
 	return firstErr
+}
+
+// NoteLoss keeps for doctor what the spool's reader has lost, where no heartbeat can tell of it. It is a deliver.Losses.
+func (c *Courier) NoteLoss(reason string, count int64) {
+	before := c.loadNotes()
+	c.notes.lose(reason, "", count)
+	c.saveIfChanged(before)
+}
+
+// loadNotes takes up the notes that another process may have written, and returns them encoded.
+func (c *Courier) loadNotes() []byte {
+	if !c.unsaved {
+		c.notes, _ = ReadNotes(c.Dir) // Without them, some records are at worst sent twice.
+	}
+	encoded, _ := json.Marshal(c.notes)
+	return encoded
 }
 
 func (c *Courier) saveIfChanged(before []byte) {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -132,7 +133,7 @@ func (r *route) spool(record []byte, err error) {
 }
 
 func (r *route) drain() error {
-	return deliver.SpoolReader(r.courier.Dir, r.courier.Deliver, zap.NewNop(), deliver.Uncounted).Drain(context.WithoutCancel(r.t.Context()))
+	return deliver.SpoolReader(r.courier.Dir, r.courier.Deliver, zap.NewNop(), r.courier.NoteLoss).Drain(context.WithoutCancel(r.t.Context()))
 }
 
 // restart leaves the courier only what is on disk.
@@ -455,4 +456,21 @@ func TestUnquotingKeepsTheCountsAndTheWait(t *testing.T) {
 	assert.EqualValues(t, 2, notes.Losses["spans that "+r.courier.Sender.Endpoint.Host+" rejected"].Count)
 	require.ErrorContains(t, r.drain(), "429")
 	assert.Equal(t, []string{"a", "b", "later"}, r.seen)
+}
+
+func TestDamageInAnOutboxIsCountedInItsNotes(t *testing.T) {
+	r := newRoute(t, always(reply{}))
+	r.spoolSpans("damaged")
+	segments, err := filepath.Glob(filepath.Join(r.courier.Dir, "*.seg"))
+	require.NoError(t, err)
+	data, err := os.ReadFile(segments[0])
+	require.NoError(t, err)
+	data[len(data)-2] ^= 1
+	require.NoError(t, os.WriteFile(segments[0], data, 0o600))
+	r.spoolSpans("whole")
+	require.NoError(t, r.drain())
+	notes, err := otlpclient.ReadNotes(r.courier.Dir)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"whole"}, r.taken)
+	assert.EqualValues(t, 1, notes.Losses[deliver.DamagedRecords].Count)
 }

@@ -106,7 +106,7 @@ func (r *rig) do(method, path, body string, headers ...string) (status int, repl
 func (r *rig) recorded(keys ...string) []string {
 	r.stop()
 	var capture sinktest.Capture
-	require.NoError(r, deliver.SpoolReader(r.dir, capture.Sink().Deliver, zap.NewNop(), deliver.Uncounted).Drain(r.Context()))
+	require.NoError(r, deliver.SpoolReader(r.dir, capture.Sink().Deliver, zap.NewNop(), nil).Drain(r.Context()))
 	calls := capture.Calls(append([]string{mcpspan.Tool, mcpspan.OutcomeKey}, keys...)...)
 	spans := capture.Spans()
 	require.Len(r, spans, len(calls))
@@ -279,7 +279,7 @@ func TestOAuthPassesThroughUnrecorded(t *testing.T) {
 	r.stop()
 	testkit.NoFileHolds(t, r.dir, "hush", token[len(token)-20:])
 	var capture sinktest.Capture
-	require.NoError(t, deliver.SpoolReader(r.dir, capture.Sink().Deliver, zap.NewNop(), deliver.Uncounted).Drain(t.Context()))
+	require.NoError(t, deliver.SpoolReader(r.dir, capture.Sink().Deliver, zap.NewNop(), nil).Drain(t.Context()))
 	assert.Equal(t, []string{"sales|POST|/calc/mcp|200|windows"},
 		capture.Calls(mcpspan.User, mcpspan.HTTPMethod, mcpspan.URLPath, mcpspan.HTTPStatus, mcpspan.Platform))
 	const stage = mcpspan.StagePrefix
