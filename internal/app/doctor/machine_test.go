@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -19,6 +20,7 @@ import (
 	"github.com/toolspan/toolspan/internal/base/datadir"
 	"github.com/toolspan/toolspan/internal/base/testkit"
 	"github.com/toolspan/toolspan/internal/collector/distribution"
+	"github.com/toolspan/toolspan/internal/deliver/otlpclient"
 	"github.com/toolspan/toolspan/internal/deliver/spool"
 )
 
@@ -127,6 +129,38 @@ func TestAnOldOutboxIsAFailureIfItsLastSendingFailed(t *testing.T) {
 	require.Error(t, reader.Drain(t.Context()))
 	machine.serving = false
 	assert.Regexp(t, `^FAIL: .* has waited for 1 hour: connection refused$`, machine.findings("backlog"))
+}
+
+func TestWhyDataWaitsIsSaidOnce(t *testing.T) {
+	machine := newMachine(t)
+	outbox := filepath.Join(machine.dir.Outbox(), "team")
+	failure := otlpclient.Failure{Why: "team answered 503"}
+	notes := otlpclient.Notes{Failures: map[string]otlpclient.Failure{"spans": failure, "log records": failure}}
+	require.NoError(t, datadir.SaveJSON(filepath.Join(outbox, otlpclient.NotesFile), notes))
+	spoolSince(t, outbox, 0)
+	reader := spool.Reader{
+		Dir:     outbox,
+		Deliver: func(context.Context, [][]byte) error { return errors.New(failure.Why) },
+		Invalid: func(error) bool { return false },
+	}
+	require.Error(t, reader.Drain(t.Context()))
+	assert.Equal(t, "note: log records and spans wait, because team answered 503", machine.findings("sending"))
+
+	spoolSince(t, outbox, time.Hour)
+	assert.Regexp(t, "^FAIL: .*: team answered 503$", machine.findings("backlog"))
+	assert.Empty(t, machine.findings("sending"))
+}
+
+func TestASpoolThatCannotBeWrittenIsAFailure(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("a path below a file counts as missing")
+	}
+	machine := newMachine(t)
+	spoolSince(t, machine.dir.Spool(), 0)
+	assert.Empty(t, machine.findings("spool"))
+	machine.write("data/inbox", "a file")
+	assert.Equal(t, "FAIL: nothing can be recorded in ~/data/inbox, or cleared from it: not a directory", machine.findings("spool"))
+	assert.Empty(t, machine.findings("sending"))
 }
 
 func TestDataThatWasSetAsideIsAFailure(t *testing.T) {
