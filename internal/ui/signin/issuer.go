@@ -44,12 +44,28 @@ func (i *Issuer) Provider(ctx context.Context, address string) (*oidc.Provider, 
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	if i.provider == nil && time.Since(i.triedAt) > issuerRetryAfter {
-		// Other requests share the result, so this one's going away must not cancel the look-up. The provider keeps the client, for its keys.
-		lookup := oidc.ClientContext(context.WithoutCancel(ctx), &http.Client{Timeout: issuerTimeout})
-		i.provider, i.err = oidc.NewProvider(lookup, address)
+		// Other requests share the result, so this one's going away must not cancel the look-up.
+		i.provider, i.err = lookUp(context.WithoutCancel(ctx), address)
 		i.triedAt = time.Now()
 	}
 	return i.provider, i.err
+}
+
+func lookUp(ctx context.Context, address string) (*oidc.Provider, error) {
+	guard := &keyGuard{}
+	// The provider keeps the client, for its keys.
+	provider, err := oidc.NewProvider(oidc.ClientContext(ctx, &http.Client{Transport: guard, Timeout: issuerTimeout}), address)
+	if err != nil {
+		return nil, err
+	}
+	var description struct {
+		Keys string `json:"jwks_uri"`
+	}
+	if err := provider.Claims(&description); err != nil {
+		return nil, err
+	}
+	guard.address = description.Keys
+	return provider, nil
 }
 
 // Verify is the function of that name for the provider at an address. Its error is ErrIssuerAway if the token may be good,

@@ -1,11 +1,15 @@
 package signin_test
 
 import (
+	"io"
 	"maps"
+	"net/http"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
+	"github.com/oauth2-proxy/mockoidc"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
@@ -39,6 +43,35 @@ func TestVerify(t *testing.T) {
 		_, err := signin.Verify(t.Context(), provider, "toolspan", c.token)
 		assert.ErrorContains(t, err, c.problem)
 	}
+}
+
+func TestAnAnswerThatIsNoSetOfKeysMeansThatTheIssuerIsAway(t *testing.T) {
+	var broken atomic.Bool
+	provider := startIssuer(t, func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if broken.Load() && r.URL.Path == mockoidc.JWKSEndpoint {
+				_, _ = io.WriteString(w, `{"message":"down for maintenance"}`)
+				return
+			}
+			next.ServeHTTP(w, r)
+		})
+	})
+	claims := jwt.MapClaims{"iss": provider.Issuer(), "aud": "toolspan", "sub": "id-1", "exp": time.Now().Add(time.Hour).Unix()}
+	known, err := provider.Keypair.SignJWT(claims)
+	require.NoError(t, err)
+	rotated := &mockoidc.Keypair{PrivateKey: provider.Keypair.PrivateKey, PublicKey: provider.Keypair.PublicKey, Kid: "next"}
+	unknown, err := rotated.SignJWT(claims)
+	require.NoError(t, err)
+	var issuer signin.Issuer
+	verify := func(token string) error {
+		_, err := issuer.Verify(t.Context(), provider.Issuer(), "toolspan", token)
+		return err
+	}
+	require.NoError(t, verify(known))
+
+	broken.Store(true)
+	require.ErrorIs(t, verify(unknown), signin.ErrIssuerAway)
+	assert.NoError(t, verify(known))
 }
 
 func TestAUserIsNamedByWhatTheProviderVouchesFor(t *testing.T) {
