@@ -107,3 +107,43 @@ func (p *livePart) setAside(ctx context.Context, server *connection.DB, name str
 	part.Place = fmt.Sprintf("%s failed with %v", detach, err)
 	return false, note(ctx, server, Stuck, part)
 }
+
+// withdrawSound ends the report of each part that could not be set aside and is whole again, as after its folder was moved and put back.
+func withdrawSound(ctx context.Context, server *connection.DB) error {
+	parts, err := readLedger(ctx, server)
+	if err != nil {
+		return err
+	}
+	for _, part := range parts {
+		if part.State != Stuck {
+			continue
+		}
+		sound, err := isInUseAndSound(ctx, server, part)
+		if err != nil {
+			return err
+		}
+		if !sound {
+			continue
+		}
+		if err := note(ctx, server, acknowledged, part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func isInUseAndSound(ctx context.Context, server *connection.DB, part *Part) (bool, error) {
+	ctx = context.WithValue(ctx, checkingKey{}, true)
+	namesakes, err := liveParts(ctx, server, []string{part.Name})
+	if err != nil {
+		return false, err
+	}
+	for _, live := range namesakes {
+		// With no path, it is not known to be there.
+		if live.path != "" && storeName(live.localTable) == part.Table {
+			damaged, err := live.damagedNames(ctx, server)
+			return err == nil && len(damaged) == 0, err
+		}
+	}
+	return false, nil
+}

@@ -259,6 +259,23 @@ func TestAFailureThatOnlyClaimsDamageSetsNothingAside(t *testing.T) {
 	assert.Equal(t, []string{"ann|3", "bob|20"}, s.users())
 }
 
+func TestAPartThatCouldNotBeSetAsideIsNoLongerToldOfOnceItIsWhole(t *testing.T) {
+	t.Parallel()
+	s := open(t, storetest.DSN(storetest.Engine(t), embedded.Database))
+	s.fill()
+	s.harm("spans", zeros, "*.bin")
+	_, err := s.mender.Check(t.Context(), damage.Everything)
+	require.NoError(t, err)
+	// This is what a check leaves that ran while ann's part was out of reach.
+	s.exec("INSERT INTO damaged_parts (of_table, name, state) SELECT table, name, '" + string(damage.Stuck) +
+		"' FROM system.parts WHERE database = currentDatabase() AND table = 'spans' AND active")
+	require.Len(t, s.losses(), 2)
+
+	_, err = s.mender.Check(t.Context(), damage.Everything)
+	require.NoError(t, err)
+	assert.Equal(t, []string{bobsLoss}, s.losses())
+}
+
 func TestALoginWithFewRights(t *testing.T) {
 	t.Parallel()
 	login := func(name, rights string) string {

@@ -136,7 +136,8 @@ func (m *Mender) Check(ctx context.Context, budget uint64) (unread uint64, err e
 	unread, checkErr := m.check(ctx, nil, budget)
 	m.checking.Unlock()
 	noticeErr := m.Notice(ctx)
-	return unread, errors.Join(checkErr, noticeErr)
+	withdrawErr := m.db.OnEachNode(ctx, func(server *connection.DB, _ connection.Node) error { return withdrawSound(ctx, server) })
+	return unread, errors.Join(checkErr, noticeErr, withdrawErr)
 }
 
 // check needs the lock. It reads no table's rows, so it can meet no damage itself.
