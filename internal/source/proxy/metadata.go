@@ -57,6 +57,9 @@ func (p *Proxy) lookupFor(e *exchange) *lookup {
 	route := e.entry.route
 	kind, path := cutWellKnown(sentPath(e.entry.url))
 	if subjectFields[kind] != "" && path != "" {
+		if kind == resourceDocument && path+"/" == route.ClientPath() {
+			path = route.ClientPath() // the TypeScript client leaves out the last slash of its URL
+		}
 		return newLookup(route, kind, p.originOf(e.client.request), path, e.upstreamPath)
 	}
 	if !strings.Contains(e.upstreamPath, resourceDocument) {
@@ -70,12 +73,21 @@ func (p *Proxy) lookupFor(e *exchange) *lookup {
 // newLookup returns the search for the document about a path of the proxy, which begins at first.
 func newLookup(route *Route, kind string, origin url.URL, path, first string) *lookup {
 	search := &lookup{route: route, kind: kind, wanted: withPath(origin, path), paths: []string{first}}
-	for _, subject := range []string{path, route.ClientPath(), route.Upstream.EscapedPath(), route.Prefix, ""} {
-		if place := kind + strings.TrimSuffix(subject, "/"); !slices.Contains(search.paths, place) {
-			search.paths = append(search.paths, place)
+	// Some servers keep a path's last slash in the place of its document, and some drop it.
+	slashed := strings.TrimSuffix(path, "/") + "/"
+	for _, subject := range []string{path, route.ClientPath(), route.Upstream.EscapedPath(), route.Prefix, "", slashed} {
+		search.add(kind + strings.TrimSuffix(subject, "/"))
+		if subject != "/" {
+			search.add(kind + subject)
 		}
 	}
 	return search
+}
+
+func (l *lookup) add(path string) {
+	if !slices.Contains(l.paths, path) {
+		l.paths = append(l.paths, path)
+	}
 }
 
 // roundTrip is ReverseProxy's transport.
@@ -159,6 +171,8 @@ const (
 	unrelated
 	// covering is a resource whose path is a parent of the wanted one. The TypeScript client accepts that, and go-sdk does not.
 	covering
+	// butForSlash differs from the wanted URL in a last slash. To clients that is another resource.
+	butForSlash
 	exact
 )
 
@@ -172,8 +186,10 @@ func (p *Proxy) fit(search *lookup, found *document) fit {
 	path := strings.TrimSuffix(found.subject.EscapedPath(), "/")
 	wanted := strings.TrimSuffix(search.wanted.EscapedPath(), "/")
 	switch owner, _ := findRoute(p.options.Routes, path); {
-	case path == wanted:
+	case found.subject.EscapedPath() == search.wanted.EscapedPath():
 		return exact
+	case path == wanted:
+		return butForSlash
 	case owner != nil && owner != search.route:
 		return ofAnotherRoute
 	case search.kind == resourceDocument && strings.HasPrefix(wanted, path+"/"):

@@ -97,6 +97,8 @@ func TestWhichDocumentAClientGets(t *testing.T) {
 		"under a neighbour":     {two, map[string]string{wellKnown: front + "/a/mcp"}, "/b" + wellKnown, ""},
 		"a foreign one":         {root, map[string]string{wellKnown + "/mcp": "UP/mcp"}, wellKnown + "/mcp", "UP/mcp"},
 		"a foreign root":        {root, map[string]string{wellKnown: "UP/mcp"}, wellKnown + "/mcp", ""},
+		"with a last slash":     {two, map[string]string{wellKnown + "/a/mcp/": front + "/a/mcp/"}, wellKnown + "/a/mcp/", front + "/a/mcp/"},
+		"a slash alone":         {[]string{"a=UP/"}, map[string]string{wellKnown + "/a/": front + "/a/"}, wellKnown + "/a/", front + "/a/"},
 		"the better of two": {
 			two, map[string]string{wellKnown + "/mcp": "UP/mcp", wellKnown + "/a/mcp": front + "/a/mcp"}, wellKnown + "/a/mcp", front + "/a/mcp",
 		},
@@ -138,6 +140,7 @@ func TestTheUserIsToldOnceWhatToSet(t *testing.T) {
 		"api://calc":                  set,
 		front:                         set,
 		front + "/mcp":                set,
+		front + "/a/mcp/":             set + ", or point clients at " + front + "/a/mcp/",
 		front + "/a":                  set + ", or point clients at " + front + "/a",
 		"http://localhost:3002/a/mcp": set + ", or point clients at http://localhost:3002/a/mcp",
 	} {
@@ -156,5 +159,32 @@ func TestTheUserIsToldOnceWhatToSet(t *testing.T) {
 			s.get(front+wellKnown+"/a/mcp", "")
 			assert.Empty(t, s.warned())
 		}
+	}
+}
+
+func TestALastSlashMakesAnotherResource(t *testing.T) {
+	for _, test := range []struct {
+		upstream, place, declared string
+		warns                     bool
+	}{
+		{upstream: "UP/mcp/", place: "/mcp/", declared: "/mcp/"},
+		{upstream: "a=UP/mcp/", place: "/a/mcp/", declared: "/a/mcp/"},
+		{upstream: "UP/mcp"},
+		{upstream: "UP/"},
+		{upstream: "UP/mcp", place: "/mcp/", declared: "/mcp/", warns: true},
+		{upstream: "UP/mcp/", place: "/mcp", declared: "/mcp", warns: true},
+		{upstream: "UP/mcp", declared: "/", warns: true},
+		{upstream: "UP", declared: "/", warns: true},
+	} {
+		s := newSignIn(t, []string{test.upstream}, map[string]string{wellKnown + test.place: front + test.declared})
+		s.CheckResources(t.Context(), &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 3002})
+		if test.warns {
+			assert.Regexp(t, "or point clients at "+front+test.declared+"$", s.warned(), test)
+			continue
+		}
+		// This is how the TypeScript client asks where no challenge points the way.
+		got := s.get(front+wellKnown+strings.TrimSuffix(test.place, "/"), "")
+		assert.Contains(t, got.Body.String(), strconv.Quote(front+test.declared), test)
+		assert.Empty(t, s.warned(), test)
 	}
 }

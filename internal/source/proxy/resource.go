@@ -59,8 +59,8 @@ func (p *Proxy) judgeResource(search *lookup, found *document) {
 	owner, _ := findRoute(p.options.Routes, found.subject.EscapedPath())
 	sameOrigin := p.isOrigin(found.subject, search.wanted)
 	fit := p.fit(search, found)
-	// The proxy's origin stands for a server only if it serves no other.
-	wholeProxy := fit == covering && len(p.options.Routes) == 1 && strings.Trim(found.subject.Path, "/") == ""
+	// The proxy's origin stands for a server only if it serves no other, and for go-sdk only if no slash follows it.
+	wholeProxy := sameOrigin && len(p.options.Routes) == 1 && found.subject.Path == ""
 	if fit == exact || wholeProxy || search.vague && sameOrigin && owner == search.route {
 		return
 	}
