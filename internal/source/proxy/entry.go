@@ -63,6 +63,15 @@ type ending struct {
 	unread bool
 }
 
+// announcedSize returns the size of the request's message as its headers give it, or 0.
+func (e *entry) announcedSize() int64 {
+	if e.header.Get("Content-Encoding") != "" {
+		return 0
+	}
+	size, _ := strconv.ParseInt(e.header.Get("Content-Length"), 10, 64)
+	return size
+}
+
 // describe returns the attributes that the exchange adds to a call.
 func (e *entry) describe(redactor *redact.Redactor, call *pairing.Call) []attribute.KeyValue {
 	attributes := make([]attribute.KeyValue, 0, maxEntryAttributes)

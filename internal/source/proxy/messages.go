@@ -25,7 +25,7 @@ func unsuccessful(status int) bool { return status >= http.StatusMultipleChoices
 func (l *ledger) readRequest(e *entry, body jsonrpc.Abridged, whole bool) {
 	messages := body.Messages()
 	if len(messages) == 0 && (!whole || body.Size >= bufferSize) {
-		messages = requestFromHead(body.Text)
+		messages = requestFromHead(body.Text, max(body.Size, e.announcedSize()))
 	}
 	l.reading = moment{}
 	for _, message := range messages {
@@ -39,12 +39,12 @@ func (l *ledger) readRequest(e *entry, body jsonrpc.Abridged, whole bool) {
 }
 
 // requestFromHead reads what it can from the head of a large request. A refusal can come before the rest has been sent.
-func requestFromHead(head []byte) []jsonrpc.Message {
+func requestFromHead(head []byte, size int64) []jsonrpc.Message {
 	method := gjson.GetBytes(head, "method").Str
 	if method == "" || strings.HasPrefix(method, "notifications/") {
 		return nil
 	}
-	return []jsonrpc.Message{{Kind: jsonrpc.Request, Method: method, Params: gjson.GetBytes(head, "params").Raw, Cut: true}}
+	return []jsonrpc.Message{{Kind: jsonrpc.Request, Method: method, Params: gjson.GetBytes(head, "params").Raw, Size: size, Cut: true}}
 }
 
 // open starts a call for a request that either side sent on this exchange.

@@ -500,3 +500,24 @@ func TestAnUpgradedConnectionPassesAndDoesNotKeepTheProxyRunning(t *testing.T) {
 	_, err = idle.replies.ReadByte()
 	assert.ErrorIs(t, err, io.EOF)
 }
+
+func TestARefusedRequestThatNeverEndsKeepsItsSize(t *testing.T) {
+	r := start(t, "", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Connection", "close")
+		w.WriteHeader(http.StatusRequestEntityTooLarge)
+	})
+	body := paddedCall(300_000)
+	part := body[:100_000]
+	for _, request := range []string{
+		post(lengthOf(body)) + part,
+		post("Transfer-Encoding: chunked") + fmt.Sprintf("%x\r\n%s\r\n", len(part), part),
+	} {
+		client := dial(t, r.address)
+		client.send(request)
+		assert.Equal(t, "413 ", client.reply())
+		require.NoError(t, client.CloseWrite())
+		_, _ = io.Copy(io.Discard, client.replies) // the proxy hangs up once it has read all
+		require.NoError(t, client.Close())
+	}
+	assert.Equal(t, []string{fmt.Sprint("add|error|", len(body)), "add|error|100000"}, r.recorded(mcpspan.RequestBytes))
+}
