@@ -20,6 +20,8 @@ const (
 	maxHeld = 8 << 20
 	// heldOverhead is counted for each of them on top of its size.
 	heldOverhead = 256
+	// refusalWait is how long an upstream of HTTP/2 has to end its refusal of a request that was still being sent.
+	refusalWait = 2 * time.Second
 )
 
 // exchange is one HTTP request and its reply, as the goroutines that carry them see it.
@@ -172,6 +174,10 @@ func (e *exchange) respondEarly(response *http.Response) {
 	}
 	if response.ProtoMajor == 1 {
 		return
+	}
+	if unsuccessful(response.StatusCode) {
+		// The transport of HTTP/2 now sends no more of the request, nor its end, so an upstream that reads on would wait for ever.
+		time.AfterFunc(refusalWait, e.client.cancel)
 	}
 	// Closing a reply of HTTP/2 waits for its request, which can be waiting for a client that awaits the reply's end.
 	reply := response.Body

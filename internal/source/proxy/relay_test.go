@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -520,4 +521,28 @@ func TestARefusedRequestThatNeverEndsKeepsItsSize(t *testing.T) {
 		require.NoError(t, client.Close())
 	}
 	assert.Equal(t, []string{fmt.Sprint("add|error|", len(body)), "add|error|100000"}, r.recorded(mcpspan.RequestBytes))
+}
+
+func TestAnHTTP2RefusalThatWaitsForItsRequestDoesNotHang(t *testing.T) {
+	t.Parallel()
+	upstream := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		w.WriteHeader(http.StatusUnauthorized)
+		fmt.Fprint(w, "no")
+		w.(http.Flusher).Flush()
+		_, _ = io.Copy(io.Discard, request.Body)
+	}))
+	upstream.EnableHTTP2 = true
+	upstream.StartTLS()
+	r := startBefore(t, "", upstream)
+	body := paddedCall(200_000)
+	client := dial(t, r.address)
+	defer client.Close()
+	client.send(post(lengthOf(body)) + body[:100])
+	response := client.head(http.MethodPost)
+	assert.Equal(t, http.StatusUnauthorized, response.StatusCode)
+	client.send(body[100:])
+	got, err := io.ReadAll(response.Body)
+	assert.Equal(t, "no", string(got))
+	require.NotErrorIs(t, err, os.ErrDeadlineExceeded)
+	assert.Equal(t, []string{"add|denied"}, r.recorded())
 }
