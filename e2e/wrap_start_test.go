@@ -1,9 +1,11 @@
 package e2e
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -68,4 +70,24 @@ func TestAWrappedServerInheritsWhatItWouldHave(t *testing.T) {
 	)
 	done := w.finish(w.program("sh", "-c", client, "client", toolspan, "wrap", "--", "sh", "-c", server))
 	assert.Equal(t, result{stdout: "sh\n300\n0027\nfrom the client\n"}, done)
+}
+
+func TestAnInheritedPipeEndsWhenTheServerClosesIt(t *testing.T) {
+	w := parallel(t)
+	ours, theirs, err := os.Pipe()
+	require.NoError(t, err)
+	defer ours.Close()
+	wrap := w.program(toolspan, "wrap", "--", "sh", "-c", "echo ready >&3; exec 3>&-; cat")
+	wrap.ExtraFiles = []*os.File{theirs}
+	input, err := wrap.StdinPipe()
+	require.NoError(t, err)
+	require.NoError(t, wrap.Start())
+	require.NoError(t, theirs.Close())
+
+	require.NoError(t, ours.SetReadDeadline(time.Now().Add(time.Minute)))
+	said, err := io.ReadAll(ours)
+	require.NoError(t, err)
+	assert.Equal(t, "ready\n", string(said))
+	require.NoError(t, input.Close())
+	assert.NoError(t, wrap.Wait())
 }

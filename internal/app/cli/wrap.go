@@ -19,13 +19,16 @@ func (a *app) wrapCommand() *cobra.Command {
 		"the server's name in reports; use the one in the client's config (default the name it gives itself)")
 	flags := newDeliveryFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, command []string) error {
+		inherited := wrap.InheritedPipes()
 		delivery, err := a.startDelivery(cmd, flags)
 		if err != nil {
 			return err
 		}
 		tuneGC(wrapMemoryLimit)
 		go releaseWhenIdle(cmd.Context())
-		exit := wrap.Run(wrap.Options{Command: command, Name: name, Redactor: delivery.redactor, SpoolDir: delivery.spoolDir})
+		exit := wrap.Run(wrap.Options{
+			Command: command, Name: name, Redactor: delivery.redactor, SpoolDir: delivery.spoolDir, Inherited: inherited,
+		})
 		delivery.finish()
 		exit.Mirror() // This ends the process in the way that the server ended.
 		return nil

@@ -10,10 +10,11 @@ import (
 
 // startTied starts a server that dies with this process, even by SIGKILL. These systems have no flag for that,
 // so a shell waits on a pipe from this process, and kills the server if the pipe closes with nothing in it.
-func startTied(cmd *exec.Cmd) (untie func(), err error) {
+func startTied(cmd *exec.Cmd, started func()) (untie func(), err error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
+	started() // first, or the shell would inherit what this closes
 	untie, err = startWatchdog(cmd.Process.Pid)
 	if err != nil {
 		return func() {}, nil //nolint:nilerr // the server runs, and still ends when its input does

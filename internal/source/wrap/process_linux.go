@@ -25,12 +25,13 @@ func newPipe() (read, write *os.File, err error) {
 }
 
 // startTied starts a server that dies with this process, even by SIGKILL. The same goroutine must call untie.
-func startTied(cmd *exec.Cmd) (untie func(), err error) {
+func startTied(cmd *exec.Cmd, started func()) (untie func(), err error) {
 	runtime.LockOSThread() // the kernel sends the signal when the thread that started the server ends
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	if err := cmd.Start(); err != nil {
 		runtime.UnlockOSThread()
 		return nil, err
 	}
+	started()
 	return runtime.UnlockOSThread, nil
 }

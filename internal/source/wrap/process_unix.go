@@ -15,8 +15,8 @@ import (
 const maxWaitingSignals = 16
 
 // start starts the server in this process's group, as it would be without wrap, and forwards signals to it.
-// The function that it returns must be called once the server has ended.
-func start(command []string, theirs streams) (cmd *exec.Cmd, release func(), err error) {
+// It calls started as soon as the server runs. The function that it returns must be called once the server has ended.
+func start(command []string, theirs streams, started func()) (cmd *exec.Cmd, release func(), err error) {
 	forwarded := []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2}
 	// A signal that this process ignores is left alone, so that the server inherits that.
 	forwarded = slices.DeleteFunc(forwarded, signal.Ignored)
@@ -26,7 +26,7 @@ func start(command []string, theirs streams) (cmd *exec.Cmd, release func(), err
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	err = findAndRun(command, func(file string, args []string) error {
 		cmd = &exec.Cmd{Path: file, Args: args, Stdin: theirs.stdin, Stdout: theirs.stdout, Stderr: theirs.stderr}
-		release, err = startTied(cmd)
+		release, err = startTied(cmd, started)
 		return err
 	})
 	if err != nil {

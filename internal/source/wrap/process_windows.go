@@ -29,8 +29,11 @@ func newCommand(command []string) *exec.Cmd {
 	return cmd
 }
 
-// start starts the server so that it ends when this process does. Nothing needs to be released afterwards.
-func start(command []string, theirs streams) (cmd *exec.Cmd, release func(), err error) {
+// InheritedPipes returns nothing, since on Windows the server gets only the standard streams.
+func InheritedPipes() []*os.File { return nil }
+
+// start starts the server so that it ends when this process does, and calls started. Nothing needs to be released afterwards.
+func start(command []string, theirs streams, started func()) (cmd *exec.Cmd, release func(), err error) {
 	cmd = newCommand(command)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs.stdin, theirs.stdout, theirs.stderr
 	// The console sends Ctrl-C to the server too, so this process only has to survive it.
@@ -39,6 +42,7 @@ func start(command []string, theirs streams) (cmd *exec.Cmd, release func(), err
 	if err := cmd.Start(); err != nil {
 		return nil, nil, err
 	}
+	started()
 	return cmd, func() {}, nil
 }
 

@@ -19,13 +19,15 @@ type Options struct {
 	Name     string
 	Redactor *redact.Redactor
 	SpoolDir string
+	// Inherited is the result of InheritedPipes. They are closed once the server has them, so that it alone decides when they end.
+	Inherited []*os.File
 }
 
 // Run runs the server on this process's standard streams, and returns once it has ended and is recorded.
 // It closes standard output and takes over the signals, so the process should do nothing afterwards but call Mirror.
 func Run(options Options) Exit {
 	tap := newTap(options)
-	exit, err := runServer(options.Command, tap)
+	exit, err := runServer(options, tap)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "toolspan wrap:", err)
 		exit = exitOfFailedStart(err)
@@ -35,16 +37,20 @@ func Run(options Options) Exit {
 }
 
 // runServer returns an error only if the server did not start.
-func runServer(command []string, tap *tap) (Exit, error) {
+func runServer(options Options, tap *tap) (Exit, error) {
 	ours, theirs, err := newStreams()
 	if err != nil {
 		return Exit{}, err
 	}
-	cmd, release, err := start(command, theirs)
+	cmd, release, err := start(options.Command, theirs, func() {
+		theirs.close()
+		for _, pipe := range options.Inherited {
+			_ = pipe.Close()
+		}
+	})
 	if err != nil {
 		return Exit{}, err
 	}
-	theirs.close()
 
 	startPump(os.Stdin, ours.stdin, tap.messages(pairing.Client))
 	stdout := startPump(ours.stdout, os.Stdout, tap.messages(pairing.Server))
