@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"net/http"
 	"net/url"
@@ -47,6 +48,8 @@ type document struct {
 	// declared is the subject as the document spells it, and subject is that parsed. It is nil if the reply is no document.
 	declared string
 	subject  *url.URL
+	// signInAt is the authorization server of a resource, or the token endpoint of an authorization server.
+	signInAt string
 }
 
 // lookupFor returns the search that an exchange asks for, or nil.
@@ -122,6 +125,7 @@ func (p *Proxy) find(request *http.Request, search *lookup) (*http.Response, err
 	if search.kind == resourceDocument && best.subject != nil {
 		p.judgeResource(search, best)
 	}
+	p.judgeSignIn(search, best)
 	switch {
 	case p.fit(search, best) >= covering && !search.vague && best != first:
 		_ = first.reply.Body.Close()
@@ -156,6 +160,7 @@ func (p *Proxy) fetch(request *http.Request, search *lookup, path string) (*docu
 	}
 	reply.Body = readCloser{Reader: io.MultiReader(bytes.NewReader(text), body), Closer: body}
 	found.declared = gjson.GetBytes(text, subjectFields[search.kind]).Str
+	found.signInAt = cmp.Or(gjson.GetBytes(text, "authorization_servers.0").Str, gjson.GetBytes(text, "token_endpoint").Str)
 	if found.declared != "" && len(text) < maxDocument {
 		found.subject, _ = url.Parse(found.declared) // one that is no URL counts as none
 	}

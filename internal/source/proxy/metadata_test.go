@@ -31,12 +31,14 @@ type signIn struct {
 	warnings chan string
 }
 
-// newSignIn takes the URL that the upstream's document at each path declares. On other paths, the upstream makes a challenge
-// that points to the request's header X-Pointer.
+// newSignIn takes the URL that the upstream's document at each path declares, or the whole document.
+// On other paths, the upstream makes a challenge that points to the request's header X-Pointer.
 func newSignIn(t *testing.T, upstreams []string, documents map[string]string) *signIn {
 	s := &signIn{t: t, warnings: make(chan string, 10)}
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch subject := strings.ReplaceAll(documents[r.URL.Path], "UP", "http://"+r.Host); {
+		case strings.HasPrefix(subject, "{"):
+			fmt.Fprint(w, subject)
 		case subject != "":
 			fmt.Fprintf(w, `{"resource":%[1]q,"issuer":%[1]q}`, subject)
 		case strings.HasPrefix(r.URL.Path, "/.well-known"):
@@ -186,5 +188,24 @@ func TestALastSlashMakesAnotherResource(t *testing.T) {
 		got := s.get(front+wellKnown+strings.TrimSuffix(test.place, "/"), "")
 		assert.Contains(t, got.Body.String(), strconv.Quote(front+test.declared), test)
 		assert.Empty(t, s.warned(), test)
+	}
+}
+
+func TestTheUserIsToldOfASignInThatLeadsNowhere(t *testing.T) {
+	const issuer = "/.well-known/oauth-authorization-server"
+	for address, leadsNowhere := range map[string]bool{front + "/": true, front + "/token": true, front + "/a": false, "UP/": false} {
+		want := ""
+		if leadsNowhere {
+			want = "The server a sends clients to sign in at " + address + ", which leads to no upstream. " +
+				"Set its issuer to the authorization server's own URL, such as UP"
+		}
+		for kind, document := range map[string]string{
+			wellKnown: fmt.Sprintf(`{"resource":%q,"authorization_servers":[%q]}`, front+"/a", address),
+			issuer:    fmt.Sprintf(`{"issuer":%q,"token_endpoint":%q}`, front+"/a", address),
+		} {
+			s := newSignIn(t, []string{"a=UP/mcp"}, map[string]string{kind: document})
+			assert.Equal(t, http.StatusOK, s.get(front+kind+"/a", "").Code)
+			assert.Equal(t, want, s.warned())
+		}
 	}
 }

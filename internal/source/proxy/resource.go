@@ -73,6 +73,20 @@ func (p *Proxy) judgeResource(search *lookup, found *document) {
 	p.warn(search.route, fmt.Sprintf("declares the OAuth resource %s, so clients of %s can refuse to sign in. %s", found.declared, search.wanted, advice))
 }
 
+// judgeSignIn warns if a document sends clients to sign in at a path of the proxy that leads nowhere.
+// Beyond loopback, what stands in front of the proxy may serve that path.
+func (p *Proxy) judgeSignIn(search *lookup, found *document) {
+	address, err := url.Parse(found.signInAt)
+	if err != nil || address.Host != search.wanted.Host || !loopback.Is(address.Hostname()) {
+		return
+	}
+	if route, _ := findRoute(p.options.Routes, address.EscapedPath()); route == nil {
+		site := url.URL{Scheme: search.route.Upstream.Scheme, Host: search.route.Upstream.Host}
+		p.warn(search.route, fmt.Sprintf("sends clients to sign in at %s, which leads to no upstream. "+
+			"Set its issuer to the authorization server's own URL, such as %s", found.signInAt, &site))
+	}
+}
+
 // warn tells the user something about an upstream, once.
 func (p *Proxy) warn(route *Route, what string) {
 	warning := p.options.Redactor.Text("The server " + cmp.Or(route.Name, route.Upstream.Host) + " " + what)
