@@ -256,14 +256,23 @@ func (e *exchange) finish(replyWhole bool) {
 
 // endRequest deals with what is left of the request when the reply is over.
 func (e *exchange) endRequest(replyWhole bool) {
-	unread := e.body.unread() && e.status != http.StatusSwitchingProtocols
+	upgraded := e.status == http.StatusSwitchingProtocols
+	receiving := e.body.unread() && !upgraded
 	sending := e.upload != nil && !isClosed(e.upload.sent)
-	replyComplete := (unread || sending) && replyWhole && e.client.complete()
-	if e.upload != nil {
-		e.upload.end((replyComplete || !sending) && !unsuccessful(e.status))
+	// A client may send no more until it has seen the reply's end, so only then is the rest worth a long wait.
+	endSeen := false
+	if replyWhole && (receiving || sending) {
+		endSeen = e.client.complete()
 	}
-	if unread && e.body.unread() {
-		e.body.readRest(e.client, replyComplete)
+	switch {
+	case e.upload == nil:
+	case unsuccessful(e.status), sending && !endSeen:
+		e.upload.abandon()
+	default:
+		e.upload.finish()
+	}
+	if e.body.unread() && !upgraded {
+		e.body.readRest(e.client, endSeen)
 	}
 }
 

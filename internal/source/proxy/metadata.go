@@ -108,19 +108,8 @@ func (p *Proxy) find(request *http.Request, search *lookup) (*http.Response, err
 		return nil, err
 	}
 	best := first
-	for _, path := range search.paths[1:] {
-		if p.fit(search, best) == exact || search.vague && first.subject != nil {
-			break
-		}
-		other, err := p.fetch(request, search, path)
-		if err != nil {
-			continue
-		}
-		if other.subject == nil {
-			_ = other.reply.Body.Close()
-		} else if fit := p.fit(search, other); fit != ofAnotherRoute && fit > p.fit(search, best) {
-			best = other
-		}
+	if !search.vague || first.subject == nil {
+		best = p.lookFurther(request, search, first)
 	}
 	if search.kind == resourceDocument && best.subject != nil {
 		p.judgeResource(search, best)
@@ -135,6 +124,27 @@ func (p *Proxy) find(request *http.Request, search *lookup) (*http.Response, err
 	default:
 		return first.reply, nil
 	}
+}
+
+// lookFurther returns the document that fits best, of the first and those at the search's other paths.
+func (p *Proxy) lookFurther(request *http.Request, search *lookup, first *document) *document {
+	best := first
+	for _, path := range search.paths[1:] {
+		if p.fit(search, best) == exact {
+			break
+		}
+		other, err := p.fetch(request, search, path)
+		if err != nil {
+			continue
+		}
+		switch fit := p.fit(search, other); {
+		case fit == noDocument:
+			_ = other.reply.Body.Close()
+		case fit != ofAnotherRoute && fit > p.fit(search, best):
+			best = other
+		}
+	}
+	return best
 }
 
 // fetch sends a request to another path of its upstream. A reply that is a document has been read, and needs no closing.

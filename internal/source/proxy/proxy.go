@@ -3,6 +3,10 @@
 //
 // The work has two halves. An exchange carries one request and its reply, on the HTTP server's goroutines, and only copies
 // what passes. It queues the copies for the ledger, which pairs them into calls on the recorder's goroutine.
+//
+// httputil.ReverseProxy does the copying. The types around it keep net/http from changing what a direct connection would do:
+// client and clientConn face the client, requestBody and upload carry a request that outlasts its reply, and upstreamConn
+// faces the upstream. The files metadata.go and resource.go lead clients to OAuth's metadata.
 package proxy
 
 import (

@@ -84,10 +84,10 @@ func (b *requestBody) unread() bool { return b != nil && !b.whole.Load() }
 
 // readRest reads what the upstream did not, once the reply is over. That shows which call was refused, lets a client that
 // sends all before it reads get to its reply, and keeps the connection fit for the next request.
-// The reply is complete if the client can see its end already.
-func (b *requestBody) readRest(client *client, replyComplete bool) {
+// endSeen says that the client can see the end of its reply already.
+func (b *requestBody) readRest(client *client, endSeen bool) {
 	limit := briefLinger
-	if replyComplete {
+	if endSeen {
 		limit = lingerFor
 	}
 	giveUpAt := time.Now().Add(limit)

@@ -27,7 +27,7 @@ type upload struct {
 	over bool
 }
 
-// newUpload returns the context for the request too. The caller must call end.
+// newUpload returns the context for the request too. Once the reply is over, the caller must call finish or abandon.
 func newUpload(ctx context.Context, body io.Reader) (*upload, context.Context) {
 	u := &upload{Reader: body, cancelled: ctx.Done(), sent: make(chan struct{})}
 	return u, httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: u.useConn})
@@ -64,28 +64,40 @@ func (u *upload) keep(conn net.Conn) bool {
 	return true
 }
 
-// end lets go of the connection once the reply is over. If the rest of the body is wanted, it first waits for that to be sent.
-func (u *upload) end(wanted bool) {
-	if wanted && !isClosed(u.sent) && u.plain() {
+// finish waits for the rest of the body to be sent, and lets go of the connection.
+func (u *upload) finish() {
+	if !isClosed(u.sent) && u.plain() {
 		select {
 		case <-u.sent:
 		case <-u.cancelled:
 		case <-time.After(lingerFor):
 		}
 	}
+	if !isClosed(u.sent) {
+		u.abandon()
+		return
+	}
+	if kept := u.detach(); kept != nil {
+		time.AfterFunc(lingerPause, func() { _ = kept.Close() }) // the transport has yet to flush
+	}
+}
+
+// abandon lets go of the connection at once.
+func (u *upload) abandon() {
+	if kept := u.detach(); kept != nil {
+		_ = kept.Close()
+	}
+}
+
+// detach lets the transport close its connection from now on. If it has tried already, the caller gets that to close.
+func (u *upload) detach() (kept net.Conn) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.over = true
 	if u.conn != nil {
 		u.conn.upload.CompareAndSwap(u, nil)
 	}
-	switch kept := u.kept; {
-	case kept == nil:
-	case wanted && isClosed(u.sent):
-		time.AfterFunc(lingerPause, func() { _ = kept.Close() }) // the transport has yet to flush
-	default:
-		_ = kept.Close()
-	}
+	return u.kept
 }
 
 // plain reports whether the body is on a connection that can be kept.

@@ -69,13 +69,16 @@ func (c *clientConn) leaveOut(text string) {
 	c.skip += len(text)
 }
 
-// insert sends bytes that the HTTP server knows nothing of. Even with none, it fails if the client has reset the connection.
+// insert sends bytes that the HTTP server knows nothing of.
 func (c *clientConn) insert(text string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	_, err := c.Conn.Write([]byte(text))
 	return err
 }
+
+// wasReset reports whether the client has reset the connection. A write fails then, even one of no bytes.
+func (c *clientConn) wasReset() bool { return c.insert("") != nil }
 
 // sendAhead sends now what the HTTP server is certain to write next.
 func (c *clientConn) sendAhead(text string) error {
