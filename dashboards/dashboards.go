@@ -120,7 +120,7 @@ func (p Provisioning) source() object {
 		"username": escape(p.User), "defaultDatabase": database, "logs": explore("otel_logs"), "traces": traces,
 	}
 	if p.HTTP && p.HTTPPath != "" {
-		settings["path"] = escape(strings.TrimPrefix(p.HTTPPath, "/"))
+		settings["path"] = escape(p.HTTPPath)
 	}
 	for name, timeout := range map[string]time.Duration{"dialTimeout": p.DialTimeout, "queryTimeout": p.QueryTimeout} {
 		if timeout > 0 {

@@ -56,7 +56,7 @@ func TestTheWayToTheServerReachesTheDataSource(t *testing.T) {
 	special := provision(t, dashboards.Provisioning{
 		HTTP: true, TLS: true, SkipVerify: true, HTTPPath: "/db/clickhouse", DialTimeout: 200 * time.Millisecond, QueryTimeout: 2 * time.Minute,
 	})(source)
-	for _, line := range []string{"secure: true", "tlsSkipVerify: true", "path: db/clickhouse", `dialTimeout: "1"`, `queryTimeout: "120"`} {
+	for _, line := range []string{"secure: true", "tlsSkipVerify: true", "path: /db/clickhouse", `dialTimeout: "1"`, `queryTimeout: "120"`} {
 		assert.Contains(t, special, line)
 	}
 }

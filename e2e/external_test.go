@@ -134,7 +134,7 @@ func TestGrafanaReachesAServerAsTheDSNDoes(t *testing.T) {
 	done := w.run("grafana", w.home+"/grafana", "--clickhouse", dsn)
 	require.Zero(t, done.code, done.stderr)
 	source := w.yaml(w.home + "/grafana/datasources/toolspan.yaml").Get("datasources.0.jsonData")
-	assert.Equal(t, `["http",true,true,"db","3"]`, source.Get("[protocol,secure,tlsSkipVerify,path,dialTimeout]").Raw)
+	assert.Equal(t, `["http",true,true,"/db","3"]`, source.Get("[protocol,secure,tlsSkipVerify,path,dialTimeout]").Raw)
 	assert.Contains(t, done.stderr, "no setting for this of the DSN: tls_server_name")
 	assert.Regexp(t, `CREATE USER .*max_memory_usage_for_user = [1-9]`, done.stderr)
 }
