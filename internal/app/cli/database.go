@@ -41,7 +41,7 @@ func (a *app) withDatabase(run func(ctx context.Context, cmd *cobra.Command, db 
 		}
 		defer db.close()
 		a.hurry(ctx)
-		if err := a.catchUp(ctx, db); err != nil {
+		if err := a.catchUp(connection.LeavingLastRoom(ctx), db); err != nil {
 			say(cmd, "Some recorded calls are not stored yet: %v", err)
 		}
 		return run(ctx, cmd, db, args)

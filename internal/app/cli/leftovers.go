@@ -26,6 +26,7 @@ func (a *app) withAnyStore(run func(ctx context.Context, cmd *cobra.Command, db 
 		if !dryRun {
 			retake := a.freeReserve(cmd.Context())
 			defer retake()
+			cmd.SetContext(connection.UsingLastRoom(cmd.Context())) // for an upgrade that is due
 		}
 		err := a.withDatabase(run)(cmd, args)
 		if dryRun || !errors.Is(err, errNoStore) {

@@ -24,11 +24,11 @@ const (
 	// Once less than lowDisk is free, the reserve grows to what rewriting the largest part takes, up to mostReserve.
 	lowDisk     = 4 << 30
 	mostReserve = 2 << 30
-	// leftByReserve stays free when it grows, so that the reserve is never what stops inserts.
-	leftByReserve = 4 * embedded.InsertFloor
+	// leftByReserve stays free when it grows, so that its growing never stops inserts.
+	leftByReserve = embedded.InsertFloor + 32<<20
 	// startRoom is what a start needs for its few small files.
 	startRoom    = 256 << 10
-	reserveEvery = time.Minute
+	reserveEvery = 10 * time.Second
 )
 
 // reserve is a file that holds room on the disk for removals, which must write before they can delete.
@@ -57,13 +57,14 @@ func FreeReserve(ctx context.Context, dir string) (retake func()) {
 	}
 	room := newReserve(dir)
 	lock := flock.New(room.path())
+	before := room.size()
 	// The lock is shared, since removals may run side by side.
 	if held, _ := lock.TryRLockContext(ctx, lockPoll); held {
 		_ = os.Truncate(room.path(), 0)
 	}
 	return func() {
 		_ = lock.Unlock()
-		room.fill()
+		room.fill(before)
 	}
 }
 
@@ -84,23 +85,33 @@ func (r reserve) lendForStart() {
 	}
 }
 
-// keep fills the reserve now and then, until ctx ends.
+// keep fills the reserve whenever the disk has changed, until ctx ends, and once more then.
 func (r reserve) keep(ctx context.Context) {
-	r.fill()
-	for clock.Pause(ctx, reserveEvery) {
-		r.fill()
+	const change = 1 << 20
+	freeWhenFilled := int64(-change)
+	fillIfChanged := func() {
+		if free := r.free(); max(free-freeWhenFilled, freeWhenFilled-free) >= change {
+			r.fill(0)
+			freeWhenFilled = r.free()
+		}
 	}
+	fillIfChanged()
+	for clock.Pause(ctx, reserveEvery) {
+		fillIfChanged()
+	}
+	fillIfChanged()
 }
 
 // fill brings the reserve to its size, as far as there is room, unless a removal is using it.
-func (r reserve) fill() {
+// What it is owed, it takes back even from a disk that is too full for inserts.
+func (r reserve) fill(owed int64) {
 	lock := flock.New(r.path())
 	if held, _ := lock.TryLock(); !held {
 		return
 	}
 	defer lock.Close()
 	size := r.size()
-	wanted := r.wantedSize(size)
+	wanted := r.wantedSize(size, owed)
 	if wanted < size {
 		_ = os.Truncate(r.path(), wanted)
 	}
@@ -109,14 +120,14 @@ func (r reserve) fill() {
 	}
 }
 
-func (r reserve) wantedSize(size int64) int64 {
+func (r reserve) wantedSize(size, owed int64) int64 {
 	room := r.free() + size
 	if room >= lowDisk {
 		return leastReserve
 	}
 	// ClickHouse rewrites a part only while a tenth more than its size is free.
 	useful := min(leastReserve+largestPart(r.dir)*11/10, mostReserve)
-	affordable := max(room-leftByReserve, min(room-2*startRoom, leastReserve), size)
+	affordable := max(room-leftByReserve, min(room-2*startRoom, max(leastReserve, owed)), size)
 	return min(useful, affordable)
 }
 

@@ -107,8 +107,9 @@ func (s sweep) run(ctx context.Context, db *connection.DB, localTable string) er
 	if err := checkRoom(ctx, db, localTable); err != nil {
 		return err
 	}
-	// A replicated table takes a subquery only with this. Those here read rows that are written before, and stay as they are.
-	const settings = " SETTINGS allow_nondeterministic_mutations = 1"
+	// A replicated table takes a subquery only with the first. Those here read rows that are written before, and stay as they are.
+	// Without the second, the waiting statement holds on to each old part, so that the disk would need room for all of them twice.
+	const settings = " SETTINGS allow_nondeterministic_mutations = 1, enable_shared_storage_snapshot_in_query = 0"
 	if s.update != "" {
 		return db.Exec(ctx, fmt.Sprintf("ALTER TABLE %s UPDATE %s WHERE %s", localTable, s.update, s.where)+settings)
 	}
