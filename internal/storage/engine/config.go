@@ -51,7 +51,7 @@ func configFiles(dir string, access Access, memory memoryShares) map[string]stri
 	hash := func(login string) [sha256.Size]byte { return sha256.Sum256([]byte(access.Password(login))) }
 	files := map[string]string{
 		configPath: fmt.Sprintf(configTemplate, html.EscapeString(usersPath), html.EscapeString(BackupDir(dir)), memory.all, memory.marks),
-		usersPath: fmt.Sprintf(usersTemplate, embedded.InsertFloor, memory.eachReader, embedded.SpillFloor,
+		usersPath: fmt.Sprintf(usersTemplate, embedded.InsertFloor, memory.reader, embedded.SpillFloor, memory.viewer,
 			hash(embedded.Writer), hash(embedded.Reader), hash(embedded.Viewer)),
 	}
 	for _, name := range embedded.OutwardFunctions {

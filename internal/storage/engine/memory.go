@@ -9,15 +9,17 @@ import (
 const (
 	mostMarkBytes = 128 << 20
 	// writingBytes is what the largest batch takes, with the merges beside it.
-	writingBytes     = 384 << 20
-	leastReaderBytes = 64 << 20
+	writingBytes = 384 << 20
+	// leastReaderBytes is enough for each page on ten million calls. An engine that small seldom has viewers, who get less.
+	leastReaderBytes = 112 << 20
+	leastViewerBytes = 64 << 20
 )
 
 // memoryShares are limits in bytes.
 type memoryShares struct {
 	all uint64
-	// eachReader is for the reader's login, and again for the viewer's. Ingest and merges keep at least half.
-	eachReader uint64
+	// reader and viewer are for all the queries of those logins. Ingest and merges keep at least half.
+	reader, viewer uint64
 	// marks is for the cache of the tables' marks.
 	marks uint64
 }
@@ -29,7 +31,8 @@ func shareMemory(wanted int64, available uint64) memoryShares {
 		all = min(all, uint64(wanted))
 	}
 	spare := all - min(all, writingBytes)
-	return memoryShares{all: all, eachReader: max(min(all/4, spare/2), leastReaderBytes), marks: min(all/16, mostMarkBytes)}
+	each := min(all/4, spare/2)
+	return memoryShares{all: all, reader: max(each, leastReaderBytes), viewer: max(each, leastViewerBytes), marks: min(all/16, mostMarkBytes)}
 }
 
 // availableMemory is the machine's, or the cgroup's limit if that is lower.

@@ -32,6 +32,7 @@ func TestRunawayQueriesLeaveIngestItsMemory(t *testing.T) {
 	var readers sync.WaitGroup
 	for _, login := range []string{embedded.Reader, embedded.Reader, embedded.Viewer, embedded.Viewer} {
 		readers.Go(func() {
+			assert.ErrorContains(t, tryAs(t.Context(), running, login, "SET max_memory_usage_for_user = 0"), "readonly")
 			err := tryAs(t.Context(), running, login, runaway)
 			assert.ErrorContains(t, err, "User memory limit exceeded")
 			for ctx.Err() == nil {

@@ -23,6 +23,10 @@
         <max_result_bytes><changeable_in_readonly/></max_result_bytes>
       </constraints>
     </reader>
+    <viewer>
+      <profile>reader</profile>
+      <max_memory_usage_for_user>%d</max_memory_usage_for_user>
+    </viewer>
   </profiles>
   <users>
     <default>
@@ -45,7 +49,7 @@
     <viewer>
       <password_sha256_hex>%x</password_sha256_hex>
       <networks><ip>127.0.0.1</ip></networks>
-      <profile>reader</profile>
+      <profile>viewer</profile>
       <grants><query>GRANT SELECT ON toolspan_viewer.*</query></grants>
     </viewer>
   </users>
