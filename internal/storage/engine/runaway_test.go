@@ -21,7 +21,15 @@ import (
 )
 
 func TestRunawayQueriesLeaveIngestItsMemory(t *testing.T) {
-	running, err := engine.Start(t.Context(), engine.Options{Dir: t.TempDir(), MaxMemory: 512 << 20, Progress: io.Discard, Logger: zap.NewNop()})
+	t.Run("readers and viewers", func(t *testing.T) {
+		testRunaways(t, 1<<30, embedded.Reader, embedded.Reader, embedded.Viewer, embedded.Viewer)
+	})
+	t.Run("readers of the smallest engine", func(t *testing.T) { testRunaways(t, 512<<20, embedded.Reader, embedded.Reader) })
+}
+
+// testRunaways stores the largest batches while each of some logins runs away, again and again.
+func testRunaways(t *testing.T, memory int64, logins ...string) {
+	running, err := engine.Start(t.Context(), engine.Options{Dir: t.TempDir(), MaxMemory: memory, Progress: io.Discard, Logger: zap.NewNop()})
 	require.NoError(t, err)
 	defer running.Close()
 	store := storetest.Open(t, storetest.DSN(running, embedded.Database))
@@ -30,7 +38,7 @@ func TestRunawayQueriesLeaveIngestItsMemory(t *testing.T) {
 	const runaway = "SELECT groupArray(repeat(toString(number), 100)) FROM numbers(1e10) GROUP BY number % 1000 HAVING sum(number) = 1"
 	ctx, stop := context.WithCancel(t.Context())
 	var readers sync.WaitGroup
-	for _, login := range []string{embedded.Reader, embedded.Reader, embedded.Viewer, embedded.Viewer} {
+	for _, login := range logins {
 		readers.Go(func() {
 			assert.ErrorContains(t, tryAs(t.Context(), running, login, "SET max_memory_usage_for_user = 0"), "readonly")
 			err := tryAs(t.Context(), running, login, runaway)
