@@ -95,7 +95,9 @@ func (p *Part) holding() holding {
 func (p *Part) Loss(zone *time.Location) string {
 	held := p.holding()
 	amount := "some"
-	if p.Counted {
+	if p.Counted && p.Rows == 1 {
+		amount = "one of the"
+	} else if p.Counted {
 		amount = humanize.Comma(int64(p.Rows)) //nolint:gosec // no part has that many
 	}
 	const layout = "2006-01-02 15:04:05 MST"
@@ -116,6 +118,19 @@ func (p *Part) Loss(zone *time.Location) string {
 		return "One replica has lost " + rows + " with a damaged part. It fetches them again if another has them."
 	}
 	return "A damaged part has taken " + rows + " with it."
+}
+
+// gravity is higher for a part that the user should hear of sooner.
+func (p *Part) gravity() int {
+	switch {
+	case p.State == Stuck:
+		return 3
+	case p.Remedy() == "":
+		return 0
+	case p.Table == "spans":
+		return 2
+	}
+	return 1
 }
 
 // Remedy says what to do about it, or nothing.

@@ -191,7 +191,8 @@ func TestPartsThatClickHouseCannotLoadAreToldOfUntilAcknowledged(t *testing.T) {
 		require.NoError(t, s.mender.Notice(t.Context()))
 	}
 	require.Len(t, s.losses(), 102)
-	assert.Contains(t, s.losses(), bobsLoss)
+	assert.Equal(t, bobsLoss, s.losses()[0])
+	assert.Contains(t, s.losses()[1], "one of the events from 2026-01-01")
 	s.assertRolledUp(3)
 
 	count, err := damage.Acknowledge(t.Context(), s.DB)

@@ -1,6 +1,7 @@
 package damage
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -55,6 +56,7 @@ func note(ctx context.Context, server *connection.DB, state State, parts ...*Par
 }
 
 // Unacknowledged returns the damaged parts that have been found, on all servers, and that nobody has acknowledged.
+// The gravest come first.
 func Unacknowledged(ctx context.Context, db *connection.DB) ([]*Part, error) {
 	var all []*Part
 	err := db.OnEachNode(ctx, func(server *connection.DB, _ connection.Node) error {
@@ -62,6 +64,7 @@ func Unacknowledged(ctx context.Context, db *connection.DB) ([]*Part, error) {
 		all = append(all, slices.DeleteFunc(parts, func(p *Part) bool { return p.State == acknowledged })...)
 		return err
 	})
+	slices.SortStableFunc(all, func(a, b *Part) int { return cmp.Compare(b.gravity(), a.gravity()) })
 	return all, err
 }
 
