@@ -108,7 +108,10 @@ func TestEraseLeavesNoCopyWhileServeRunsOrAfterAPowerCut(t *testing.T) {
 	_ = syscall.Kill(child, syscall.SIGKILL)
 	segments, _ := filepath.Glob(filepath.Join(w.data, "spool/*/traces/*.seg"))
 	last := segments[len(segments)-1]
-	require.NoError(t, os.WriteFile(last, append([]byte(w.read(last)), make([]byte, 4096)...), 0o600))
+	// Only what is damaged is set aside, so bob's record comes again, with zeros in the place of its end.
+	written := w.read(last)
+	torn := written[:strings.LastIndex(written, "diary of bob")] + "diary of bob" + strings.Repeat("\x00", 4096)
+	require.NoError(t, os.WriteFile(last, []byte(written+torn), 0o600))
 	w.start(s)
 	w.until("the segment to be set aside", func() bool { return strings.Contains(strings.Join(w.holding("bob"), " "), spool.RejectedDir) })
 	w.must("store", "erase", "--user", "bob")
