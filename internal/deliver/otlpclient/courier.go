@@ -196,11 +196,25 @@ func (c *Courier) sendHalves(ctx context.Context, kind *signal, records [][]byte
 // accept settles records that were taken, whole or in part. OTLP does not say which were rejected, and forbids another try.
 func (c *Courier) accept(ctx context.Context, kind *signal, records [][]byte, taken receipt) {
 	c.notes.mark(settled, records...)
+	if kind == logRecords {
+		c.noteDrops(records)
+	}
 	host := c.Sender.Endpoint.Host
 	if taken.rejected > 0 {
 		c.lose(ctx, fmt.Sprintf("%s that %s rejected", kind.noun, host), taken.message, min(taken.rejected, count(records...)))
 	} else if taken.message != "" && c.isNews(taken.message) {
 		c.Logger.Warn("The collector took the data, with a warning", zap.String("collector", host), zap.String("warning", taken.message))
+	}
+}
+
+// noteDrops lets doctor show what wrap or proxy has dropped, on a machine that has no store to ask.
+// They are not given to OnLoss, since a Collector's inbox has counted them already.
+func (c *Courier) noteDrops(records [][]byte) {
+	for _, record := range records {
+		_, logs, _ := decode(record) // one that cannot be read tells of none
+		if dropped := deliver.Drops(logs); dropped > 0 {
+			c.notes.lose(deliver.DroppedRecords, "", dropped)
+		}
 	}
 }
 

@@ -474,3 +474,14 @@ func TestDamageInAnOutboxIsCountedInItsNotes(t *testing.T) {
 	assert.Equal(t, []string{"whole"}, r.taken)
 	assert.EqualValues(t, 1, notes.Losses[deliver.DamagedRecords].Count)
 }
+
+func TestWhatARecorderHasDroppedIsCountedInTheNotes(t *testing.T) {
+	r := newRoute(t, always(reply{}))
+	logs := plog.NewLogs()
+	logs.ResourceLogs().AppendEmpty().ScopeLogs().AppendEmpty().LogRecords().AppendEmpty().Attributes().PutInt(mcpspan.Dropped, 7)
+	r.spool(deliver.EncodeLogs(logs))
+	require.NoError(t, r.drain())
+	notes, err := otlpclient.ReadNotes(r.courier.Dir)
+	require.NoError(t, err)
+	assert.EqualValues(t, 7, notes.Losses[deliver.DroppedRecords].Count)
+}
