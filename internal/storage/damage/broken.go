@@ -54,6 +54,8 @@ func storeName(localTable string) string { return strings.TrimSuffix(localTable,
 
 // describeFromFiles learns what it can from the part's small files. Only the embedded engine lets them be read, and they may be damaged too.
 func (p *Part) describeFromFiles(ctx context.Context, server *connection.DB, node connection.Node) {
+	// A failure to read one names the part, and mending that would lead here again.
+	ctx = context.WithValue(ctx, checkingKey{}, true)
 	file := func(name, format, columns string) string {
 		return fmt.Sprintf("SELECT * FROM file(%s, '%s', %s)", literal.String(p.Place+"/"+name), format, literal.String(columns))
 	}

@@ -1,6 +1,7 @@
 package damage_test
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"strings"
@@ -201,6 +202,31 @@ func TestPartsThatClickHouseCannotLoadAreToldOfUntilAcknowledged(t *testing.T) {
 	require.NoError(t, s.mender.Notice(t.Context()))
 	assert.Empty(t, s.losses())
 	assert.Equal(t, []string{"102"}, storetest.Rows(t, s, "SELECT count() FROM system.detached_parts"))
+}
+
+func TestAPartThatCannotBeLoadedNeedsNoneOfItsSmallFiles(t *testing.T) {
+	t.Parallel()
+	options := engine.Options{Dir: t.TempDir(), Progress: io.Discard, Logger: zap.NewNop()}
+	first, err := engine.Start(t.Context(), options)
+	require.NoError(t, err)
+	s := open(t, storetest.DSN(first, embedded.Database))
+	s.fill()
+	_, err = tokens.Create(t.Context(), s.DB, "ann", true, 0)
+	require.NoError(t, err)
+	// A table without partitions has no file of times.
+	spans, token := storetest.NewestPart(t, s, "spans"), storetest.NewestPart(t, s, "tokens")
+	first.Close()
+	zeros.To(t, spans, "count.txt")
+	cut.To(t, token, "data.bin")
+
+	s = open(t, storetest.DSN(storetest.EngineIn(t, options.Dir), embedded.Database))
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	require.NoError(t, s.mender.Notice(ctx))
+	require.Len(t, s.losses(), 2)
+	assert.Equal(t, strings.Replace(bobsLoss, "20 spans", "some spans", 1), s.losses()[0])
+	assert.Contains(t, s.losses()[1], "one of the tokens")
+	s.assertRolledUp(3)
 }
 
 func TestEveryTableCanLoseItsParts(t *testing.T) {
