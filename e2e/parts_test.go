@@ -48,9 +48,11 @@ func TestADamagedPartIsToldOfAndBlocksNothing(t *testing.T) {
 			assert.Contains(t, page, loss)
 			assert.Contains(t, w.fails("store", "erase", "--user", "carol"), "/detached/")
 
+			w.await("SELECT sum(lost['spans in damaged parts']) FROM heartbeats", "2")
+
 			assert.Contains(t, w.must("store", "acknowledge"), "Acknowledged 1 ")
 			assert.Contains(t, w.must("store", "check"), "every part in use matches")
-			assert.NotRegexp(t, "FAIL +damage", w.run("doctor").stdout)
+			assert.NotRegexp(t, "FAIL +(damage|lost)", w.run("doctor").stdout)
 			_, page = s.get(w, "/calls")
 			assert.NotContains(t, page, loss)
 		})

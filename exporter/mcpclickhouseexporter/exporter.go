@@ -69,6 +69,7 @@ type store struct {
 	db       *connection.DB
 	writer   *ingest.Writer
 	mender   *damage.Mender
+	reporter *health.Reporter
 	audience *audience.Audience
 }
 
@@ -100,7 +101,9 @@ func openStore(ctx context.Context, host component.Host, settings exporter.Setti
 		settings.Logger.Warn("ClickHouse is not ready; data will wait on disk", zap.Error(err))
 	}
 	watchers := audience.Find(host, settings.TelemetrySettings)
-	return &store{config: config, host: host, logger: settings.Logger, db: db, writer: writer, mender: mender, audience: watchers}, nil
+	return &store{
+		config: config, host: host, logger: settings.Logger, db: db, writer: writer, mender: mender, reporter: reporter, audience: watchers,
+	}, nil
 }
 
 func (s *store) destination(
@@ -136,7 +139,7 @@ func (s *store) warn(err error) {
 // watch clears up after a removal that was killed, and then looks for damage until ctx ends.
 func (s *store) watch(ctx context.Context) {
 	_ = erase.RestoreLifetimes(ctx, s.db) // the next removal does it too
-	s.mender.Watch(ctx, s.warn)
+	s.mender.Watch(ctx, s.reporter.Lost, s.warn)
 }
 
 // retain deletes what has reached its age, until ctx ends.

@@ -9,6 +9,7 @@ import (
 	"github.com/toolspan/toolspan/internal/collector/heartbeat"
 	"github.com/toolspan/toolspan/internal/query"
 	"github.com/toolspan/toolspan/internal/storage/connection"
+	"github.com/toolspan/toolspan/internal/storage/damage"
 	"github.com/toolspan/toolspan/internal/storage/status"
 )
 
@@ -71,7 +72,8 @@ func (d Doctor) troubles(ctx context.Context, reader *query.Reader) error {
 	}
 	for _, trouble := range troubles {
 		level := Note
-		if trouble.Fate == query.Lost {
+		// Damage has a finding of its own, which fails until it is acknowledged.
+		if trouble.Fate == query.Lost && !damage.IsTallied(trouble.What) {
 			level = Fail
 		}
 		d.sayf(level, trouble.Fate, "%d %s in the last day; docs/limits.md says why that happens", trouble.Count, trouble.What)

@@ -24,7 +24,9 @@ const (
 	// Stuck is that of a part that could not be detached, and so still fails what reads it.
 	Stuck State = "stuck"
 	// SetAside is that of a part in its table's folder "detached".
-	SetAside     State = "set aside"
+	SetAside State = "set aside"
+	// tallied follows it, once a collector has counted the loss.
+	tallied      State = "tallied"
 	acknowledged State = "acknowledged"
 )
 
@@ -118,6 +120,23 @@ func (p *Part) Loss(zone *time.Location) string {
 		return "One replica has lost " + rows + " with a damaged part. It fetches them again if another has them."
 	}
 	return "A damaged part has taken " + rows + " with it."
+}
+
+const inDamagedParts = " in damaged parts"
+
+// IsTallied reports whether a reason for a loss is one that Tally gives.
+func IsTallied(reason string) bool { return strings.HasSuffix(reason, inDamagedParts) }
+
+// tally returns what went with the part for good, as a collector counts it. The count may be zero.
+func (p *Part) tally() (reason string, count int64) {
+	held := p.holding()
+	switch {
+	case held.derived || p.Replicated:
+		return "", 0
+	case p.Counted:
+		return held.what + inDamagedParts, int64(p.Rows) //nolint:gosec // no part has that many
+	}
+	return "uncounted sets of " + held.what + inDamagedParts, 1
 }
 
 // gravity is higher for a part that the user should hear of sooner.

@@ -229,6 +229,26 @@ func TestAPartThatCannotBeLoadedNeedsNoneOfItsSmallFiles(t *testing.T) {
 	s.assertRolledUp(3)
 }
 
+func TestALossIsTalliedOnceWhoeverFoundIt(t *testing.T) {
+	t.Parallel()
+	s := open(t, storetest.DSN(storetest.Engine(t), embedded.Database))
+	s.fill()
+	s.harm("spans", zeros, "data.bin")
+	s.harm("tool_hours", zeros, "data.bin")
+	_, err := s.mender.Check(t.Context(), damage.Everything)
+	require.NoError(t, err)
+
+	lost := map[string]int64{}
+	for range 2 {
+		require.NoError(t, damage.Tally(t.Context(), s.DB, func(reason string, count int64) { lost[reason] += count }))
+	}
+	assert.Equal(t, map[string]int64{"spans in damaged parts": 20}, lost)
+	assert.Contains(t, s.losses(), bobsLoss)
+	count, err := damage.Acknowledge(t.Context(), s.DB)
+	require.NoError(t, err)
+	assert.Equal(t, 2, count)
+}
+
 func TestEveryTableCanLoseItsParts(t *testing.T) {
 	t.Parallel()
 	dsn := storetest.DSN(storetest.Engine(t), embedded.Database)

@@ -79,7 +79,7 @@ func Acknowledge(ctx context.Context, db *connection.DB) (count int, err error) 
 		if err != nil {
 			return err
 		}
-		parts = slices.DeleteFunc(parts, func(p *Part) bool { return p.State != SetAside })
+		parts = slices.DeleteFunc(parts, func(p *Part) bool { return p.State != SetAside && p.State != tallied })
 		count += len(parts)
 		return note(ctx, server, acknowledged, parts...)
 	})

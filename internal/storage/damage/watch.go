@@ -2,7 +2,9 @@ package damage
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/toolspan/toolspan/internal/base/clock"
@@ -12,12 +14,13 @@ import (
 
 const watchEvery = 30 * time.Second
 
-// Watch looks for damage that none of this process's own statements meets, until ctx ends.
-func (m *Mender) Watch(ctx context.Context, onError func(error)) {
+// Watch looks for damage that none of this process's own statements meets, and tallies all that is found, until ctx ends.
+func (m *Mender) Watch(ctx context.Context, lose func(reason string, count int64), onError func(error)) {
 	var last time.Time
 	for {
 		now := time.Now()
-		err := m.Look(ctx, last)
+		lookErr := m.Look(ctx, last)
+		err := errors.Join(lookErr, Tally(ctx, m.db, lose))
 		if err == nil {
 			last = now
 		} else if ctx.Err() == nil && !connection.IsUnreachable(err) {
@@ -27,6 +30,26 @@ func (m *Mender) Watch(ctx context.Context, onError func(error)) {
 			return
 		}
 	}
+}
+
+// Tally gives lose what went with each part that has been set aside, by whichever process, and that no call has tallied yet.
+func Tally(ctx context.Context, db *connection.DB, lose func(reason string, count int64)) error {
+	return db.OnEachNode(ctx, func(server *connection.DB, _ connection.Node) error {
+		parts, err := readLedger(ctx, server)
+		if err != nil {
+			return err
+		}
+		parts = slices.DeleteFunc(parts, func(p *Part) bool { return p.State != SetAside })
+		if err := note(ctx, server, tallied, parts...); err != nil {
+			return err
+		}
+		for _, part := range parts {
+			if reason, count := part.tally(); count > 0 {
+				lose(reason, count)
+			}
+		}
+		return nil
+	})
 }
 
 // failure is the last of one code on a server.
