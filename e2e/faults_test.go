@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -174,6 +175,23 @@ func (w *world) awaitExactly(l *load) {
 	w.Logf("after %d kills: %d calls by OTLP, %d through wrap, %d in Desktop's log and %d responses", *kills, calls, l.shim, l.desktop, l.responses)
 }
 
+// harmDerivedPart damages a file in a part of the rollups or their counters, all of which can be made anew.
+func (w *world) harmDerivedPart(random *rand.Rand) {
+	harms := []storetest.Harm{storetest.Zeros, storetest.Cut, storetest.Flip}
+	files := []string{"data.bin", "data.cmrk4", "checksums.txt", "columns.txt", "count.txt", "primary.cidx"}
+	harm, file, choice := harms[random.IntN(len(harms))], files[random.IntN(len(files))], random.Int()
+	parts := append(w.partsWith("generation", "[0-9a]*"), w.partsWith("writes", "[0-9a]*")...)
+	if len(parts) == 0 {
+		return
+	}
+	path := filepath.Join(parts[choice%len(parts)], file)
+	// An engine that is still closing may delete the part at any time.
+	if content, _ := os.ReadFile(path); len(content) > 0 {
+		w.Log("harming", path)
+		_ = os.WriteFile(path, harm(content), 0o600)
+	}
+}
+
 func TestAcknowledgedMeansKeptThroughKills(t *testing.T) {
 	w := parallel(t)
 	s := w.serve()
@@ -193,10 +211,12 @@ func TestAcknowledgedMeansKeptThroughKills(t *testing.T) {
 			for _, segment := range w.segments("spool/*/*") {
 				w.flipBit(segment, random.IntN(12*8))
 			}
+			w.harmDerivedPart(random)
 			w.start(s)
 		}
 	}
 	w.awaitExactly(l)
+	assert.NotContains(t, w.run("store", "check").stdout, "has taken", "a kill is no damage")
 }
 
 func TestAcknowledgedMeansKeptThroughCutConnections(t *testing.T) {

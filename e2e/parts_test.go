@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/http"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -14,15 +15,20 @@ import (
 	"github.com/toolspan/toolspan/internal/storage/storetest"
 )
 
-// partOfSpans returns the folder of the one part that has a day's spans.
-func (w *world) partOfSpans(day time.Time) string {
-	var found []string
-	lists, _ := filepath.Glob(filepath.Join(w.data, "clickhouse/data/store/*/*", day.Format("20060102")+"_*", "columns.txt"))
+// partsWith returns the folders of the parts that have a column, and whose names match a pattern.
+func (w *world) partsWith(column, pattern string) (found []string) {
+	lists, _ := filepath.Glob(filepath.Join(w.data, "clickhouse/data/store/*/*", pattern, "columns.txt"))
 	for _, list := range lists {
-		if strings.Contains(w.read(list), "`arguments`") {
+		if columns, _ := os.ReadFile(list); strings.Contains(string(columns), "`"+column+"`") {
 			found = append(found, filepath.Dir(list))
 		}
 	}
+	return found
+}
+
+// partOfSpans returns the folder of the one part that has a day's spans.
+func (w *world) partOfSpans(day time.Time) string {
+	found := w.partsWith("arguments", day.Format("20060102")+"_*")
 	require.Len(w, found, 1)
 	return found[0]
 }
