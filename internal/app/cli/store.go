@@ -93,7 +93,7 @@ func (a *app) backupCommand() *cobra.Command {
 			if _, err := os.Stat(file); err == nil {
 				return fmt.Errorf("%s exists; name a new file", file)
 			}
-			if err := backup.Write(ctx, db.writer, staged); err != nil {
+			if err := backup.Write(ctx, db.writer, db.mender, staged); err != nil {
 				return err
 			}
 			return zipFolder(staged, file)

@@ -8,8 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/toolspan/toolspan/internal/storage/connection"
+	"github.com/toolspan/toolspan/internal/storage/damage"
 	"github.com/toolspan/toolspan/internal/storage/erase"
 	"github.com/toolspan/toolspan/internal/storage/ingest"
 	"github.com/toolspan/toolspan/internal/storage/literal"
@@ -17,8 +19,11 @@ import (
 	"github.com/toolspan/toolspan/internal/storage/rollup"
 )
 
-// Write saves the whole database, as it is at one moment.
-func Write(ctx context.Context, db *connection.DB, folder string) error {
+// Write saves the whole database, as it is at one moment. ClickHouse copies files unread, so damaged parts are set aside first.
+func Write(ctx context.Context, db *connection.DB, mender *damage.Mender, folder string) error {
+	if _, err := mender.Check(ctx, damage.Everything); err != nil {
+		return fmt.Errorf("checking the store: %w", err)
+	}
 	return db.Exec(ctx, fmt.Sprintf("BACKUP DATABASE %s TO File(%s)", literal.Identifier(db.Target().Database()), literal.String(folder)))
 }
 
@@ -50,14 +55,15 @@ func drop(ctx context.Context, db *connection.DB, database string) error {
 }
 
 // Restore adds what a backup of this or an earlier release holds to the store, which counts nothing twice.
-// What was erased by name stays erased.
+// What was erased by name stays erased. Damaged parts are left out, and are the error once all else is restored.
 func Restore(ctx context.Context, db *connection.DB, folder string) (err error) {
 	scratch := scratchPrefix + strings.ToLower(rand.Text()[:8])
 	defer func() {
 		dropErr := drop(context.WithoutCancel(ctx), db, scratch)
 		err = errors.Join(err, dropErr)
 	}()
-	if err := unpack(ctx, db, folder, scratch); err != nil {
+	losses, err := unpack(ctx, db, folder, scratch)
+	if err != nil {
 		return err
 	}
 	for _, name := range restoredTables {
@@ -71,20 +77,39 @@ func Restore(ctx context.Context, db *connection.DB, folder string) (err error) 
 	if err := erase.RepeatErasures(ctx, db); err != nil {
 		return err
 	}
-	return prices.Refresh(ctx, db)
+	if err := prices.Refresh(ctx, db); err != nil {
+		return err
+	}
+	if len(losses) > 0 {
+		return fmt.Errorf("the backup is damaged, and all but this was restored:\n%s", strings.Join(losses, "\n"))
+	}
+	return nil
 }
 
 // unpack reads a backup into a database of its own, and upgrades that, so that its tables have the store's columns.
-func unpack(ctx context.Context, db *connection.DB, folder, scratch string) error {
-	statement := fmt.Sprintf("RESTORE DATABASE %s AS %s FROM File(%s)",
+// It returns what went with each damaged part.
+func unpack(ctx context.Context, db *connection.DB, folder, scratch string) (losses []string, err error) {
+	statement := fmt.Sprintf("RESTORE DATABASE %s AS %s FROM File(%s) SETTINGS restore_broken_parts_as_detached = 1",
 		literal.Identifier(db.Target().Database()), literal.Identifier(scratch), literal.String(folder))
 	if err := db.Exec(ctx, statement); err != nil {
-		return fmt.Errorf("reading the backup: %w", err)
+		return nil, fmt.Errorf("reading the backup: %w", err)
 	}
 	unpacked, err := connection.Open(db.Target().WithDatabase(scratch))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer unpacked.Close()
-	return ingest.NewWriter(unpacked).Migrate(ctx)
+	mender := damage.Attach(unpacked)
+	mender.OnSetAside = func(part *damage.Part) {
+		if part.Remedy() != "" {
+			losses = append(losses, part.Loss(time.Local))
+		}
+	}
+	if err := ingest.NewWriter(unpacked).Migrate(ctx); err != nil {
+		return nil, err
+	}
+	if _, err := mender.Check(ctx, damage.Everything); err != nil {
+		return nil, fmt.Errorf("checking the backup: %w", err)
+	}
+	return losses, nil
 }

@@ -21,9 +21,9 @@ var brokenColumns = []table.Column[Part]{
 
 // noteBroken notes the parts that a server has set aside by itself. A login that may not see them finds none.
 func noteBroken(ctx context.Context, server *connection.DB, node connection.Node) error {
-	// A backup's broken parts, and the sources of a broken part, have other reasons.
+	// The sources of a broken part have other reasons.
 	broken, err := table.Select(ctx, server, brokenColumns,
-		"system.detached_parts WHERE database = currentDatabase() AND reason IN ('broken', 'broken-on-start')")
+		"system.detached_parts WHERE database = currentDatabase() AND reason IN ('broken', 'broken-on-start', 'broken-from-backup')")
 	if connection.HasCode(err, connection.CodeAccessDenied) {
 		return nil
 	}
