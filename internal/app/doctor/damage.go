@@ -45,7 +45,7 @@ func (d Doctor) Damage(ctx context.Context, db *connection.DB, mender *damage.Me
 func (d Doctor) damagedParts(parts []*damage.Part, all bool) {
 	for i, part := range parts {
 		if i == damagedShown && !all {
-			d.sayf(Fail, damageTopic, "There are %d more, which toolspan store check lists.", len(parts)-i)
+			d.sayf(Fail, damageTopic, "And %d more, which toolspan store check lists.", len(parts)-i)
 			break
 		}
 		where := "It is set aside as " + part.Place
