@@ -29,7 +29,7 @@ func TestServersAreToldApartByTheirHandshakesAndCommands(t *testing.T) {
 	start("", "lite", "--name", "db")
 	start("", "notes")
 	w.serve("--alias", "one=any")
-	w.await(handshakes, "db|2|1", "sh|1|1")
+	w.await(handshakes, "db|2|1", "launch|1|1")
 
 	for _, key := range []string{"key", ""} {
 		start(key, "lite", "--name", "db")
