@@ -168,6 +168,7 @@ func TestWrapHidesItsOwnTroubles(t *testing.T) {
 	full := w.program("sh", "-c", `ulimit -f 0; exec "$0" wrap -- sh -c "$1"`, toolspan, script)
 	full.Stdin = strings.NewReader(rpcCall(1, "a", nil))
 	assert.Equal(t, want, w.finish(full))
+	assert.Regexp(t, `FAIL +lost +3 records that wrap or proxy dropped`, w.run("doctor").stdout, "its start, its call and its exit")
 	// The collector is down.
 	done := w.wrapShell(rpcCall(1, "a", nil), script, "--otlp", "http://"+freeAddress())
 	assert.Equal(t, want.stdout, done.stdout)

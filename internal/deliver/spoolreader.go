@@ -40,6 +40,7 @@ func SpoolReader(dir string, deliver func(context.Context, [][]byte) error, logg
 			lose(SetAside, 1)
 			logger.Error("Invalid data was set aside", aside, zap.Error(err))
 		},
+		OnDrops: func(count int) { lose(DroppedRecords, int64(count)) },
 		OnDamage: func(damage spool.Damage) {
 			if damage.Items > 0 {
 				lose(DamagedRecords, int64(damage.Items))

@@ -21,7 +21,7 @@ func (a *app) catchUp(ctx context.Context, db *database) error {
 	}
 	// Draining the inbox here would keep it from a custom config's other destinations, or put it in a ClickHouse that is not serve's.
 	belongsHere := !plan.Custom && db.engine != nil
-	if !belongsHere || spool.Backlog(a.dir().Inbox()) == 0 || a.serving() {
+	if !belongsHere || spool.IsEmpty(a.dir().Inbox()) || a.serving() {
 		return nil
 	}
 	processing, err := pipeline.New(ctx, plan.Processor(a.dir()), db.sink(), a.logger)

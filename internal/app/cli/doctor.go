@@ -65,6 +65,10 @@ func (a *app) checkStore(ctx context.Context, cmd *cobra.Command, checks doctor.
 		return
 	}
 	defer db.close()
+	// The inbox may hold the news of a loss.
+	if err := a.catchUp(ctx, db); err != nil {
+		checks.Say(doctor.Fail, "backlog", "the inbox could not be stored: "+err.Error())
+	}
 	checkDamage(ctx, checks, db, damage.Newest)
 	checks.Store(ctx, db.writer, nil)
 }

@@ -3,6 +3,7 @@ package spool
 import (
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // Backlog returns how many bytes wait for delivery in dir.
@@ -14,6 +15,15 @@ func Backlog(dir string) int64 {
 		total += waiting.size - waiting.offset
 	}
 	return total
+}
+
+// IsEmpty reports whether a reader would find nothing in dir: no record, and no count of drops.
+func IsEmpty(dir string) bool {
+	paths, _ := segments(dir)
+	return !slices.ContainsFunc(paths, func(path string) bool {
+		waiting := undelivered(path)
+		return waiting.size > waiting.offset || notedDrops(path) > 0
+	})
 }
 
 // undelivered takes all of a segment to be waiting if it cannot be read.

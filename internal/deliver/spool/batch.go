@@ -35,6 +35,7 @@ type progress struct {
 	from, to int64
 	records  [][]byte
 	damage   []piece
+	dropped  int
 	more     bool // The batch filled up before the segment's end.
 	finished bool // The writer has gone, and no record remains.
 }
@@ -115,7 +116,10 @@ func readSegment(path string, remembered place, room int64) (progress, error) {
 		}
 	}
 	if s.shrunk && s.writer == left && isFormat2(path) && !readBefore {
-		p.damage = append(p.damage, piece{damaged: true})
+		p.dropped = notedDrops(path)
+		if p.dropped == 0 {
+			p.damage = append(p.damage, piece{damaged: true})
+		}
 	}
 	p.finished = s.writer != atWork
 	return p, nil
@@ -135,6 +139,9 @@ func (r *Reader) release(p progress) error {
 	}
 	for _, lost := range p.damage {
 		r.OnDamage(Damage{Segment: p.path, Bytes: lost.size, Items: int(lost.items)})
+	}
+	if p.dropped > 0 {
+		r.OnDrops(p.dropped)
 	}
 	save := progress.save
 	if r.save != nil {

@@ -226,3 +226,19 @@ func FuzzAnySegmentIsDrainedAndHoldsUpNoOther(f *testing.F) {
 		assert.Contains(t, s.drain(t, dir, data, killed).got, "next")
 	})
 }
+
+func TestDropsThatWereNotedOutlastAScrubAndAreReportedOnce(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, spool.NoteDrops(dir, 42))
+	require.NoError(t, spool.Scrub(t.Context(), dir, dropPrivate))
+	assert.False(t, spool.IsEmpty(dir))
+	c := collect(dir)
+	var drops []int
+	c.OnDrops = func(count int) { drops = append(drops, count) }
+	for range 2 {
+		require.NoError(t, c.Drain(t.Context()))
+	}
+	assert.Equal(t, []int{42}, drops)
+	assert.Empty(t, c.damage)
+	assert.True(t, spool.IsEmpty(dir))
+}

@@ -51,6 +51,8 @@ type Reader struct {
 	// OnReject learns of each record that was moved to RejectedDir, and OnDamage of each stretch that could not be read.
 	OnReject func(error)
 	OnDamage func(Damage)
+	// OnDrops learns what NoteDrops was told.
+	OnDrops func(count int)
 
 	// places holds, by their paths, how far segments have been delivered whose files do not say so: with Peek, or on a read-only disk.
 	places map[string]place

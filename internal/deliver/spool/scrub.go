@@ -76,6 +76,9 @@ func scrubFolder(ctx context.Context, dir string, sieve Sieve) error {
 }
 
 func scrubSegment(ctx context.Context, path string, sieve Sieve) error {
+	if notedDrops(path) > 0 {
+		return nil
+	}
 	s, err := loadSegment(path)
 	if err != nil {
 		return err

@@ -126,12 +126,14 @@ func (w *Writer) Close() {
 	w.leaveSegment()
 }
 
+// newName begins a segment's name. The time puts the names in order, and the random part keeps two writers apart.
+func newName() string { return fmt.Sprintf("%020d-%.8s", time.Now().UnixNano(), rand.Text()) }
+
 func (w *Writer) startSegment() error {
 	if err := os.MkdirAll(w.dir, privateDir); err != nil {
 		return err
 	}
-	// The time puts the names in order, and the random part keeps two writers apart.
-	path := filepath.Join(w.dir, fmt.Sprintf("%020d-%.8s%s", time.Now().UnixNano(), rand.Text(), format2Ext))
+	path := filepath.Join(w.dir, newName()+format2Ext)
 	// Locking comes first, so that the reader never finds a live segment unlocked.
 	lock := flock.New(path + lockExt)
 	if err := lock.Lock(); err != nil {

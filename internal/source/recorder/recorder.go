@@ -53,6 +53,7 @@ type Owner interface {
 type Recorder struct {
 	*emit.Batch
 	owner Owner
+	dir   string
 	// Both writers append to one spool. The one for notices of drops has a higher limit.
 	records, notices *spool.Writer
 
@@ -87,6 +88,7 @@ func Start(source emit.Source, dir string, owner Owner) *Recorder {
 	r := &Recorder{
 		Batch:   emit.NewBatch(source),
 		owner:   owner,
+		dir:     dir,
 		records: spool.NewWriter(dir, maxSpool),
 		notices: spool.NewWriter(dir, maxSpool+noticeRoom).UsingReserve(),
 		wake:    make(chan struct{}, 1),
@@ -141,7 +143,7 @@ func signal(channel chan<- struct{}) {
 }
 
 // Close finishes the queued jobs, but does not wait long for them or for a disk that hangs. It may be called only once.
-// An error tells of a loss that could not be recorded, so the user must hear of it in another way.
+// An error tells of a loss that could not be recorded in any way.
 func (r *Recorder) Close() error {
 	close(r.stop)
 	giveUp := time.AfterFunc(closeTimeout, func() { r.outOfTime.Store(true) })
@@ -151,7 +153,7 @@ func (r *Recorder) Close() error {
 	case <-time.After(closeTimeout + noticeTimeout):
 		return errHanging
 	}
-	if r.dropped > 0 {
+	if r.dropped > 0 && spool.NoteDrops(r.dir, r.dropped) != nil {
 		return r.dropNotice()
 	}
 	return nil

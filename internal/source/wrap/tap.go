@@ -102,9 +102,7 @@ func (t *tap) stderr() *splitter {
 func (t *tap) close(exit Exit, startErr error) {
 	now := time.Now()
 	t.recorder.Do(0, func() { t.recordExit(exit, startErr, now) })
-	if err := t.recorder.Close(); err != nil {
-		fmt.Fprintln(os.Stderr, "toolspan wrap:", err)
-	}
+	_ = t.recorder.Close() // Standard error is the server's. doctor finds a folder that cannot be written.
 }
 
 // observe gives the tracker a message. A call lasts from the first byte of its request to the last byte of its reply.
