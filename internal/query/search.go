@@ -30,6 +30,9 @@ const (
 // token is a word as the index sees one.
 var token = regexp.MustCompile(`[a-z0-9[:^ascii:]]+`)
 
+// afterEscapable is a word that the index may hold with the end of an escape before it, as in \u003cb.
+var afterEscapable = regexp.MustCompile("[" + sometimesEscaped + "]" + token.String())
+
 // FitSearch returns the filter, with a search for whole words if its range has too many calls to read the content of all.
 func (r *Reader) FitSearch(ctx context.Context, filter CallFilter) (CallFilter, error) {
 	if !filter.Search.Content || filter.Search.condition() == "" {
@@ -50,10 +53,10 @@ func (s Search) condition() string {
 	}
 	var conditions []string
 	for word := range strings.FieldsSeq(s.Words) {
-		conditions = append(conditions, contains(text, word))
+		conditions = append(conditions, hasWord(text, word))
 	}
 	if s.Content && s.WholeWords {
-		for _, word := range token.FindAllString(strings.ToLower(s.Words), indexedWords) {
+		for _, word := range token.FindAllString(afterEscapable.ReplaceAllString(strings.ToLower(s.Words), " "), indexedWords) {
 			conditions = append(conditions, hasWholeWord(word))
 		}
 	}

@@ -1,0 +1,62 @@
+package query
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/toolspan/toolspan/internal/storage/literal"
+)
+
+// Content is stored as its sender wrote it, which is mostly JSON, and JSON has several ways to write one character.
+
+// sometimesEscaped are the characters of ASCII that some common writer of JSON gives as \u and a number.
+const sometimesEscaped = "<>&'+=`\""
+
+// hasWord returns the condition that a text holds a word, in any case, however JSON or JSON within JSON has escaped it.
+func hasWord(text, word string) string {
+	plainRuns := strings.FieldsFunc(word, mayBeEscaped)
+	if slices.Equal(plainRuns, []string{word}) {
+		return contains(text, word)
+	}
+	// Looking for a plain part first spares most calls the slower pattern.
+	longestRun := slices.MaxFunc(append(plainRuns, ""), func(a, b string) int { return len(a) - len(b) })
+	pattern := "(?i)"
+	for _, r := range word {
+		pattern += spellings(r)
+	}
+	return and(contains(text, longestRun), "match("+text+", "+literal.String(pattern)+")")
+}
+
+func mayBeEscaped(r rune) bool {
+	return r > unicode.MaxASCII || strings.ContainsRune(sometimesEscaped+`\/`, r)
+}
+
+// spellings returns a pattern for all the ways to write a character.
+func spellings(r rune) string {
+	itself := regexp.QuoteMeta(string(r))
+	switch {
+	case !mayBeEscaped(r):
+		return itself
+	case r == '\\':
+		return `\\+`
+	case r == '"' || r == '/':
+		itself = `\\*` + itself
+	}
+	ways := []string{itself, numbered(r)}
+	for otherCase := unicode.SimpleFold(r); otherCase != r; otherCase = unicode.SimpleFold(otherCase) {
+		ways = append(ways, numbered(otherCase))
+	}
+	return "(?:" + strings.Join(ways, "|") + ")"
+}
+
+// numbered returns a pattern for a character that is written by its number, as in \u00fc.
+func numbered(r rune) (pattern string) {
+	for _, unit := range utf16.AppendRune(nil, r) {
+		pattern += fmt.Sprintf(`\\+u%04x`, unit)
+	}
+	return pattern
+}
