@@ -18,11 +18,11 @@ const roundsToThousand = 999.5
 
 // threeDigits rounds to three significant digits and at most two decimals, with no trailing zeros.
 func threeDigits(n float64) string {
-	if n >= 100 {
-		return strconv.FormatFloat(n, 'f', 0, 64)
+	scale := 100.0
+	for bound := 10.0; n >= bound && scale > 1; bound *= 10 {
+		scale /= 10
 	}
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(n, 'g', 3, 64), 64) // It reads back what was just formatted.
-	return strconv.FormatFloat(math.Round(rounded*100)/100, 'f', -1, 64)
+	return strconv.FormatFloat(math.Round(n*scale)/scale, 'f', -1, 64)
 }
 
 // Short spells a number in three digits and a suffix, such as 1.25M.
