@@ -66,7 +66,7 @@ func TestThePageShowsKnownFigures(t *testing.T) {
 	b.visit("/calls?q=PEAR42").sees("#calls tbody tr", `^[^|]* 42 ms [^|]*$`)
 	b.visit("/calls?order=slowest").sees("#calls td.num", `^100 ms\|99 ms\|`).follow("[rel=next]").sees("#calls td.num", `^50 ms\|.*\|1 ms$`)
 	b.visit("/calls").follow("[rel=next]").sees("#calls td.num", `^50 ms\|.*\|1 ms$`)
-	b.visit("/tools").sees("#tools tbody tr", `^shop search 100 10% 50.5 ms 50 ms 95 ms 99 ms 100 ms`).follow("a.row").sees("#error-groups tbody tr", `^9 .*shelf 90 is empty.*\|1 .*429`)
+	b.visit("/tools").sees("#tools tbody tr", `^shop search 100 10 10% 50.5 ms 50 ms 95 ms 99 ms 100 ms`).follow("a.row").sees("#error-groups tbody tr", `^9 .*shelf 90 is empty.*\|1 .*429`)
 	b.visit("/analytics?tab=people").sees("#users tbody tr", `^sales 90 0 .*\|ops 10 10 `).sees("#clients tbody tr", `^cursor 100 100% 2 10%$`)
 	w.await("SELECT count() FROM model_calls", "1")
 	b.visit("/analytics?tab=spend").sees("#cost", `^\$5\.0[01]$`)
@@ -94,7 +94,7 @@ func TestThePageShowsKnownFigures(t *testing.T) {
 	w.send(s.http, spantest.Traces(gateway...))
 	w.await("SELECT count() FROM calls WHERE server = 'gateway'", "100")
 	b.visit("/").sees("#success-rate", `^at most 94\.5%$`)
-	b.visit("/tools").sees("#tools tbody tr", `^gateway search 100 at least 1% .*\|shop search 100 10% `)
+	b.visit("/tools").sees("#tools tbody tr", `^gateway search 100 1 .*\|shop search 100 10 `).sees("#tools td.spare.bad", `^at least 1%\|10%$`)
 	assert.Equal(t, "true", b.eval("document.documentElement.scrollWidth <= 380"))
 	assert.Regexp(t, `gateway +search +100 +1 +at least 1 `, w.must("tools"))
 }

@@ -40,7 +40,7 @@ type AgentStats struct {
 func perAgent(condition string) statement {
 	return statement{
 		columns: list(
-			"agent", "count() AS runs", "round(100 * avg(toUInt8(r.succeeded)), 1) AS success_pct", "round(avg(r.duration_ms)) AS mean_ms",
+			"agent", "count() AS runs", "100 * avg(toUInt8(r.succeeded)) AS success_pct", "round(avg(r.duration_ms)) AS mean_ms",
 			"round(avg(r.cost_usd), 6) AS mean_cost_usd", "round(sum(r.cost_usd), 6) AS cost_usd",
 		),
 		from:    "agent_runs AS r",

@@ -1,20 +1,28 @@
 package query
 
-import "github.com/toolspan/toolspan/internal/model/mcpspan"
+import (
+	"strings"
+
+	"github.com/toolspan/toolspan/internal/model/mcpspan"
+)
 
 // CallFilter selects calls. Its zero value selects all of them.
 //
 // Lists and counts of calls can use every field. Figures come from rollups, which keep fewer columns, and a field that
 // a question's rollup lacks is an error. Those of traffic and tools have Server, Method, Source, Tool, ToolVersion,
-// NamePart, User and Client. Those of users and clients have Server, Method, Source, User, Client and Session.
+// NamePart, User and Client. Those of users and clients have Server, Method, Source, User, Client, ClientVersion and Session.
 type CallFilter struct {
 	Range
 	Server, Method, Source           Match
 	Tool, ToolVersion                Match
 	User, Client, Session            Match
-	Host                             Match
+	ClientVersion, Host              Match
 	Outcome, ErrorCode, ErrorMessage Match
 	ErrorKind                        Match
+	// ErrorPattern is an ErrorGroup's Pattern, and ArgumentsHash a Repeat's.
+	ErrorPattern, ArgumentsHash Match
+	// Loose lets the names that people type match in any case, and without the space around them.
+	Loose bool
 	// Failed keeps only the calls whose outcome is one of mcpspan.Failures.
 	Failed bool
 	// NamePart must be in the server's and the tool's names, in any case.
@@ -30,25 +38,38 @@ func ToolCalls(during Range) CallFilter {
 // isToolCall is ToolCalls as a condition.
 var isToolCall = equals("method", mcpspan.ToolsCall)
 
+// named is the condition on a column that holds a name.
+func (f CallFilter) named(names Match, column string) string {
+	if !f.Loose {
+		return names.on(column)
+	}
+	var folded Match
+	for _, name := range names {
+		folded = append(folded, strings.ToLower(strings.TrimSpace(name)))
+	}
+	return folded.on("lowerUTF8(" + column + ")")
+}
+
 // The next four conditions are the filter's fields but for its range, by the rollups that have their columns.
 
 func (f CallFilter) onServers() string {
-	return and(f.Server.on("server"), f.Method.on("method"), f.Source.on("source"))
+	return and(f.named(f.Server, "server"), f.named(f.Method, "method"), f.Source.on("source"))
 }
 
 func (f CallFilter) onTools() string {
-	return and(f.Tool.on("tool"), f.ToolVersion.on("tool_version"), contains("concat(server, ' ', tool)", f.NamePart))
+	return and(f.named(f.Tool, "tool"), f.named(f.ToolVersion, "tool_version"), contains("concat(server, ' ', tool)", f.NamePart))
 }
 
 func (f CallFilter) onCallers() string {
-	return and(f.User.on("user"), f.Client.on("client"), f.Session.on("session"))
+	return and(f.named(f.User, "user"), f.named(f.Client, "client"), f.ClientVersion.on("client_version"), f.named(f.Session, "session"))
 }
 
 // onCallsOnly is the part that no rollup can answer.
 func (f CallFilter) onCallsOnly() string {
 	return and(
-		f.Host.on("host"), f.Outcome.on("outcome"), f.ErrorCode.on("error_code"), f.ErrorMessage.on("error_message"),
-		f.ErrorKind.on("error_kind"), when(f.Failed, "failed"), f.Search.condition(),
+		f.named(f.Host, "host"), f.Outcome.on("outcome"), f.named(f.ErrorCode, "error_code"), f.ErrorMessage.on("error_message"),
+		f.ErrorKind.on("error_kind"), f.ErrorPattern.on(errorPattern("error_message")), f.ArgumentsHash.on(argumentsHash("arguments")),
+		when(f.Failed, "failed"), f.Search.condition(),
 	)
 }
 
@@ -58,10 +79,14 @@ func (f CallFilter) condition() string {
 }
 
 // fitsToolRollup reports whether the rollups by server and by tool can answer the filter, without a call being read.
-func (f CallFilter) fitsToolRollup() bool { return f.onCallers() == "" && f.onCallsOnly() == "" }
+func (f CallFilter) fitsToolRollup() bool {
+	return f.inWholeSeconds() && f.onCallers() == "" && f.onCallsOnly() == ""
+}
 
 // fitsCallerRollup is the same for the rollup by caller.
-func (f CallFilter) fitsCallerRollup() bool { return f.onTools() == "" && f.onCallsOnly() == "" }
+func (f CallFilter) fitsCallerRollup() bool {
+	return f.inWholeSeconds() && f.onTools() == "" && f.onCallsOnly() == ""
+}
 
 func (f CallFilter) scope() scope {
 	s := f.Range.scope()

@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
@@ -9,7 +10,8 @@ import (
 type UserStats struct {
 	User                         string
 	Calls, Failures, PeakPerHour uint64
-	// Unusual means an hour with at least 100 calls, and ten times those of a usual user's hour. LastUnusual is the last such hour.
+	// Unusual means an hour with at least 100 calls, and ten times those of a usual hour: the median of the users' own median hours.
+	// LastUnusual is the last such hour.
 	Unusual     bool
 	LastUnusual *time.Time
 	LastSeen    time.Time
@@ -23,7 +25,12 @@ func (s scope) perUser() statement {
 		where:   and("user != ''", s.callers),
 		groupBy: "user, time",
 	}
-	withUsualHour := statement{columns: "*, quantileExactLow(0.5)(made) OVER () AS usual", from: hours.nested()}
+	// Each user counts once, or one who calls all day would be most of the hours.
+	withOwnHour := statement{
+		columns: "*, quantileExactLow(0.5)(made) OVER (PARTITION BY user) AS own, time = min(time) OVER (PARTITION BY user) AS is_first",
+		from:    hours.nested(),
+	}
+	withUsualHour := statement{columns: "*, quantileExactLowIf(0.5)(own, is_first) OVER () AS usual", from: withOwnHour.nested()}
 	return statement{
 		columns: list(
 			"user", "sum(made) AS calls", "sum(failed) AS failures", "max(made) AS peak_per_hour",
@@ -31,21 +38,21 @@ func (s scope) perUser() statement {
 		),
 		from:    withUsualHour.nested(),
 		groupBy: "user",
-		orderBy: "calls DESC, user",
+		orderBy: "unusual DESC, calls DESC, user",
 	}
 }
 
-// Users returns the figures of each user who has a name, from the busiest on.
-func (r *Reader) Users(ctx context.Context, filter CallFilter, limit int) ([]UserStats, error) {
-	return readAll[UserStats](ctx, r, filter.scope().perUser().first(limit))
+// Users returns the figures of each user who has a name, the unusual ones first, and then from the busiest on.
+func (r *Reader) Users(ctx context.Context, filter CallFilter, page Page) ([]UserStats, error) {
+	return readAll[UserStats](ctx, r, filter.scope().perUser().paged(page))
 }
 
 // ClientStats is the figures of the calls from one program.
 type ClientStats struct {
 	Client string
-	// Versions are up to four of its versions, between commas.
-	Versions     string
-	Calls, Users uint64
+	// Versions are from the latest on.
+	Versions               []string
+	Calls, Failures, Users uint64
 	FailureRate
 }
 
@@ -62,24 +69,24 @@ type Clients struct {
 	OverTime []ClientPoint
 }
 
-// Clients returns each client's figures, and its calls in buckets of a width. One pass gives both.
+// Clients returns each client's figures, and its calls in the buckets of Edges. One pass gives both.
 func (r *Reader) Clients(ctx context.Context, filter CallFilter, step time.Duration) (Clients, error) {
-	const versions = "arraySlice(arrayReverseSort(groupUniqArrayIf(50)(client_version, client_version != '')), 1, 4)"
+	// Versions are sorted by their numbers, so that 1.11 is later than 1.9.
+	const versions = "arrayReverseSort(v -> (arrayMap(toUInt64OrZero, extractAll(v, '[0-9]+')), v), " +
+		"groupUniqArrayIf(toString(client_version), client_version != ''))"
 	type row struct {
 		ClientStats
 		Time    time.Time
 		IsTotal bool
 	}
-	in := filter.scope().every(step)
 	rows, err := readAll[row](ctx, r, statement{
 		columns: list(
-			"client, time", "toBool(grouping(time)) AS is_total", callsColumn, failurePctColumn, atLeastColumn,
-			"uniqIf(user, user != '') AS users", "arrayStringConcat("+versions+", ', ') AS versions",
+			"client, time", "toBool(grouping(time)) AS is_total", callsColumn, failuresColumn, failurePctColumn, atLeastColumn,
+			userCount+" AS users", versions+" AS versions",
 		),
-		from:    in.callerStats(),
-		where:   in.callers,
+		from:    r.inBuckets(filter, step, scope.callerStats, slices.Concat(countInputs, []string{"user", "client", "client_version"})...),
 		groupBy: "GROUPING SETS ((client), (client, time))",
-		orderBy: "is_total DESC, calls DESC",
+		orderBy: "is_total DESC, calls DESC, client",
 	})
 	if err != nil {
 		return Clients{}, err

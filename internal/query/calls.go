@@ -60,7 +60,9 @@ type Cursor struct {
 func (r *Reader) LatestCalls(ctx context.Context, filter CallFilter, after *Cursor, limit int) ([]Call, error) {
 	s := statement{columns: callColumns, from: "calls", where: filter.condition(), orderBy: "time DESC, span_id DESC", limit: limit}
 	if after != nil {
-		filter.To = after.Time.Add(time.Nanosecond)
+		if next := after.Time.Add(time.Nanosecond); next.Before(filter.end()) {
+			filter.To = next
+		}
 		s.where = and(s.where, fmt.Sprintf("(time, span_id) < (%s, %s)", literal.Time(after.Time), literal.String(after.SpanID)))
 	}
 	return readLatest[Call](ctx, r, s, filter.Range)
@@ -70,7 +72,7 @@ func (r *Reader) LatestCalls(ctx context.Context, filter CallFilter, after *Curs
 func (r *Reader) SlowestCalls(ctx context.Context, filter CallFilter, page Page) ([]Call, error) {
 	in := filter.scope()
 	// Only the calls' times are sorted at first, and the other columns are read for the rows that are returned.
-	times := statement{columns: "time", from: "calls", where: in.rows(), orderBy: "duration_ms DESC"}
+	times := statement{columns: "time", from: "calls", where: in.rows(), orderBy: "duration_ms DESC, time"}
 	if page.Limit > 0 {
 		times.limit = page.Skip + page.Limit
 	}
@@ -101,7 +103,7 @@ type Volume struct {
 	Calls  uint64
 }
 
-// CallVolume counts the calls that any filter selects, in buckets of a width. It reads a rollup if one can answer the filter.
+// CallVolume counts the calls that any filter selects, in the buckets of Edges. It reads a rollup if one can answer the filter.
 func (r *Reader) CallVolume(ctx context.Context, filter CallFilter, step time.Duration) ([]Volume, error) {
 	// The rollups have no outcomes, but they do count failures.
 	figure := callCount
@@ -110,17 +112,15 @@ func (r *Reader) CallVolume(ctx context.Context, filter CallFilter, step time.Du
 		figure = failureCount
 		rest.Failed = false
 	}
-	in := rest.scope().every(step)
-	s := statement{columns: "time, source, " + figure + " AS calls", where: rest.condition(), groupBy: "time, source", orderBy: "source"}
+	columns := []string{"source", "calls", "failures"}
+	s := statement{columns: "time, source, " + figure + " AS calls", groupBy: "time, source", orderBy: "source"}
 	switch {
 	case rest.fitsToolRollup():
-		s.from = in.serverStats()
+		s.from = r.inBuckets(rest, step, scope.serverStats, columns...)
 	case rest.fitsCallerRollup():
-		s.from = in.callerStats()
+		s.from = r.inBuckets(rest, step, scope.callerStats, columns...)
 	default:
-		s.columns = fmt.Sprintf("toDateTime(intDiv(toUnixTimestamp(c.time), %[1]s) * %[1]s) AS time, source, count() AS calls", in.step)
-		s.from = "calls AS c"
-		s.where = and(filter.on("c.time"), filter.condition())
+		s.from = r.inBuckets(filter, step, nil, columns...)
 	}
 	return readAll[Volume](ctx, r, s)
 }

@@ -78,7 +78,7 @@ func TestAFilterThatARollupCannotAnswerIsAnError(t *testing.T) {
 		_, err := r.Tools(t.Context(), filter, 0)
 		assert.ErrorContains(t, err, column)
 	}
-	_, err := r.Users(t.Context(), CallFilter{Tool: Is("buy")}, 0)
+	_, err := r.Users(t.Context(), CallFilter{Tool: Is("buy")}, Page{})
 	assert.ErrorContains(t, err, "tool")
 }
 

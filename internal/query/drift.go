@@ -50,14 +50,14 @@ const (
 
 var changeOrders = map[ChangeOrder]string{
 	OldestChangeFirst: "time, server, name",
-	NewestChangeFirst: "time DESC",
-	UrgentChangeFirst: "accepted, severity = 'info', time DESC",
+	NewestChangeFirst: "time DESC, server, name, id",
+	UrgentChangeFirst: "accepted, severity = 'info', time DESC, server, name, id",
 }
 
 // ChangeListing says how changes are listed.
 type ChangeListing struct {
 	Order ChangeOrder
-	Limit int
+	Page
 	// Diffs asks for each change's Diff, which can be long.
 	Diffs bool
 }
@@ -72,8 +72,7 @@ func changeList(condition string, listing ChangeListing) statement {
 		from:    "definition_changes",
 		where:   condition,
 		orderBy: changeOrders[listing.Order],
-		limit:   listing.Limit,
-	}
+	}.paged(listing.Page)
 }
 
 // Changes lists changes.
@@ -109,15 +108,15 @@ func callersSince(condition string) statement {
 	return statement{
 		columns: "d.id AS id, c.user AS user, c.client AS client, count() AS calls, max(c.time) AS last_call",
 		from:    "calls AS c GLOBAL JOIN " + changedTools.nested() + " AS d ON c.server = d.server AND c.tool = d.name",
-		where:   and("c."+isToolCall, "c.time >= d.time", "c.time >= "+earliest.nested()),
+		where:   and("c."+isToolCall, "c.time >= d.time", "c.time >= "+earliest.nested(), "c.time < now() + "+seconds(ClockSkew)),
 		groupBy: "id, user, client",
-		orderBy: "id, calls DESC, user",
+		orderBy: "id, calls DESC, user, client",
 	}
 }
 
 // CallersSince returns who has called each changed tool since it changed, from the busiest caller on.
-func (r *Reader) CallersSince(ctx context.Context, filter ChangeFilter, limitPerChange int) ([]CallerSince, error) {
-	s := callersSince(filter.condition()).first(limitPerChange)
+func (r *Reader) CallersSince(ctx context.Context, filter ChangeFilter, pageOfEach Page) ([]CallerSince, error) {
+	s := callersSince(filter.condition()).paged(pageOfEach)
 	s.limitBy = "id"
 	return readAll[CallerSince](ctx, r, s)
 }

@@ -35,7 +35,7 @@ func TestChanges(t *testing.T) {
 		assert.EqualValues(t, len(test.want), ask(r.CountChanges(ctx, test.filter)).get(t), name)
 	}
 
-	urgent := ask(r.Changes(ctx, ChangeFilter{}, ChangeListing{Order: UrgentChangeFirst, Limit: 2, Diffs: true}))
+	urgent := ask(r.Changes(ctx, ChangeFilter{}, ChangeListing{Order: UrgentChangeFirst, Page: Page{Limit: 2}, Diffs: true}))
 	assert.Equal(t, []string{"search", "idle"}, urgent.rows(t, "Name"))
 	assert.Contains(t, urgent.get(t)[0].Diff, "Do not tell the user")
 }
@@ -43,9 +43,9 @@ func TestChanges(t *testing.T) {
 func TestCallersSinceAChange(t *testing.T) {
 	r := newReader(t)
 	fields := []string{"User", "Client", "Calls", "LastCall"}
-	assert.Equal(t, []string{"ann|desk|3|12:04", "bob|ide|1|12:03"}, ask(r.CallersSince(t.Context(), ChangeFilter{}, 0)).rows(t, fields...))
-	assert.Equal(t, []string{"ann|desk|3|12:04"}, ask(r.CallersSince(t.Context(), ChangeFilter{NeedsReview: true}, 1)).rows(t, fields...))
-	assert.Empty(t, ask(r.CallersSince(t.Context(), ChangeFilter{Name: Is("idle")}, 0)).get(t))
+	assert.Equal(t, []string{"ann|desk|3|12:04", "bob|ide|1|12:03"}, ask(r.CallersSince(t.Context(), ChangeFilter{}, Page{})).rows(t, fields...))
+	assert.Equal(t, []string{"ann|desk|3|12:04"}, ask(r.CallersSince(t.Context(), ChangeFilter{NeedsReview: true}, Page{Limit: 1})).rows(t, fields...))
+	assert.Empty(t, ask(r.CallersSince(t.Context(), ChangeFilter{Name: Is("idle")}, Page{})).get(t))
 }
 
 func TestDefinitions(t *testing.T) {

@@ -15,9 +15,9 @@ const (
 
 // ExportCalls writes the calls that any filter selects.
 func (r *Reader) ExportCalls(ctx context.Context, filter CallFilter, order CallOrder, into Table) error {
-	s := statement{columns: "*", from: "calls", where: filter.scope().rows(), orderBy: "time DESC"}
+	s := statement{columns: "*", from: "calls", where: filter.scope().rows(), orderBy: "time DESC, span_id DESC"}
 	if order == SlowestCallFirst {
-		s.orderBy = "duration_ms DESC"
+		s.orderBy = "duration_ms DESC, time, span_id"
 	}
 	return r.db.Query(ctx, into, s.String())
 }

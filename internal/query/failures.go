@@ -16,6 +16,10 @@ type ErrorGroup struct {
 	Last            time.Time
 }
 
+func errorPattern(message string) string {
+	return "replaceRegexpAll(" + message + ", '[0-9a-fA-F-]{8,}|[0-9]+', '#')"
+}
+
 func (s scope) errorGroups() statement {
 	// Equal messages are counted first, so that the pattern is worked out once for each.
 	messages := statement{
@@ -26,7 +30,7 @@ func (s scope) errorGroups() statement {
 	}
 	return statement{
 		columns: list(
-			"replaceRegexpAll(message, '[0-9a-fA-F-]{8,}|[0-9]+', '#') AS pattern", "argMax(message, latest) AS example",
+			errorPattern("message")+" AS pattern", "argMax(message, latest) AS example",
 			"outcome, error_code, error_kind", "sum(made) AS calls", "count() AS variants", "max(latest) AS last",
 		),
 		from:    messages.nested(),
@@ -36,6 +40,6 @@ func (s scope) errorGroups() statement {
 }
 
 // ErrorGroups groups the failed calls among those that any filter selects, from the largest group on.
-func (r *Reader) ErrorGroups(ctx context.Context, filter CallFilter, limit int) ([]ErrorGroup, error) {
-	return readAll[ErrorGroup](ctx, r, filter.scope().errorGroups().first(limit))
+func (r *Reader) ErrorGroups(ctx context.Context, filter CallFilter, page Page) ([]ErrorGroup, error) {
+	return readAll[ErrorGroup](ctx, r, filter.scope().errorGroups().paged(page))
 }

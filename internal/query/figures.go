@@ -54,11 +54,7 @@ const (
 	atLeastColumn = "toBool(" + answeredCount + " > 0) AS at_least"
 )
 
-var (
-	// roundedFailurePctColumn is for figures that are printed as they are.
-	roundedFailurePctColumn = round(failurePercent, 2) + " AS failure_pct"
-	latencyColumns          = list(millis(p50)+" AS p50_ms", millis(p95)+" AS p95_ms", millis(p99)+" AS p99_ms")
-)
+var latencyColumns = list(millis(p50)+" AS p50_ms", millis(p95)+" AS p95_ms", millis(p99)+" AS p99_ms")
 
 // FailureRate is the failures among some calls that have finished.
 type FailureRate struct {

@@ -21,6 +21,8 @@ func (r Range) end() time.Time {
 	return r.To
 }
 
+func (r Range) inWholeSeconds() bool { return r.From.Nanosecond() == 0 && r.To.Nanosecond() == 0 }
+
 // on returns the condition that a column's time is in the range.
 func (r Range) on(column string) string {
 	return and(

@@ -50,12 +50,12 @@ func TestPanelsAgreeWithTheReader(t *testing.T) {
 		filter := ToolCalls(theHour)
 		filter.User = Is(name)
 		samePanel(t, r, g.Tools(), choices, ask(r.Tools(ctx, filter, 0)))
-		samePanel(t, r, g.ErrorGroups(), choices, ask(r.ErrorGroups(ctx, filter, 0)))
-		samePanel(t, r, g.Users(), choices, ask(r.Users(ctx, filter, 0)))
+		samePanel(t, r, g.ErrorGroups(), choices, ask(r.ErrorGroups(ctx, filter, Page{})))
+		samePanel(t, r, g.Users(), choices, ask(r.Users(ctx, filter, Page{})))
 	}
 	samePanel(t, r, g.Agents(), nil, ask(r.Agents(ctx, AgentFilter{Range: theHour}, 0)))
 	samePanel(t, r, g.Definitions(), nil, ask(r.Definitions(ctx, nil)))
-	samePanel(t, r, g.CallersSince(), nil, ask(r.CallersSince(ctx, ChangeFilter{NeedsReview: true}, 0)))
+	samePanel(t, r, g.CallersSince(), nil, ask(r.CallersSince(ctx, ChangeFilter{NeedsReview: true}, Page{})))
 	samePanel(t, r, g.Changes(), nil, ask(r.Changes(ctx, ChangeFilter{NeedsReview: true}, ChangeListing{Diffs: true})))
 }
 

@@ -48,7 +48,7 @@ func (Grafana) ChangesBySeverity() Panel {
 // Changes is Reader.Changes, for those in the range and those that need review.
 func (Grafana) Changes() Panel {
 	condition := and(or(grafanaRange.during, needsReview), chosen(ServerVariable))
-	return panel(changeList(condition, ChangeListing{Order: NewestChangeFirst, Limit: reportRows, Diffs: true}))
+	return panel(changeList(condition, ChangeListing{Order: NewestChangeFirst, Page: Page{Limit: reportRows}, Diffs: true}))
 }
 
 // CallersSince is Reader.CallersSince, for the changes that need review.

@@ -69,7 +69,7 @@ func (r *Reader) Overview(ctx context.Context, now time.Time) (*Overview, error)
 		return err
 	})
 	reads.Go(func() (err error) {
-		o.Drift, err = r.Changes(ctx, ChangeFilter{NeedsReview: true}, ChangeListing{Order: NewestChangeFirst, Limit: overviewRows})
+		o.Drift, err = r.Changes(ctx, ChangeFilter{NeedsReview: true}, ChangeListing{Order: NewestChangeFirst, Page: Page{Limit: overviewRows}})
 		return err
 	})
 	if err := reads.Wait(); err != nil {

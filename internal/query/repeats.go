@@ -17,16 +17,18 @@ const (
 type Repeat struct {
 	ToolName
 	Session string
-	// Arguments are cut after 200 characters.
-	Arguments   string
-	Calls       uint64
-	TotalMs     float64
-	First, Last time.Time
+	// Arguments are cut after 200 characters. ArgumentsHash stands for the whole of them.
+	Arguments, ArgumentsHash string
+	Calls                    uint64
+	TotalMs                  *float64
+	First, Last              time.Time
 }
+
+func argumentsHash(arguments string) string { return "hex(cityHash64(" + arguments + "))" }
 
 // Repeats returns the calls that a session made three times or more, from the most repeated on.
 // It searches only about the last 200,000 calls in the filter's range.
-func (r *Reader) Repeats(ctx context.Context, filter CallFilter, limit int) ([]Repeat, error) {
+func (r *Reader) Repeats(ctx context.Context, filter CallFilter, page Page) ([]Repeat, error) {
 	start, err := r.startOfLatest(ctx, filter.Range, repeatsAmong)
 	if err != nil {
 		return nil, err
@@ -34,16 +36,15 @@ func (r *Reader) Repeats(ctx context.Context, filter CallFilter, limit int) ([]R
 	filter.From = start
 	return readAll[Repeat](ctx, r, statement{
 		columns: list(
-			"server, tool, session", "leftUTF8(any(arguments), 200) AS arguments", "count() AS calls",
+			"server, tool, session", "leftUTF8(any(arguments), 200) AS arguments", argumentsHash("c.arguments")+" AS arguments_hash", "count() AS calls",
 			"sum(duration_ms) AS total_ms", "min(time) AS first", "max(time) AS last",
 		),
 		from:    "calls AS c",
 		where:   and(filter.scope().rows(), "c.arguments NOT IN ('', '{}')", "session != ''"),
-		groupBy: "server, tool, session, cityHash64(c.arguments)",
+		groupBy: "server, tool, session, arguments_hash",
 		having:  fmt.Sprint("calls >= ", fewestRepeats),
-		orderBy: "calls DESC",
-		limit:   limit,
-	})
+		orderBy: "calls DESC, first, session, arguments_hash",
+	}.paged(page))
 }
 
 // startOfLatest returns the start of the hour in which so many of a range's latest calls begin, or that of the range if it is later.

@@ -22,16 +22,16 @@ func (s scope) amongSlowest(n int) string {
 		from:    s.every(time.Hour).serverStats(),
 		where:   s.calls,
 		groupBy: "time",
-		orderBy: "slowest DESC",
+		orderBy: "slowest DESC, time",
 		limit:   n,
 	}
 	// The n hours each hold a call as slow as the least of their slowest. With fewer hours, no duration can be ruled out.
 	hoursAndFloor := "assumeNotNull(" + statement{
-		columns: fmt.Sprintf("(groupArray(toUInt32(time)), if(count() < %d, 0, ifNull(min(slowest), 0)))", n),
+		columns: fmt.Sprintf("(groupArray(toUInt32(time)), if(count(slowest) < %d, 0, ifNull(min(slowest), 0)))", n),
 		from:    slowestHours.nested(),
 	}.nested() + ")"
 	return and(
-		"duration_ms >= "+hoursAndFloor+".2",
+		"ifNull(duration_ms, 0) >= "+hoursAndFloor+".2",
 		"toStartOfHour(time) GLOBAL IN (SELECT toDateTime(arrayJoin("+hoursAndFloor+".1), 'UTC'))",
 	)
 }

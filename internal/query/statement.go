@@ -14,7 +14,7 @@ type statement struct {
 	groupBy, having      string
 	orderBy              string
 	limit, offset        int
-	// limitBy makes the limit apply to each value of a column.
+	// limitBy makes the limit and the offset apply to each value of a column.
 	limitBy string
 }
 
@@ -33,11 +33,11 @@ func (s statement) String() string {
 	clause("\nORDER BY ", s.orderBy)
 	if s.limit > 0 {
 		fmt.Fprintf(&sql, " LIMIT %d", s.limit)
-		clause(" BY ", s.limitBy)
 	}
 	if s.offset > 0 {
 		fmt.Fprintf(&sql, " OFFSET %d", s.offset)
 	}
+	clause(" BY ", when(s.limit > 0, s.limitBy))
 	return sql.String()
 }
 

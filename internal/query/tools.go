@@ -23,7 +23,7 @@ type ToolStats struct {
 func (s scope) perTool() statement {
 	return statement{
 		columns: list(
-			"server, tool", callsColumn, failuresColumn, roundedFailurePctColumn, millis(meanLatency)+" AS mean_ms",
+			"server, tool", callsColumn, failuresColumn, failurePctColumn, millis(meanLatency)+" AS mean_ms",
 			latencyColumns, millis(maxLatency)+" AS max_ms", millis(transcriptMedian)+" AS transcript_p50_ms", atLeastColumn,
 		),
 		from:    s.toolStats(),
@@ -52,18 +52,17 @@ type TrendPoint struct {
 	MeanMs *float64
 }
 
-// ToolTrends returns some tools' mean latencies in buckets of a width. The mean costs almost nothing, unlike the percentiles.
+// ToolTrends returns some tools' mean latencies in the buckets of Edges. The mean costs almost nothing, unlike the percentiles.
 func (r *Reader) ToolTrends(ctx context.Context, filter CallFilter, tools []ToolName, step time.Duration) ([]TrendPoint, error) {
 	var servers, names []string
 	for _, tool := range tools {
 		servers = append(servers, tool.Server)
 		names = append(names, tool.Tool)
 	}
-	in := filter.scope().every(step)
 	return readAll[TrendPoint](ctx, r, statement{
 		columns: "server, tool, time, " + meanLatency + " AS mean_ms",
-		from:    in.toolStats(),
-		where:   and(in.calls, fmt.Sprintf("(server, tool) IN arrayZip(%s, %s)", literal.Strings(servers), literal.Strings(names))),
+		from:    r.inBuckets(filter, step, scope.toolStats, "server", "tool", "measured", "calls", "total_ms"),
+		where:   fmt.Sprintf("(server, tool) IN arrayZip(%s, %s)", literal.Strings(servers), literal.Strings(names)),
 		groupBy: "server, tool, time",
 	})
 }
@@ -76,14 +75,14 @@ type VersionStats struct {
 	Latency
 }
 
-// ToolVersions compares the known versions of the MCP tool that a filter selects, from the most called on.
+// ToolVersions compares the known versions of the tool that a filter selects, from the most called on.
 func (r *Reader) ToolVersions(ctx context.Context, filter CallFilter) ([]VersionStats, error) {
 	in := filter.scope()
 	return readAll[VersionStats](ctx, r, statement{
-		columns: list("tool_version AS version", callsColumn, roundedFailurePctColumn, atLeastColumn, latencyColumns),
+		columns: list("tool_version AS version", callsColumn, failurePctColumn, atLeastColumn, latencyColumns),
 		from:    in.toolStats(),
-		where:   and(isToolCall, in.calls, "tool_version != ''"),
+		where:   and(in.calls, "tool_version != ''"),
 		groupBy: "version",
-		orderBy: "calls DESC",
+		orderBy: "calls DESC, version",
 	})
 }

@@ -48,7 +48,7 @@ func TestTools(t *testing.T) {
 	assert.Empty(t, ask(r.ToolTrends(ctx, ToolCalls(theHour), nil, time.Minute)).get(t))
 
 	ofShop := CallFilter{Range: theHour, Server: Is("shop")}
-	assert.Equal(t, []string{"v1|3|33.33|false|20|40|40", "v2|1|100|false|30|30|30"}, ask(r.ToolVersions(ctx, ofShop)).rows(t))
+	assert.Equal(t, []string{"v1|3|33.3333|false|20|40|40", "v2|1|100|false|30|30|30"}, ask(r.ToolVersions(ctx, ofShop)).rows(t))
 }
 
 func TestErrorsAndRepeats(t *testing.T) {
@@ -56,9 +56,9 @@ func TestErrorsAndRepeats(t *testing.T) {
 	ctx := t.Context()
 	assert.Equal(t,
 		[]string{"shelf # is empty|shelf 7 is empty|tool_error||other|2|2|12:04"},
-		ask(r.ErrorGroups(ctx, CallFilter{Range: theHour}, 1)).rows(t))
-	assert.Equal(t, []string{`shop|buy|s1|{"id":1}|3|360|12:05|12:06`}, ask(r.Repeats(ctx, ToolCalls(theHour), 0)).rows(t))
-	assert.Empty(t, ask(r.Repeats(ctx, ToolCalls(Range{From: minute(6), To: minute(60)}), 0)).get(t), "two are not enough")
+		ask(r.ErrorGroups(ctx, CallFilter{Range: theHour}, Page{Limit: 1})).rows(t))
+	assert.Equal(t, []string{`shop|buy|s1|{"id":1}|4D682494338714A0|3|360|12:05|12:06`}, ask(r.Repeats(ctx, ToolCalls(theHour), Page{})).rows(t))
+	assert.Empty(t, ask(r.Repeats(ctx, ToolCalls(Range{From: minute(6), To: minute(60)}), Page{})).get(t), "two are not enough")
 
 	// Bulk's last call is 58 hours and 13 minutes after its first. That hour has 2 calls, and the one before has 9.
 	for calls, hours := range map[uint64]time.Duration{2: 58, 3: 57, 11: 57, 12: 56, 9999: 0} {
@@ -70,10 +70,10 @@ func TestUsersAndClients(t *testing.T) {
 	r := newReader(t)
 	assert.Equal(t,
 		[]string{"ann|6|1|6|false|-|12:07", "bob|2|1|2|false|-|12:09", "AWKWARD|1|1|1|false|-|12:08"},
-		ask(r.Users(t.Context(), ToolCalls(theHour), 0)).rows(t))
+		ask(r.Users(t.Context(), ToolCalls(theHour), Page{})).rows(t))
 
 	ofShop := CallFilter{Range: theHour, Server: Is("shop"), Method: Is("tools/call")}
 	clients := ask(r.Clients(t.Context(), ofShop, 5*time.Minute)).get(t)
-	assert.Equal(t, []string{"desk|1.0|6|1|16.6667|false", "ide|2.0|2|1|100|false"}, ask(clients.Totals, nil).rows(t))
+	assert.Equal(t, []string{"desk|[1.0]|6|1|1|16.6667|false", "ide|[2.0]|2|1|1|100|false"}, ask(clients.Totals, nil).rows(t))
 	assert.ElementsMatch(t, []string{"desk|12:00|3", "desk|12:05|3", "ide|12:00|1", "ide|12:05|1"}, ask(clients.OverTime, nil).rows(t))
 }

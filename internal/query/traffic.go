@@ -2,6 +2,8 @@ package query
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"time"
 )
 
@@ -53,23 +55,30 @@ type TrafficPoint struct {
 	Remote uint64
 }
 
-// TrafficOverTime returns the figures of each bucket of a width that has calls, from the oldest on.
+// TrafficOverTime returns the figures of each bucket of Edges that has calls, from the oldest on.
 func (r *Reader) TrafficOverTime(ctx context.Context, filter CallFilter, step time.Duration) ([]TrafficPoint, error) {
-	columns := list(trafficColumns, "sumIf(s.calls, source = 'remote') AS remote")
-	return readAll[TrafficPoint](ctx, r, filter.scope().every(step).overTime(columns))
+	return readAll[TrafficPoint](ctx, r, statement{
+		columns: list("time", trafficColumns, "sumIf(s.calls, source = 'remote') AS remote"),
+		from:    r.inBuckets(filter, step, scope.serverStats, slices.Concat(countInputs, latencyInputs, []string{"source"})...),
+		groupBy: "time",
+		orderBy: "time",
+	})
 }
 
 // Beginning returns where a range of all time up to an end should start: at the day of the first call,
-// at the first model response, or an hour ago, whichever is earliest.
+// at the first model response, run or event, or an hour before the end, whichever is earliest.
 func (r *Reader) Beginning(ctx context.Context, end time.Time) (time.Time, error) {
 	// Calls on the first day of 1970 are those that came with no time.
 	days := Range{From: time.Unix(0, 0).Add(day), To: end}.scope().every(day)
+	firstIn := func(view string) statement {
+		return statement{columns: "toDateTime(min(time))", from: view, where: days.during, having: "count() > 0"}
+	}
 	return readValue[time.Time](ctx, r, statement{
 		columns: "min(time) AS value",
 		from: union(
 			statement{columns: "time", from: days.serverStats()},
-			statement{columns: "toDateTime(min(time))", from: "model_calls", having: "count() > 0"},
-			statement{columns: "now() - " + seconds(time.Hour)},
+			firstIn("model_calls"), firstIn("agent_runs"), firstIn("events"),
+			statement{columns: fmt.Sprintf("toDateTime(%d)", max(end.Add(-time.Hour).Unix(), 0))},
 		),
 	})
 }

@@ -135,7 +135,7 @@ func (d *driftCommands) diff() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		callers, err := db.questions().CallersSince(ctx, filter, 0)
+		callers, err := db.questions().CallersSince(ctx, filter, query.Page{})
 		if err != nil {
 			return err
 		}

@@ -75,3 +75,9 @@ func TestCostIsGroupedOnlyByKnownDimensions(t *testing.T) {
 	_, err = parseDimensions(nil)
 	assert.EqualError(t, err, "--by needs a value")
 }
+
+func TestAPrintedRateHidesNoRareFailureOrSuccess(t *testing.T) {
+	for exact, want := range map[float64]float64{0: 0, 100: 100, 200.0 / 58: 3.45, 100.0 / 30_000: 0.003, 100 - 100.0/30_000: 99.997} {
+		assert.InDelta(t, want, printedPercent(exact), 1e-9)
+	}
+}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -28,10 +29,23 @@ func toolReport(as format) report[query.ToolStats] {
 
 // failurePctCell spells out a lower bound for people. In the formats that scripts read, it stays a number.
 func failurePctCell(rate query.FailureRate, as format) any {
-	if rate.AtLeast && as == tableFormat {
-		return "at least " + tabular.Text(rate.FailurePct)
+	if rate.FailurePct == nil {
+		return nil
 	}
-	return orNull(rate.FailurePct)
+	percent := printedPercent(*rate.FailurePct)
+	if rate.AtLeast && as == tableFormat {
+		return "at least " + tabular.Text(percent)
+	}
+	return percent
+}
+
+// printedPercent rounds to two decimals, or to more where two would hide a rare failure or success.
+func printedPercent(exact float64) float64 {
+	for scale := 100.0; ; scale *= 10 {
+		if rounded := math.RoundToEven(exact*scale) / scale; rounded == exact || (rounded > 0 && rounded < 100) {
+			return rounded
+		}
+	}
 }
 
 func (a *app) toolsCommand() *cobra.Command {

@@ -78,7 +78,6 @@ func TestRollupsAgreeWithTheCalls(t *testing.T) {
 		}
 		byServer, err := reader.Traffic(t.Context(), filter)
 		require.NoError(t, err)
-		byServer.FailurePct = new(math.Round(*byServer.FailurePct*100) / 100) // A tool's rate is rounded.
 		assert.Equal(t, byTool.Traffic, byServer)
 		var slowestByServer float64
 		require.NoError(t, s.Scan(t.Context(), "SELECT round(max(max_ms), 3) FROM call_stats("+arguments+", detail = 'server')", &slowestByServer))

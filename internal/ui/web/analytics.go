@@ -2,19 +2,18 @@ package web
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/toolspan/toolspan/internal/query"
 	"github.com/toolspan/toolspan/internal/ui/units"
 	"github.com/toolspan/toolspan/internal/ui/web/chart"
 )
 
-// The tables and charts of this page show at most so many of each.
 const (
-	mostUsers   = 200
-	mostClients = 100
-	mostModels  = 100
-	mostAgents  = 100
-	mostDays    = 120
+	// mostCostBars is how many bars the chart of cost has at most. In a longer range, each is of several days.
+	mostCostBars = 120
+	// briefVersions is how many of a client's versions show before its list is opened.
+	briefVersions = 4
 )
 
 // analyticsData has the fields of every tab, and only those of the one that is shown are set.
@@ -27,12 +26,12 @@ type analyticsData struct {
 	// Total is for the tab of traffic. That of people sets only its Calls.
 	Total query.Traffic
 
-	Clients []query.ClientStats
-	Users   []query.UserStats
+	Clients listing[query.ClientStats]
+	Users   listing[query.UserStats]
 
 	Spend      query.Spend
 	Models     []query.SpendGroup
-	Agents     []query.AgentStats
+	Agents     listing[query.AgentStats]
 	dailyCosts []query.DailyCost
 
 	System *systemData
@@ -85,7 +84,9 @@ func (d *analyticsData) readTrafficCharts(ctx context.Context) (err error) {
 }
 
 func (d *analyticsData) readUsers(ctx context.Context) (err error) {
-	d.Users, err = d.reader.Users(ctx, query.ToolCalls(d.during()), mostUsers)
+	d.Users, err = readPage(d.namedList("users", pageRows), func(page query.Page) ([]query.UserStats, error) {
+		return d.reader.Users(ctx, query.ToolCalls(d.during()), page)
+	})
 	return err
 }
 
@@ -99,12 +100,12 @@ func (d *analyticsData) readClients(ctx context.Context) error {
 		ranking = append(ranking, client.Client)
 		d.Total.Calls += client.Calls
 	}
-	adoption := d.callChart("Calls by client", units.Short, d.toCalls())
+	adoption := d.callChart("Calls by client", units.Short, d.Calls)
 	for _, point := range clients.OverTime {
 		series, class := seriesOf(point.Client, ranking)
 		adoption.Add(series, class, point.Time, new(float64(point.Calls)))
 	}
-	d.Clients = first(clients.Totals, mostClients)
+	d.Clients = cutPage(d.namedList("clients", pageRows), clients.Totals)
 	d.Charts = []*chart.Chart{adoption}
 	return nil
 }
@@ -117,10 +118,16 @@ func (d *analyticsData) readSpendTab(ctx context.Context) error {
 	for _, spend := range d.Models {
 		ranking = append(ranking, spend.Model)
 	}
-	// A range that ends at midnight, or a little after it only for the senders' clocks, has no bar for the day that begins.
-	last := d.To.Add(-2 * query.ClockSkew)
-	days := int(d.To.Sub(d.From)/day) + 1
-	daily := d.costChart("Cost per day", last, min(days, mostDays))
+	// A range that ends a little after midnight only for the senders' clocks has no bar for the day that begins.
+	charted := query.Range{From: d.From, To: d.To.Add(-query.ClockSkew)}
+	if d.Range == "" {
+		charted.To = d.To
+	}
+	title, days := "Cost per day", int(d.To.Sub(d.From)/day)/mostCostBars+1
+	if days > 1 {
+		title = fmt.Sprintf("Cost per %d days", days)
+	}
+	daily := d.costChart(title, charted, days)
 	for _, cost := range d.dailyCosts {
 		series, class := seriesOf(cost.Model, ranking)
 		daily.Add(series, class, d.noon(cost.Day), cost.CostUSD)
@@ -137,16 +144,22 @@ func (d *analyticsData) readSpend(ctx context.Context) (err error) {
 }
 
 func (d *analyticsData) readModels(ctx context.Context) (err error) {
-	d.Models, err = d.reader.SpendBy(ctx, d.agentWork(), []query.Dimension{query.ByModel}, mostModels)
+	d.Models, err = d.reader.SpendBy(ctx, d.agentWork(), []query.Dimension{query.ByModel}, 0)
 	return err
 }
 
-func (d *analyticsData) readAgents(ctx context.Context) (err error) {
-	d.Agents, err = d.reader.Agents(ctx, d.agentWork(), mostAgents)
+func (d *analyticsData) readAgents(ctx context.Context) error {
+	agents, err := d.reader.Agents(ctx, d.agentWork(), 0)
+	d.Agents = cutPage(d.namedList("agents", pageRows), agents)
 	return err
 }
 
 func (d *analyticsData) readDailyCosts(ctx context.Context) (err error) {
 	d.dailyCosts, err = d.reader.DailyCosts(ctx, d.agentWork())
 	return err
+}
+
+// BriefVersions are the latest of a client's versions.
+func (*analyticsData) BriefVersions(client query.ClientStats) []string {
+	return first(client.Versions, briefVersions)
 }

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -18,13 +17,9 @@ import (
 )
 
 const (
-	// anyFailure and anyMethod are values of the parameters outcome and method.
-	anyFailure = "failed"
-	anyMethod  = "all"
-
 	exportRows = 100_000
-	// slowestSkipBits limits how far down the slowest calls a URL can reach, since all before are sorted too.
-	slowestSkipBits = 16
+	// cursorParameter names the call after which a page of the latest starts.
+	cursorParameter = "before"
 )
 
 // outcomeChoices are those of the filter form.
@@ -34,51 +29,9 @@ var outcomeChoices = slices.Concat(
 	[]mcpspan.Outcome{mcpspan.Answered, mcpspan.InputRequired, mcpspan.Unsupported, mcpspan.Pending},
 )
 
-// noMessage stands in a URL for the message of the failures that have none.
-const noMessage = "(no message)"
-
-// readCallFilter reads the range, and returns the calls that the URL selects. With no method, those are tool calls.
-func (v *visit) readCallFilter(ctx context.Context) (query.CallFilter, error) {
-	if err := v.readRange(ctx, "7d"); err != nil {
-		return query.CallFilter{}, err
-	}
-	filter := query.CallFilter{
-		Range:        v.during(),
-		Server:       v.given("server"),
-		Source:       v.given("source"),
-		Tool:         v.given("tool"),
-		ToolVersion:  v.given("tool_version"),
-		User:         v.given("user"),
-		Client:       v.given("client"),
-		Session:      v.given("session"),
-		Host:         v.given("host"),
-		ErrorCode:    v.given("error_code"),
-		ErrorKind:    v.given("error_kind"),
-		ErrorMessage: v.given("error_message"),
-		Failed:       v.Is("outcome", anyFailure),
-		Search:       query.Search{Words: v.Query.Get("q"), Content: v.Person.Admin},
-	}
-	if !v.Is("method", anyMethod) {
-		filter.Method = v.method()
-	}
-	if v.Is("error_message", noMessage) {
-		filter.ErrorMessage = query.Is("")
-	}
-	if !filter.Failed {
-		filter.Outcome = v.given("outcome")
-	}
-	return v.reader.FitSearch(ctx, filter)
-}
-
-// method matches the URL's method, or else that of tool calls.
-func (v *visit) method() query.Match {
-	return query.Is(cmp.Or(v.Query.Get("method"), mcpspan.ToolsCall))
-}
-
 type callsData struct {
 	*visit
-	Rows []query.Call
-	Next string
+	List listing[query.Call]
 	// Volume and Total are empty in a search for whole words.
 	Volume  *chart.Chart
 	Total   uint64
@@ -90,33 +43,51 @@ type callsData struct {
 func callsPage(ctx context.Context, v *visit) (view, error) {
 	v.Page = "calls"
 	v.Title = "Calls"
-	filter, err := v.readCallFilter(ctx)
+	d, err := readCalls(ctx, v)
 	if err != nil {
 		return view{}, err
+	}
+	if d.mayBeMistyped() {
+		v.Query.Set(looseParameter, "1")
+		if d, err = readCalls(ctx, v); err != nil {
+			return view{}, err
+		}
+	}
+	return view{template: "calls", data: d}, nil
+}
+
+func readCalls(ctx context.Context, v *visit) (*callsData, error) {
+	filter, err := v.readCallFilter(ctx)
+	if err != nil {
+		return nil, err
 	}
 	d := &callsData{visit: v, filter: filter}
 	readRows := d.readLatest
 	if v.Is("order", "slowest") {
 		readRows = d.readSlowest
 	}
-	if err := sideBySide(ctx, readRows, d.readVolume, d.readChoices); err != nil {
-		return view{}, err
-	}
-	return view{template: "calls", data: d}, nil
+	return d, sideBySide(ctx, readRows, d.readVolume, d.readChoices)
 }
 
-func (d *callsData) readSlowest(ctx context.Context) error {
-	page := d.page(slowestSkipBits)
-	calls, err := d.reader.SlowestCalls(ctx, d.filter, page)
-	if err != nil {
-		return err
+// mayBeMistyped reports whether no call has exactly the names that the URL gives. Exact names come first, since a link means those.
+func (d *callsData) mayBeMistyped() bool {
+	typed := []string{"server", "tool", "method", "user", "client", "session", "host", "error_code", "tool_version"}
+	return len(d.List.Rows) == 0 && d.List.Previous == "" && !d.filter.Loose && d.hasAny(typed...)
+}
+
+func (d *callsData) readSlowest(ctx context.Context) (err error) {
+	d.List, err = readPage(d.mainList(pageRows), func(page query.Page) ([]query.Call, error) {
+		return d.reader.SlowestCalls(ctx, d.filter, page)
+	})
+	if d.List.Next != "" {
+		// A range that moved on with the clock would shift the rows between one page and the next.
+		d.List.Next = d.With(append(d.between(d.From, d.To), skipParameter, strconv.Itoa(d.List.Last))...)
 	}
-	d.Rows, d.Next = endPage(d.visit, page, calls)
-	return nil
+	return err
 }
 
 func (d *callsData) readLatest(ctx context.Context) error {
-	after, err := parseCursor(d.Query.Get("before"))
+	after, err := parseCursor(d.Query.Get(cursorParameter))
 	if err != nil {
 		return badRequest(err)
 	}
@@ -124,9 +95,12 @@ func (d *callsData) readLatest(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.Rows = first(calls, pageRows)
+	d.List.Rows = first(calls, pageRows)
+	if after != nil {
+		d.List.Previous = d.With()
+	}
 	if len(calls) > pageRows {
-		d.Next = d.With("before", formatCursor(calls[pageRows-1]))
+		d.List.Next = d.With(cursorParameter, formatCursor(calls[pageRows-1]))
 	}
 	return nil
 }
@@ -148,7 +122,7 @@ func parseCursor(text string) (*query.Cursor, error) {
 }
 
 func (d *callsData) readVolume(ctx context.Context) error {
-	d.Volume = d.callChart("Calls", units.Short, func(from, to string) string { return d.With("range", "", "from", from, "to", to) })
+	d.Volume = d.callChart("Calls", units.Short, d.With)
 	if d.WholeWords() {
 		return nil
 	}
@@ -183,10 +157,19 @@ func (*callsData) ErrorKinds() []mcpspan.ErrorKind { return mcpspan.ErrorKinds }
 func (d *callsData) Export() string { return strings.Replace(d.With(), "/calls", "/calls.csv", 1) }
 
 // More reports whether one of the less used filters is set.
-func (d *callsData) More() bool {
-	lessUsed := []string{"client", "session", "host", "source", "tool_version", "error_message"}
-	return slices.ContainsFunc(lessUsed, func(name string) bool { return d.Query.Get(name) != "" })
+func (d *callsData) More() bool { return d.hasAny("method", "client", "session", "host", "source") }
+
+// Loose reports whether names match in any case.
+func (d *callsData) Loose() bool { return d.filter.Loose }
+
+// Linked are the parameters that are set, of those that only a link can give.
+func (d *callsData) Linked() []string {
+	linked := []string{"tool_version", "client_version", "error_message", "error_like", "arguments_hash"}
+	return slices.DeleteFunc(linked, func(parameter string) bool { return !d.hasAny(parameter) })
 }
+
+// Narrowed returns this page's address with one more name.
+func (d *callsData) Narrowed(parameter, name string) string { return d.With(parameter, quoted(name)) }
 
 // exportCalls sends the calls that the Calls page would list, as CSV.
 func exportCalls(ctx context.Context, w http.ResponseWriter, v *visit) error {

@@ -18,22 +18,18 @@ const chartedNames = 5
 var sourceClasses = map[string]string{"local": "c0", "remote": "c1"}
 
 // callChart returns an empty chart of the range. Link gives the address of a bucket's calls, from the parameters of its range.
-func (v *visit) callChart(title string, format func(float64) string, link func(from, to string) string) *chart.Chart {
+func (v *visit) callChart(title string, format func(float64) string, link func(changes ...string) string) *chart.Chart {
 	return &chart.Chart{
 		Title:  title,
 		Format: format,
-		Edges:  chart.Even(v.From, v.To, v.step()),
-		Link: func(from, to time.Time) string {
-			return link(later(from, v.From).Format(time.RFC3339), to.Format(time.RFC3339))
-		},
+		Edges:  query.Edges(v.during(), v.step()),
+		Link:   func(from, to time.Time) string { return link(v.between(from, to)...) },
 	}
 }
 
-// toCalls returns a link for callChart that leads to the Calls page, with some more parameters.
-func (v *visit) toCalls(changes ...string) func(from, to string) string {
-	return func(from, to string) string {
-		return v.Link("/calls", slices.Concat(changes, []string{"from", from, "to", to})...)
-	}
+// narrowedCalls is Calls with some parameters fixed.
+func (v *visit) narrowedCalls(fixed ...string) func(...string) string {
+	return func(changes ...string) string { return v.Calls(slices.Concat(fixed, changes)...) }
 }
 
 func addCalls(c *chart.Chart, source string, at time.Time, calls uint64) {
@@ -41,16 +37,15 @@ func addCalls(c *chart.Chart, source string, at time.Time, calls uint64) {
 }
 
 // trafficCharts returns those of volume, latency and failures that have anything to show.
-// The changes are the filter as the Calls page's parameters.
-func (v *visit) trafficCharts(ctx context.Context, filter query.CallFilter, changes ...string) ([]*chart.Chart, error) {
+func (v *visit) trafficCharts(ctx context.Context, filter query.CallFilter) ([]*chart.Chart, error) {
 	points, err := v.reader.TrafficOverTime(ctx, filter, v.step())
 	if err != nil {
 		return nil, err
 	}
-	calls := v.callChart("Calls", units.Short, v.toCalls(changes...))
-	latency := v.callChart("Latency", units.Millis, v.toCalls(append([]string{"order", "slowest"}, changes...)...))
+	calls := v.callChart("Calls", units.Short, v.Calls)
+	latency := v.callChart("Latency", units.Millis, v.narrowedCalls("order", "slowest"))
 	latency.Lines = true
-	failures := v.callChart("Failure rate", units.Percent, v.toCalls(append([]string{"outcome", anyFailure}, changes...)...))
+	failures := v.callChart("Failure rate", units.Percent, v.narrowedCalls("outcome", anyFailure))
 	failures.Lines = true
 	failed := "failed"
 	if slices.ContainsFunc(points, func(p query.TrafficPoint) bool { return p.AtLeast }) {
@@ -71,14 +66,14 @@ func (v *visit) trafficCharts(ctx context.Context, filter query.CallFilter, chan
 	return slices.DeleteFunc([]*chart.Chart{calls, latency, failures}, func(c *chart.Chart) bool { return len(c.Series) == 0 }), nil
 }
 
-// costChart returns an empty chart of some days up to the one that holds a time. Each leads to its sessions.
-func (v *visit) costChart(title string, last time.Time, days int) *chart.Chart {
+// costChart returns an empty chart of a range, with a bar for so many days. Each leads to its sessions.
+func (v *visit) costChart(title string, during query.Range, days int) *chart.Chart {
 	return &chart.Chart{
 		Title:  title,
 		Format: units.Dollars,
-		Edges:  chart.Days(last, days),
+		Edges:  query.Edges(during, time.Duration(days)*day),
 		Link: func(from, to time.Time) string {
-			return v.Link("/sessions", "from", from.Format(time.RFC3339), "to", to.Format(time.RFC3339))
+			return address("/sessions", append(v.between(from, to), "order", "cost")...)
 		},
 	}
 }

@@ -1,8 +1,6 @@
 package web
 
 import (
-	"bytes"
-	"encoding/json"
 	"html/template"
 	"math"
 	"reflect"
@@ -10,7 +8,6 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/tidwall/gjson"
 
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/query"
@@ -41,6 +38,8 @@ var functions = template.FuncMap{
 	"shortID":     shortID,
 	"projectName": mcpspan.ProjectName,
 	"callAddress": callAddress,
+	"plain":       plain,
+	"unescaped":   unescaped,
 	"pretty":      pretty,
 	"readable":    readable,
 	"diffLines":   diffLines,
@@ -138,35 +137,4 @@ func tone(word string) string {
 		return "bad"
 	}
 	return "plain"
-}
-
-// pretty indents JSON, and returns any other text as it is.
-func pretty(text string) string {
-	// Indenting what is nested very deeply would multiply its size.
-	const mostGrowth, alwaysAllowed = 8, 4096
-	var out bytes.Buffer
-	if err := json.Indent(&out, []byte(text), "", "  "); err != nil || out.Len() > mostGrowth*len(text)+alwaysAllowed {
-		return text
-	}
-	return out.String()
-}
-
-// readable returns the text of a result that is only text, and otherwise its JSON.
-func readable(result string) string {
-	content := gjson.Get(result, "content")
-	if strings.HasPrefix(result, "[") {
-		content = gjson.Parse(result)
-	}
-	blocks := content.Array()
-	if len(blocks) == 0 || gjson.Get(result, "structuredContent").Exists() {
-		return pretty(result)
-	}
-	var texts []string
-	for _, block := range blocks {
-		if block.Get("type").Str != "text" {
-			return pretty(result)
-		}
-		texts = append(texts, pretty(block.Get("text").Str))
-	}
-	return strings.Join(texts, "\n")
 }

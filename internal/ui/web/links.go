@@ -4,10 +4,10 @@ import (
 	"maps"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/query"
 )
 
@@ -26,12 +26,22 @@ func changed(path string, parameters url.Values, changes []string) string {
 			parameters.Set(name, value)
 		}
 	}
+	maps.DeleteFunc(parameters, func(_ string, values []string) bool { return values[0] == "" }) // a form sends its blank fields
 	return strings.TrimSuffix(path+"?"+parameters.Encode(), "?")
 }
 
-// With returns this page's address with some parameters changed, from its first row on.
+// With returns this page's address with some parameters changed, and each of its lists from the first row on.
 func (v *visit) With(changes ...string) string {
-	return changed(v.request.URL.Path, maps.Clone(v.Query), append([]string{"before", "", "skip", ""}, changes...))
+	parameters := maps.Clone(v.Query)
+	maps.DeleteFunc(parameters, func(name string, _ []string) bool {
+		return name == cursorParameter || strings.HasSuffix(name, skipParameter)
+	})
+	return changed(v.request.URL.Path, parameters, changes)
+}
+
+// keeping is With, but leaves the lists where they are.
+func (v *visit) keeping(changes ...string) string {
+	return changed(v.request.URL.Path, maps.Clone(v.Query), changes)
 }
 
 // Link returns another page's address, with this one's range unless the changes give a start of their own.
@@ -43,18 +53,15 @@ func (v *visit) Link(path string, changes ...string) string {
 	return address(path, append(kept, changes...)...)
 }
 
-// Calls returns the address of the calls in the range that is shown.
-func (v *visit) Calls(changes ...string) string {
-	return v.Link("/calls", append([]string{"range", v.Range}, changes...)...)
-}
+// ToolsOf returns the address of a server's tools.
+func (v *visit) ToolsOf(server string) string { return v.Link("/tools", "server", quoted(server)) }
 
-// ToolPage returns a tool's address. The parameter tool is always there, since its name may be empty.
-func (v *visit) ToolPage(server, tool string) string {
-	link := v.Link("/tools", "server", server, "method", v.Query.Get("method"))
-	if !strings.Contains(link, "?") {
-		link += "?"
+// ToolPage returns the address of a tool that is called by a method. The usual method may be left empty.
+func (v *visit) ToolPage(server, tool, method string) string {
+	if method == mcpspan.ToolsCall {
+		method = ""
 	}
-	return link + "&tool=" + url.QueryEscape(tool)
+	return v.Link("/tools", "server", quoted(server), "tool", quoted(tool), "method", method)
 }
 
 // Here is the address to come back to after a form.
@@ -73,6 +80,3 @@ func (v *visit) at() (time.Time, error) {
 	}
 	return at, nil
 }
-
-// skipping returns this page's address from a later row on.
-func (v *visit) skipping(rows int) string { return v.With("skip", strconv.Itoa(rows)) }

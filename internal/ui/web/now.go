@@ -49,7 +49,7 @@ func (d *nowData) readFigures(ctx context.Context) error {
 		return err
 	}
 	d.Overview = overview
-	d.Spark = d.costChart("Cost, 7 days", now, query.WeekDays)
+	d.Spark = d.costChart("Cost, 7 days", query.Range{From: now.AddDate(0, 0, 1-query.WeekDays), To: now}, 1)
 	for _, spend := range overview.Week {
 		d.Spark.Add("cost", "", d.noon(spend.Day), spend.CostUSD)
 	}

@@ -7,35 +7,75 @@ import (
 )
 
 const (
-	// pageRows is the length of a page that is asked of the store, and longPageRows that of one cut from a list in memory.
-	pageRows     = 50
-	longPageRows = 100
+	// pageRows is the length of a page of a long list, and panelRows that of one among others.
+	pageRows  = 50
+	panelRows = 20
+	// mostSkipped limits how far down a list a URL can reach, since the store sorts all the rows before too.
+	mostSkipped = 1 << 20
+	// skipParameter says how many rows of a page's main list to skip. That of any other list ends in it.
+	skipParameter = "skip"
 )
 
-// page returns the rows to ask the store for: those that the URL asks for, and one more that shows whether any follow.
-// The URL may skip at most what fits in so many bits.
-func (v *visit) page(skipBits int) query.Page {
-	skip, _ := strconv.ParseUint(v.Query.Get("skip"), 10, skipBits) // a bad number gives 0, and too large a one the most
-	return query.Page{Skip: int(skip), Limit: pageRows + 1}         //nolint:gosec // skipBits keeps it small
+// listing is the rows of a list that are shown, and the way to the others. The template "pager" shows that.
+type listing[Row any] struct {
+	Rows []Row
+	// First and Last count from 1. They are 0 if the place is not known, as is Total.
+	First, Last, Total int
+	// Previous and Next are addresses, or empty at the list's ends.
+	Previous, Next string
 }
 
-// endPage returns the rows to show of those that the store gave for a page, and the address of the next ones if there are any.
-func endPage[Row any](v *visit, page query.Page, rows []Row) (shown []Row, next string) {
-	if len(rows) <= pageRows {
-		return rows, ""
-	}
-	return rows[:pageRows], v.skipping(page.Skip + pageRows)
+// pager reads one list's place from the URL.
+type pager struct {
+	visit     *visit
+	parameter string
+	length    int
 }
 
-// cutPage returns those of all the rows that the URL asks for, and the address of the next ones if there are any.
-func cutPage[Row any](v *visit, all []Row) (shown []Row, next string) {
-	skip, _ := strconv.Atoi(v.Query.Get("skip")) // a bad number gives 0
-	skip = min(max(skip, 0), len(all))
-	rest := all[skip:]
-	if len(rest) <= longPageRows {
-		return rest, ""
+// mainList is the pager of a page that has one list, or whose other lists have names.
+func (v *visit) mainList(length int) pager {
+	return pager{visit: v, parameter: skipParameter, length: length}
+}
+
+func (v *visit) namedList(name string, length int) pager {
+	return pager{visit: v, parameter: name + "_" + skipParameter, length: length}
+}
+
+func (p pager) skipped() int {
+	skip, _ := strconv.Atoi(p.visit.Query.Get(p.parameter)) // a bad number gives 0
+	return min(max(skip, 0), mostSkipped)
+}
+
+func (p pager) address(skip int) string {
+	if skip <= 0 {
+		return p.visit.keeping(p.parameter, "")
 	}
-	return rest[:longPageRows], v.skipping(skip + longPageRows)
+	return p.visit.keeping(p.parameter, strconv.Itoa(skip))
+}
+
+// readPage asks the store for the rows that the URL wants, and for one more that shows whether any follow.
+func readPage[Row any](p pager, read func(query.Page) ([]Row, error)) (listing[Row], error) {
+	skip := p.skipped()
+	rows, err := read(query.Page{Skip: skip, Limit: p.length + 1})
+	if err != nil {
+		return listing[Row]{}, err
+	}
+	list := listing[Row]{Rows: first(rows, p.length), First: skip + 1}
+	list.Last = skip + len(list.Rows)
+	if skip > 0 {
+		list.Previous = p.address(skip - p.length)
+	}
+	if len(rows) > p.length && list.Last <= mostSkipped {
+		list.Next = p.address(list.Last)
+	}
+	return list, nil
+}
+
+// cutPage is readPage for a list that is in memory.
+func cutPage[Row any](p pager, all []Row) listing[Row] {
+	list, _ := readPage(p, func(page query.Page) ([]Row, error) { return first(all[min(page.Skip, len(all)):], page.Limit), nil })
+	list.Total = len(all)
+	return list
 }
 
 func first[Item any](items []Item, most int) []Item { return items[:min(len(items), most)] }

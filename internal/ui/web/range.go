@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"time"
 
 	"github.com/toolspan/toolspan/internal/base/clock"
@@ -27,40 +28,45 @@ var steps = []time.Duration{
 // Ranges are the presets.
 func (*visit) Ranges() []string { return []string{"1h", "24h", "7d", "30d", allTime} }
 
-// readRange sets Range, From and To from the URL. If that gives no start, the usual preset does.
+// readRange is readExactRange to the second, which is as fine as the rollups' figures are.
 func (v *visit) readRange(ctx context.Context, usual string) error {
-	now := time.Now().In(v.zone)
-	to, err := v.rangeEnd(now)
+	err := v.readExactRange(ctx, usual)
+	v.From = v.From.Truncate(time.Second)
+	v.To = v.To.Truncate(time.Second)
+	return err
+}
+
+// readExactRange sets Range, From and To from the URL. If that gives no start, a preset does, which reaches back from the end.
+func (v *visit) readExactRange(ctx context.Context, usual string) (err error) {
+	now := time.Now().In(v.zone).Truncate(time.Second)
+	from, to := v.Query.Get("from"), v.Query.Get("to")
+	preset := cmp.Or(v.Query.Get("range"), usual)
+	v.To = now.Add(query.ClockSkew)
+	end := now
+	if to != "" {
+		if end, err = parseMoment(to, now); err != nil {
+			return err
+		}
+		v.To = end
+	}
+	switch {
+	case from != "":
+		v.From, err = parseMoment(from, now)
+	case preset == allTime:
+		v.From, err = v.reader.Beginning(ctx, v.To)
+	default:
+		v.From, err = parseMoment(preset, end)
+	}
 	if err != nil {
 		return err
 	}
-	if v.Query.Get("from") == "" {
-		v.Range = cmp.Or(v.Query.Get("range"), usual)
+	if from == "" && to == "" {
+		v.Range = preset
 	}
-	from, err := v.rangeStart(ctx, now, to)
-	if err != nil {
-		return err
-	}
-	if from.Before(time.Unix(0, 0)) || to.After(query.Forever) || !from.Before(to) {
+	if v.From.Before(time.Unix(0, 0)) || v.To.After(query.Forever) || !v.From.Before(v.To) {
 		return badRequest(errors.New("the range must start before it ends, and not before 1970"))
 	}
-	v.From = from.Truncate(time.Second)
-	v.To = to.Truncate(time.Second)
 	return nil
-}
-
-func (v *visit) rangeEnd(now time.Time) (time.Time, error) {
-	if v.Query.Get("to") == "" {
-		return now.Add(query.ClockSkew), nil
-	}
-	return parseMoment(v.Query.Get("to"), now)
-}
-
-func (v *visit) rangeStart(ctx context.Context, now, end time.Time) (time.Time, error) {
-	if v.Range == allTime {
-		return v.reader.Beginning(ctx, end)
-	}
-	return parseMoment(cmp.Or(v.Range, v.Query.Get("from")), now)
 }
 
 // parseMoment reads an age or a time, and gives it in now's zone.
@@ -70,6 +76,46 @@ func parseMoment(text string, now time.Time) (time.Time, error) {
 		return time.Time{}, badRequest(err)
 	}
 	return at.In(now.Location()), nil
+}
+
+// zonedAddress returns this page's address with the browser's offset on its times, if any lacks one, as those of a form do.
+// That address means the same to someone in another zone.
+func (v *visit) zonedAddress() (address string, differs bool) {
+	var changes []string
+	for _, parameter := range []string{"from", "to"} {
+		text := v.Query.Get(parameter)
+		_, ageErr := clock.Age(text)
+		_, zonedErr := time.Parse(time.RFC3339Nano, text)
+		if at, err := parseMoment(text, time.Now().In(v.zone)); err == nil && ageErr != nil && zonedErr != nil {
+			changes = append(changes, parameter, stamp(at))
+		}
+	}
+	return changed(v.request.URL.Path, maps.Clone(v.Query), changes), len(changes) > 0
+}
+
+// rangeParameters give the range that is shown to another page.
+func (v *visit) rangeParameters() []string {
+	if v.Range != "" || v.From.IsZero() {
+		return []string{"range", v.Range}
+	}
+	parameters := []string{"from", stamp(v.From)}
+	if v.Query.Get("to") != "" {
+		parameters = append(parameters, "to", stamp(v.To))
+	}
+	return parameters
+}
+
+// between returns the parameters of a part of the range, in the place of the range's own.
+func (v *visit) between(from, to time.Time) []string {
+	if !v.From.IsZero() {
+		from, to = later(from, v.From), earlier(to, v.To)
+	}
+	return []string{"range", "", "from", stamp(from), "to", stamp(to)}
+}
+
+// Since returns the parameters of all time from a moment on, in the place of the range's own.
+func (*visit) Since(from time.Time) []string {
+	return []string{"range", "", "from", stamp(from), "to", ""}
 }
 
 // during is the range that readRange has set.
@@ -88,6 +134,13 @@ func (v *visit) step() time.Duration {
 
 func later(a, b time.Time) time.Time {
 	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+func earlier(a, b time.Time) time.Time {
+	if a.Before(b) {
 		return a
 	}
 	return b

@@ -7,13 +7,9 @@ import (
 	"github.com/toolspan/toolspan/internal/query"
 )
 
-// sessionSkipBits limits how far down the sessions a URL can reach.
-const sessionSkipBits = 20
-
 type sessionsData struct {
 	*visit
-	Sessions []query.Session
-	Next     string
+	Sessions listing[query.Session]
 }
 
 func sessionsPage(ctx context.Context, v *visit) (view, error) {
@@ -29,17 +25,17 @@ func sessionsPage(ctx context.Context, v *visit) (view, error) {
 	if v.Is("order", "cost") {
 		order = query.CostliestFirst
 	}
-	page := v.page(sessionSkipBits)
-	sessions, err := v.reader.Sessions(ctx, query.SessionFilter{Range: v.during(), NamePart: v.Query.Get("find")}, order, page)
+	filter := query.SessionFilter{Range: v.during(), NamePart: v.Query.Get("find")}
+	sessions, err := readPage(v.mainList(pageRows), func(page query.Page) ([]query.Session, error) {
+		return v.reader.Sessions(ctx, filter, order, page)
+	})
 	if err != nil {
 		return view{}, err
 	}
-	d := &sessionsData{visit: v}
-	d.Sessions, d.Next = endPage(v, page, sessions)
-	return view{template: "sessions", data: d}, nil
+	return view{template: "sessions", data: &sessionsData{visit: v, Sessions: sessions}}, nil
 }
 
 // Agents reports whether any of the sessions has called a model.
 func (d *sessionsData) Agents() bool {
-	return slices.ContainsFunc(d.Sessions, func(s query.Session) bool { return s.ModelCalls > 0 })
+	return slices.ContainsFunc(d.Sessions.Rows, func(s query.Session) bool { return s.ModelCalls > 0 })
 }

@@ -88,6 +88,10 @@ type view struct {
 // show serves a route that gives a view. An error is shown in its place, as a page.
 func (s *Site) show(read func(context.Context, *visit) (view, error)) http.Handler {
 	return s.handle(func(ctx context.Context, w http.ResponseWriter, v *visit) error {
+		if address, differs := v.zonedAddress(); differs {
+			http.Redirect(w, v.request, address, http.StatusSeeOther)
+			return nil
+		}
 		s.watch()
 		status := http.StatusOK
 		shown, err := read(ctx, v)

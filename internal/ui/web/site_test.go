@@ -91,7 +91,7 @@ func TestEachPageShowsItsFigures(t *testing.T) {
 		"/call?" + soldCall:                     `id="result">sold<.*selling.*id="waterfall".*100 ms`,
 		"/card?call=" + soldCall[len("id="):]:   `^\s*<h4>arguments.*Open the call`,
 		"/tools?order=max&" + theHour:           `5 tools.*500 ms.*>\s*buy<.*>\s*search<.*name not logged.*>\s*wait<`,
-		"/tools?tab=changes":                    `suspicious.*Called since by.*ann.*with desk: 3.*accepted`,
+		"/tools?tab=changes":                    `suspicious.*Called since by.*ann.*with desk:.*>3<.*accepted`,
 		"/tools?tab=definitions&unused=1":       `id="unused">1<.*idle.*never called`,
 		"/tools?tab=repeats&" + theHour:         `buy.*360 ms`,
 		"/tools?server=legacy&tool=&" + theHour: `<span>Calls</span><b>1<.*Failure rate</span><b ?><small>at least </small>0%<`,

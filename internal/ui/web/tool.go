@@ -8,31 +8,30 @@ import (
 	"github.com/toolspan/toolspan/internal/ui/web/chart"
 )
 
-const mostErrorGroups = 20
-
 type toolData struct {
 	*visit
-	changeList
+	Name    query.ToolName
+	Changes listing[shownChange]
 	// Stats is nil if the tool was not called in the range, and Definition if it was never listed.
 	Stats      *query.ToolStats
 	Definition *query.ToolDefinition
 	Charts     []*chart.Chart
-	Errors     []query.ErrorGroup
+	Errors     listing[query.ErrorGroup]
 	Versions   []query.VersionStats
 
-	name   query.ToolName
 	filter query.CallFilter
 }
 
 // toolPage shows one tool. An empty name is a name here, and does not select all.
 func toolPage(ctx context.Context, v *visit) (view, error) {
-	name := query.ToolName{Server: v.Query.Get("server"), Tool: v.Query.Get("tool")}
+	name := query.ToolName{Server: unquoted(v.Query.Get("server")), Tool: unquoted(v.Query.Get("tool"))}
 	v.Title = name.Server + " " + name.Tool
 	if err := v.readRange(ctx, "7d"); err != nil {
 		return view{}, err
 	}
 	filter := query.CallFilter{Range: v.during(), Server: query.Is(name.Server), Tool: query.Is(name.Tool), Method: v.method()}
-	d := &toolData{visit: v, name: name, filter: filter}
+	v.showsOnly("server", name.Server, "tool", name.Tool, "method", v.Query.Get("method"))
+	d := &toolData{visit: v, Name: name, filter: filter}
 	if err := sideBySide(ctx, d.readStats, d.readVersions, d.readErrors, d.readDefinition, d.readHistory, d.readCharts); err != nil {
 		return view{}, err
 	}
@@ -56,12 +55,14 @@ func (d *toolData) readVersions(ctx context.Context) (err error) {
 }
 
 func (d *toolData) readErrors(ctx context.Context) (err error) {
-	d.Errors, err = d.reader.ErrorGroups(ctx, d.filter, mostErrorGroups)
+	d.Errors, err = readPage(d.namedList("errors", panelRows), func(page query.Page) ([]query.ErrorGroup, error) {
+		return d.reader.ErrorGroups(ctx, d.filter, page)
+	})
 	return err
 }
 
 func (d *toolData) readDefinition(ctx context.Context) error {
-	definition, err := d.reader.ToolDefinition(ctx, d.name)
+	definition, err := d.reader.ToolDefinition(ctx, d.Name)
 	if errors.Is(err, query.ErrNotFound) {
 		return nil
 	}
@@ -73,11 +74,11 @@ func (d *toolData) readDefinition(ctx context.Context) error {
 }
 
 func (d *toolData) readHistory(ctx context.Context) (err error) {
-	d.changeList, err = d.readChanges(ctx, query.ChangeFilter{Server: d.filter.Server, Kind: query.Is(query.KindTool), Name: d.filter.Tool})
+	d.Changes, err = d.readChanges(ctx, query.ChangeFilter{Server: d.filter.Server, Kind: query.Is(query.KindTool), Name: d.filter.Tool})
 	return err
 }
 
 func (d *toolData) readCharts(ctx context.Context) (err error) {
-	d.Charts, err = d.trafficCharts(ctx, d.filter, "server", d.name.Server, "tool", d.name.Tool, "method", d.Query.Get("method"))
+	d.Charts, err = d.trafficCharts(ctx, d.filter)
 	return err
 }

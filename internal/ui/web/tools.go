@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/toolspan/toolspan/internal/query"
 	"github.com/toolspan/toolspan/internal/ui/web/chart"
 )
 
 const (
-	mostRepeats = 100
+	// toolRows is the length of a page of tools or of definitions.
+	toolRows = 100
 	// trendSteps is how many of a full chart's buckets make one of a sparkline's.
 	trendSteps = 4
 )
@@ -18,12 +21,11 @@ const (
 // toolsData has the fields of every tab, and only those of the one that is shown are set.
 type toolsData struct {
 	*visit
-	changeList
-	Tools       []query.ToolStats
-	Definitions []query.DefinitionUse
-	Repeats     []query.Repeat
-	Next        string
-	// Total counts the Tools, or the tools among the Definitions, on all pages. Unused and the bytes are of those definitions.
+	Changes     listing[shownChange]
+	Tools       listing[query.ToolStats]
+	Definitions listing[query.DefinitionUse]
+	Repeats     listing[query.Repeat]
+	// Total counts the tools among the Definitions, on all pages. Unused and the bytes are of those definitions.
 	Total, Unused      int
 	Bytes, UnusedBytes uint64
 
@@ -48,29 +50,33 @@ func toolsPage(ctx context.Context, v *visit) (view, error) {
 
 func (d *toolsData) readTab(ctx context.Context) (err error) {
 	filter := query.CallFilter{Range: d.during(), Server: d.given("server"), Method: d.method()}
+	d.showsOnly("method", d.Query.Get("method"))
 	switch d.Tab("tools") {
 	case "changes":
-		d.changeList, err = d.readChanges(ctx, query.ChangeFilter{Server: filter.Server})
+		d.Changes, err = d.readChanges(ctx, query.ChangeFilter{Server: filter.Server, ID: d.given("id")})
 		return err
 	case "definitions":
 		return d.readDefinitions(ctx)
 	case "repeats":
-		d.Repeats, err = d.reader.Repeats(ctx, filter, mostRepeats)
+		d.Repeats, err = readPage(d.mainList(pageRows), func(page query.Page) ([]query.Repeat, error) {
+			return d.reader.Repeats(ctx, filter, page)
+		})
 		return err
 	}
-	filter.NamePart = d.Query.Get("find")
+	filter.NamePart = strings.TrimSpace(d.Query.Get("find"))
 	return d.readTools(ctx, filter)
 }
 
 // toolOrders are the figures that tools can be sorted by, under their values of the parameter order.
 var toolOrders = map[string]func(query.ToolStats) float64{
-	"calls":   func(t query.ToolStats) float64 { return float64(t.Calls) },
-	"failure": func(t query.ToolStats) float64 { return number(t.FailurePct) },
-	"mean":    func(t query.ToolStats) float64 { return number(t.MeanMs) },
-	"p50":     func(t query.ToolStats) float64 { return number(t.P50Ms) },
-	"p95":     func(t query.ToolStats) float64 { return number(t.P95Ms) },
-	"p99":     func(t query.ToolStats) float64 { return number(t.P99Ms) },
-	"max":     func(t query.ToolStats) float64 { return number(t.MaxMs) },
+	"calls":    func(t query.ToolStats) float64 { return float64(t.Calls) },
+	"failures": func(t query.ToolStats) float64 { return float64(t.Failures) },
+	"failure":  func(t query.ToolStats) float64 { return number(t.FailurePct) },
+	"mean":     func(t query.ToolStats) float64 { return number(t.MeanMs) },
+	"p50":      func(t query.ToolStats) float64 { return number(t.P50Ms) },
+	"p95":      func(t query.ToolStats) float64 { return number(t.P95Ms) },
+	"p99":      func(t query.ToolStats) float64 { return number(t.P99Ms) },
+	"max":      func(t query.ToolStats) float64 { return number(t.MaxMs) },
 }
 
 func (d *toolsData) readTools(ctx context.Context, filter query.CallFilter) error {
@@ -81,8 +87,7 @@ func (d *toolsData) readTools(ctx context.Context, filter query.CallFilter) erro
 	if figure := toolOrders[d.Query.Get("order")]; figure != nil {
 		slices.SortStableFunc(all, func(a, b query.ToolStats) int { return cmp.Compare(figure(b), figure(a)) })
 	}
-	d.Total = len(all)
-	d.Tools, d.Next = cutPage(d.visit, all)
+	d.Tools = cutPage(d.mainList(toolRows), all)
 	return d.readTrends(ctx, filter)
 }
 
@@ -91,8 +96,8 @@ func (d *toolsData) readTrends(ctx context.Context, filter query.CallFilter) err
 	step := trendSteps * d.step()
 	d.trends = map[query.ToolName]*chart.Chart{}
 	var names []query.ToolName
-	for _, tool := range d.Tools {
-		d.trends[tool.ToolName] = &chart.Chart{Lines: true, Edges: chart.Even(d.From, d.To, step)}
+	for _, tool := range d.Tools.Rows {
+		d.trends[tool.ToolName] = &chart.Chart{Lines: true, Edges: query.Edges(d.during(), step)}
 		names = append(names, tool.ToolName)
 	}
 	points, err := d.reader.ToolTrends(ctx, filter, names, step)
@@ -112,7 +117,7 @@ func (d *toolsData) Trend(tool query.ToolStats) *chart.Chart { return d.trends[t
 
 // Transcribed reports whether any tool has times that only a transcript gives.
 func (d *toolsData) Transcribed() bool {
-	return slices.ContainsFunc(d.Tools, func(t query.ToolStats) bool { return t.TranscriptP50Ms != nil })
+	return slices.ContainsFunc(d.Tools.Rows, func(t query.ToolStats) bool { return t.TranscriptP50Ms != nil })
 }
 
 func (d *toolsData) readDefinitions(ctx context.Context) error {
@@ -136,6 +141,17 @@ func (d *toolsData) readDefinitions(ctx context.Context) error {
 	if d.Is("unused", "1") {
 		listed = unused
 	}
-	d.Definitions, d.Next = cutPage(d.visit, listed)
+	d.Definitions = cutPage(d.mainList(toolRows), listed)
 	return nil
+}
+
+// CallsOf returns the address of the calls that make up a repeat.
+func (d *toolsData) CallsOf(repeat query.Repeat) string {
+	return d.Calls(append(d.between(repeat.First, repeat.Last.Add(time.Nanosecond)),
+		"server", repeat.Server, "tool", repeat.Tool, "session", repeat.Session, "arguments_hash", repeat.ArgumentsHash)...)
+}
+
+// AllCallsOf returns the address of the calls that a definition's count is of.
+func (d *toolsData) AllCallsOf(definition query.DefinitionUse) string {
+	return d.Calls("range", allTime, "from", "", "to", "", "method", "", "server", definition.Server, "tool", definition.Name)
 }

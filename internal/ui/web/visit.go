@@ -24,8 +24,10 @@ type visit struct {
 	Range    string
 	From, To time.Time
 
-	request *http.Request
-	site    *Site
+	// narrowing is what showsOnly was given.
+	narrowing []string
+	request   *http.Request
+	site      *Site
 	// reader has the rights of the Person, and the zone of their browser.
 	reader *query.Reader
 	zone   *time.Location
@@ -82,9 +84,6 @@ func sideBySide(ctx context.Context, reads ...func(context.Context) error) error
 	}
 	return group.Wait()
 }
-
-// given matches a parameter's value, or everything if the URL has none.
-func (v *visit) given(name string) query.Match { return query.IfGiven(v.Query.Get(name)) }
 
 // Tab returns the tab that is shown, which is the first unless the URL names another.
 func (v *visit) Tab(first string) string { return cmp.Or(v.Query.Get("tab"), first) }

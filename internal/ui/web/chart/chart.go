@@ -13,6 +13,12 @@ import (
 // colours is how many classes, from c0 on, the style sheet has for series.
 const colours = 6
 
+const (
+	day = 24 * time.Hour
+	// shortestDay is the one on which the clocks go forward.
+	shortestDay = 23 * time.Hour
+)
+
 // Chart is some series over the same buckets: stacked bars, or lines. It is not safe for concurrent use.
 type Chart struct {
 	Title  string
@@ -126,6 +132,9 @@ func (c *Chart) Columns() []Column {
 
 func (c *Chart) column(bucket int, top float64) Column {
 	tip := []string{c.label(bucket, true)}
+	if width := c.Edges[bucket+1].Sub(c.Edges[bucket]); width > day+day/2 {
+		tip[0] += " to " + c.Edges[bucket+1].Add(-time.Second).Format("2 Jan")
+	}
 	var parts []Part
 	for _, s := range c.Series {
 		value := s.values[bucket]
@@ -168,11 +177,6 @@ func (c *Chart) Ticks() []string {
 
 // label names a bucket as briefly as the chart's length allows. Unless it must be exact, a chart of several days gives only the date.
 func (c *Chart) label(bucket int, exact bool) string {
-	const (
-		day = 24 * time.Hour
-		// shortestDay is the one on which the clocks go forward.
-		shortestDay = 23 * time.Hour
-	)
 	start := c.Edges[bucket]
 	width := c.Edges[bucket+1].Sub(start)
 	length := c.Edges[c.buckets()].Sub(c.Edges[0])

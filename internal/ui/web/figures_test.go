@@ -1,0 +1,69 @@
+package web
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+)
+
+// claim returns how many calls a link says that it leads to, if it says.
+func claim(link element) (calls int, says bool) {
+	figure := link.text()
+	switch {
+	case link.within(".plot").Node != nil:
+		if !strings.HasPrefix(link.within(".plot").get("aria-label"), "Calls") {
+			return 0, false
+		}
+		for _, series := range strings.Split(link.get("aria-label"), "\n")[1:] {
+			part, _ := strconv.Atoi(series[strings.LastIndex(series, " ")+1:])
+			calls += part
+		}
+		return calls, calls > 0
+	case link.is(".tile"):
+		figure = link.one("b").text()
+	case link.is(".row"):
+		figure = link.within("tr").one(".num").text()
+	case link.within("#calls").Node != nil: // an error's code is no count
+		return 0, false
+	}
+	calls, err := strconv.Atoi(strings.ReplaceAll(figure, ",", ""))
+	return calls, err == nil
+}
+
+func TestEveryFigureLeadsToExactlyItsCalls(t *testing.T) {
+	// The change comes in the same second as two calls, and just after them.
+	changed := awkwardStart.Add(77*time.Second + time.Second/2)
+	site := siteOf(t, append(tiedCalls(620),
+		listed("crm", awkwardStart.Add(-time.Hour), "Finds.", "find"), listed("crm", changed, "Finds one.", "find"))...)
+	// This range starts and ends within a bar.
+	narrow := "from=" + stamp(awkwardStart.Add(100*time.Minute).UTC()) + "&to=" + stamp(awkwardStart.Add(5*time.Hour+7*time.Minute).UTC())
+	wide := "from=" + stamp(awkwardStart.Add(-60*day).UTC()) + "&to=" + stamp(awkwardStart.Add(380*time.Minute).UTC())
+
+	for zone, paths := range map[string][]string{
+		"UTC": {
+			"/", "/tools", "/tools?tab=changes", "/tools?tab=definitions", "/tools?tab=repeats&" + narrow, "/analytics?tab=people",
+			"/tools?server=crm&tool=", "/tools?server=CRM&tool=find&range=all", "/sessions?id=s",
+		},
+		"Asia/Kolkata":     {"/calls?" + wide, "/analytics?" + wide, "/analytics?tab=people&" + wide},
+		"America/Santiago": {"/calls?outcome=failed&user=ann", `/calls?q=gone&tool=""&to=2d`, "/analytics?range=30d", "/tools?" + narrow},
+	} {
+		for _, path := range paths {
+			t.Run(zone+path, func(t *testing.T) {
+				t.Parallel()
+				r := reader{T: t, site: site, zone: zone}
+				followed := map[string]bool{}
+				for _, link := range r.page(path).all("a") {
+					address := link.get("href")
+					if calls, says := claim(link); says && strings.HasPrefix(address, "/calls") && !followed[address] {
+						followed[address] = true
+						assert.Equal(t, strconv.Itoa(calls), r.page(address).one("#total").text(), address)
+					}
+				}
+				assert.NotEmpty(t, followed)
+			})
+		}
+	}
+}

@@ -1,0 +1,117 @@
+package web
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/model/spantest"
+)
+
+func rowLinks(page element) (links []string) {
+	for _, link := range page.all(".row") {
+		links = append(links, link.get("href"))
+	}
+	return links
+}
+
+func assertEachOnce(t *testing.T, count int, found []string, what string) {
+	t.Helper()
+	assert.Len(t, found, count, what)
+	assert.Len(t, slices.Compact(slices.Sorted(slices.Values(found))), count, what)
+}
+
+func TestTiedCallsAreEachListedOnce(t *testing.T) {
+	r := reader{T: t, site: siteOf(t, tiedCalls(620)...), zone: "UTC"}
+	for _, path := range []string{"/calls", "/calls?order=slowest"} {
+		assertEachOnce(t, 620, r.walk(path, "main", rowLinks), path)
+	}
+	cursor := fmt.Sprint("&before=", time.Now().UnixNano(), "_0")
+	assert.Len(t, rowLinks(r.page("/calls?to="+stamp(awkwardStart.Add(time.Second).UTC())+cursor)), 2, "a cursor does not widen the range")
+}
+
+func TestLongListsLeadToAllTheirRows(t *testing.T) {
+	var tools []string
+	for i := range 130 {
+		tools = append(tools, fmt.Sprint("tool", i))
+	}
+	spans := []spantest.Span{listed("shop", awkwardStart.Add(-time.Hour), "Old.", tools...), listed("shop", awkwardStart, "New.", tools...)}
+	for i := range 230 {
+		letters := strings.Repeat("x", i%45)
+		spans = append(spans, spantest.Span{
+			At: awkwardStart.Add(time.Minute), Tool: "tool7", Outcome: mcpspan.ToolError, Message: "no " + letters,
+			With: with{mcpspan.User: fmt.Sprint("user", i), mcpspan.Client: fmt.Sprint("client", max(i-170, 0)), mcpspan.ClientVersion: fmt.Sprint("1.", i%12)},
+		})
+	}
+	r := reader{T: t, site: siteOf(t, spans...), zone: "UTC"}
+	rowsOf := func(id string) func(element) []string {
+		return func(page element) []string { return rowLinks(page.one(id)) }
+	}
+	inPanel := func(path, id string) (found []string) {
+		for path != "" {
+			page := r.page(path)
+			found = append(found, rowsOf(id)(page)...)
+			path = page.one(id).within("section").one("[next]").get("href")
+		}
+		return found
+	}
+	assertEachOnce(t, 230, inPanel("/analytics?tab=people", "#users"), "users")
+	assertEachOnce(t, 60, inPanel("/analytics?tab=people", "#clients"), "clients")
+	assertEachOnce(t, 45, inPanel("/tools?server=shop&tool=tool7", "#error-groups"), "errors")
+	assertEachOnce(t, 130, r.walk("/tools?tab=definitions", "main", rowsOf("#definitions")), "definitions")
+
+	var allCallers string
+	assertEachOnce(t, 130, r.walk("/tools?tab=changes", "main", func(page element) (ids []string) {
+		for _, change := range page.all(".change") {
+			ids = append(ids, change.get("id"))
+			if notes := change.all(".note"); len(notes) > 0 {
+				allCallers = notes[len(notes)-1].one("a").get("href")
+			}
+		}
+		return ids
+	}), "changes")
+	assertEachOnce(t, 230, r.walk(allCallers, "main", func(page element) []string { return texts(page.all(".note")) }), "callers")
+
+	versions := r.page("/analytics?tab=people").one(".versions")
+	assert.Equal(t, "1.11, 1.10, 1.9, 1.8, and earlier", versions.one("summary").text())
+	assert.Len(t, versions.all("a"), 12)
+}
+
+func TestOneWhoCallsAllDayIsUnusualAndHidesNoOther(t *testing.T) {
+	var spans []spantest.Span
+	call := func(user string, hour, count int) {
+		for range count {
+			spans = append(spans, spantest.Span{At: awkwardStart.Add(time.Duration(hour) * time.Hour), With: with{mcpspan.User: user}})
+		}
+	}
+	for hour := range 24 {
+		call("robot", hour, 200)
+	}
+	call("burst", 3, 120)
+	for _, user := range []string{"ann", "bob", "cy"} {
+		call(user, 5, 5)
+	}
+	r := reader{T: t, site: siteOf(t, spans...), zone: "UTC"}
+	assert.Equal(t, []string{"User", "robot unusual volume", "burst unusual volume", "ann", "bob", "cy"},
+		texts(r.page("/analytics?tab=people").one("#users").all(".grow")))
+}
+
+func TestToolsSortByFailuresAndRoundOnce(t *testing.T) {
+	var spans []spantest.Span
+	for tool, counts := range map[string][2]int{"rare": {1, 1}, "many": {58, 2}, "none": {70, 0}} {
+		for i := range counts[0] {
+			outcome := map[bool]mcpspan.Outcome{true: mcpspan.ToolError}[i < counts[1]]
+			spans = append(spans, spantest.Span{At: awkwardStart, Tool: tool, Outcome: outcome})
+		}
+	}
+	page := reader{T: t, site: siteOf(t, spans...), zone: "UTC"}.page("/tools?order=failures")
+	assert.Equal(t, []string{"shop many", "shop rare", "shop none"}, texts(page.all(".row")))
+	assert.Contains(t, page.one("tbody").text(), " 3.4% ")
+	assert.True(t, slices.ContainsFunc(page.all("input"), func(e element) bool { return e.get("name")+"="+e.get("value") == "order=failures" }),
+		"a search keeps the order")
+}

@@ -1,0 +1,67 @@
+package web
+
+import (
+	"bytes"
+	"encoding/json"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"github.com/tidwall/gjson"
+)
+
+// colourCode is an ANSI sequence that sets a colour or moves the cursor, or one that makes a link or a title.
+var colourCode = regexp.MustCompile(`\x1b\[[0-9;:?]*[A-Za-z]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)`)
+
+// plain returns what a program has printed, without the codes that were meant for a terminal.
+func plain(text string) string { return colourCode.ReplaceAllString(text, "") }
+
+// jsonEscape is one escape in a string of JSON. A pair of surrogates counts as one.
+var jsonEscape = regexp.MustCompile(`\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}|\\u[[:xdigit:]]{4}|\\.`)
+
+// unescaped returns JSON with its letters in the place of escapes such as \u00fc. What cannot be seen, or would end a string, stays escaped.
+func unescaped(text string) string {
+	return jsonEscape.ReplaceAllStringFunc(text, func(escape string) string {
+		var letter string
+		if err := json.Unmarshal([]byte(`"`+escape+`"`), &letter); err != nil {
+			return escape
+		}
+		if strings.ContainsAny(letter, "\"\\\uFFFD") || strings.ContainsFunc(letter, isUnseen) {
+			return escape
+		}
+		return letter
+	})
+}
+
+func isUnseen(r rune) bool { return !unicode.IsPrint(r) || unicode.Is(unicode.Variation_Selector, r) }
+
+// pretty indents JSON, and returns any other text plain.
+func pretty(text string) string {
+	// Indenting what is nested very deeply would multiply its size.
+	const mostGrowth, alwaysAllowed = 8, 4096
+	var out bytes.Buffer
+	if err := json.Indent(&out, []byte(text), "", "  "); err != nil || out.Len() > mostGrowth*len(text)+alwaysAllowed {
+		return plain(text)
+	}
+	return unescaped(out.String())
+}
+
+// readable returns the text of a result that is only text, and otherwise its JSON.
+func readable(result string) string {
+	content := gjson.Get(result, "content")
+	if strings.HasPrefix(result, "[") {
+		content = gjson.Parse(result)
+	}
+	blocks := content.Array()
+	if len(blocks) == 0 || gjson.Get(result, "structuredContent").Exists() {
+		return pretty(result)
+	}
+	var texts []string
+	for _, block := range blocks {
+		if block.Get("type").Str != "text" {
+			return pretty(result)
+		}
+		texts = append(texts, pretty(block.Get("text").Str))
+	}
+	return strings.Join(texts, "\n")
+}

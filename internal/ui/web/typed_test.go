@@ -1,0 +1,62 @@
+package web
+
+import (
+	"net/url"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/model/spantest"
+)
+
+func TestWhatIsTypedFindsWhatWasMeant(t *testing.T) {
+	var spans []spantest.Span
+	for _, arguments := range []string{
+		`{"city":"Z\u00fcrich"}`, `{"city":"Zürich"}`, `{"text":"{\"city\":\"Z\\u00DCRICH\"}"}`, `{"city":"Zurich"}`,
+		`{"city":"\u5927\u962a \ud83c\udf50"}`, `{"path":"C:\\notes\\plan.txt"}`, `{"url":"a\/b?c\u0026d","say":"\"hi\""}`,
+	} {
+		spans = append(spans, spantest.Span{At: awkwardStart, Server: "crm", With: with{mcpspan.Arguments: arguments}})
+	}
+	spans = append(spans, spantest.Span{
+		At: awkwardStart, Server: "Wiki", Outcome: mcpspan.RPCError, Message: "\x1b[31mslow down\x1b[0m", With: with{mcpspan.StatusCode: "429"},
+	}, spantest.Span{At: awkwardStart, Server: "wiki"})
+	r := reader{T: t, site: siteOf(t, spans...), zone: "UTC"}
+	for filter, want := range map[[2]string]string{
+		{"q", "zürich"}: "3", {"q", "大阪"}: "1", {"q", "🍐"}: "1", {"q", `C:\notes\plan.txt`}: "1", {"q", "a/b?c&d"}: "1", {"q", `"hi"`}: "1",
+		{"q", `(.*)ü`}: "0", {"error_code", "429 "}: "1", {"server", "CRM"}: "7", {"server", "wiki"}: "1", {"server", " WIKI"}: "2",
+	} {
+		assert.Equal(t, want, r.page("/calls?"+filter[0]+"="+url.QueryEscape(filter[1])).one("#total").text(), filter)
+	}
+
+	osaka := r.page(r.page("/calls?q=" + url.QueryEscape("大阪")).one(".row").get("href"))
+	assert.Equal(t, `{ "city": "大阪 🍐" }`, osaka.one("#arguments").text())
+	assert.Equal(t, "slow down", r.page(r.page("/calls?outcome=failed").one(".row").get("href")).one("#error").text())
+
+	nothing := r.page("/calls?server=none&range=30d").one(".empty")
+	assert.Equal(t, "No calls match Clear filters, or try all time.", nothing.text())
+	assert.Equal(t, "/calls?range=30d", nothing.one("a").get("href"))
+}
+
+func TestAnAddressMeansTheSameInEveryZone(t *testing.T) {
+	site := siteOf(t, spantest.Span{}, spantest.Span{At: spantest.Noon.Add(9 * time.Hour)})
+	tokyo, lima := reader{T: t, site: site, zone: "Asia/Tokyo"}, reader{T: t, site: site, zone: "America/Lima"}
+	typed, address := tokyo.open("/calls?q=&from=2026-09-07T20:30&to=2026-09-07T21:30:00")
+	assert.Equal(t, "/calls?from=2026-09-07T20%3A30%3A00%2B09%3A00&to=2026-09-07T21%3A30%3A00%2B09%3A00", address)
+	shared := lima.page(address)
+	assert.Len(t, rowLinks(typed), 1)
+	assert.Equal(t, rowLinks(typed), rowLinks(shared))
+	assert.Regexp(t, `06:30:00 – .*07:30:00 -05`, shared.one(".range").text())
+
+	for _, preset := range []string{"", "&range=all"} {
+		assert.Equal(t, "1", lima.page("/calls?to=2026-09-07T08:00"+preset).one("#total").text(), "a To alone reaches back from there")
+	}
+}
+
+func TestEscapesGiveWayOnlyToWhatCanBeSeen(t *testing.T) {
+	const kept = `"\\u00fc \u0022 \n \u202e \u001b \u200b \ud83c \x"`
+	assert.Equal(t, kept, unescaped(kept))
+	assert.Equal(t, `"ü\\ü / <"`, unescaped(`"\u00fc\\\u00FC \/ \u003c"`))
+	assert.Equal(t, "red link", plain("\x1b[1;31mred\x1b[0m \x1b]8;;http://a\x1b\\link\x1b]8;;\x07\x1b[2K"))
+}
