@@ -14,10 +14,12 @@ type Run struct {
 	DurationMs, CostUSD *float64
 }
 
+const runColumns = "time, run, parent_run, agent, status, duration_ms, cost_usd"
+
 // Runs returns sub-agents' runs, from the first on.
 func (r *Reader) Runs(ctx context.Context, filter AgentFilter, limit int) ([]Run, error) {
 	return readAll[Run](ctx, r, statement{
-		columns: "time, run, parent_run, agent, status, duration_ms, cost_usd",
+		columns: runColumns,
 		from:    "agent_runs",
 		where:   filter.condition(),
 		orderBy: "time",

@@ -13,14 +13,22 @@ type Event struct {
 	Time                      time.Time
 	ID, Type, Server, Session string
 	Severity, Description     string
+	// Failed means that it tells of a failure.
+	Failed bool
 	// Attributes is a JSON object.
 	Attributes string
 }
 
-const eventColumns = "time, id, type, server, session, severity"
+// isFailedEvent leaves out Claude Code's record of a tool's result, whose failure is that of a call.
+var isFailedEvent = or(
+	"severity = 'ERROR'", equals("type", mcpspan.EventAgentError), "endsWith(type, 'api_error')", "endsWith(type, '_failed')",
+	`(seen_by = 'activity' AND JSONExtractRaw(attributes, 'success') IN ('false', '"false"'))`,
+)
+
+var eventColumns = "time, id, type, server, session, severity, toBool(" + isFailedEvent + ") AS failed"
 
 // briefEventColumns leave out the bulk of an event, which Reader.Event gives.
-const briefEventColumns = eventColumns + ", leftUTF8(description, 2000) AS description, " +
+var briefEventColumns = eventColumns + ", leftUTF8(description, 2000) AS description, " +
 	"toJSONString(mapApply((k, v) -> (k, leftUTF8(v, 200)), JSONExtract(attributes, 'Map(String, String)'))) AS attributes"
 
 // Line is one thing that a server printed, or that was said of its start or exit.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/storage/literal"
 )
 
@@ -61,20 +60,39 @@ func (r *Reader) Session(ctx context.Context, id string) (Session, error) {
 	return readOne[Session](ctx, r, statement{columns: sessionColumns, from: "sessions", where: equals("session", id)})
 }
 
-// SessionCalls returns the calls for a session's timeline, from the first on.
-// It leaves out an agent's handshakes and listings, unless they failed.
-func (r *Reader) SessionCalls(ctx context.Context, session string, during Range, limit int) ([]Call, error) {
-	noteworthy := or("tool != ''", isToolCall, "failed", "client != "+literal.String(mcpspan.BuiltIn))
-	return readAll[Call](ctx, r, timeline(callColumns, "calls", and(noteworthy, equals("session", session)), during).first(limit))
-}
+// SessionFailures is what has failed in a session: the entries that its timeline shows as failed, by kind.
+type SessionFailures struct{ Calls, Events, Runs uint64 }
 
-// SessionEvents returns the events for a session's timeline, from the first on, with long texts cut short.
-// It leaves out servers' logs.
-func (r *Reader) SessionEvents(ctx context.Context, session string, during Range, limit int) ([]Event, error) {
-	noteworthy := typeNotIn(mcpspan.EventInfo, mcpspan.EventStderr)
-	return readAll[Event](ctx, r, timeline(briefEventColumns, "events", and(noteworthy, equals("session", session)), during).first(limit))
-}
+// Total is all three kinds together.
+func (f SessionFailures) Total() uint64 { return f.Calls + f.Events + f.Runs }
 
-func timeline(columns, view, condition string, during Range) statement {
-	return statement{columns: columns, from: view, where: and(condition, during.on("time")), orderBy: "time"}
+// SessionFailures returns the failures of some sessions, by their ids.
+func (r *Reader) SessionFailures(ctx context.Context, sessions []Session) (map[string]SessionFailures, error) {
+	ids := []string{}
+	for _, session := range sessions {
+		ids = append(ids, session.Session)
+	}
+	own := "session IN " + literal.Strings(ids)
+	type row struct {
+		Session string
+		SessionFailures
+	}
+	rows, err := readAll[row](ctx, r, statement{
+		columns: "session, countIf(NOT is_run) AS events, countIf(is_run) AS runs",
+		from: union(
+			statement{columns: "session, false AS is_run", from: "events", where: and(own, isTimelineEvent, isFailedEvent)},
+			statement{columns: "session, true", from: "agent_runs", where: and(own, isFailedRun)},
+		),
+		groupBy: "session",
+	})
+	failures := map[string]SessionFailures{}
+	for _, row := range rows {
+		failures[row.Session] = row.SessionFailures
+	}
+	for _, session := range sessions {
+		failed := failures[session.Session]
+		failed.Calls = session.Failures
+		failures[session.Session] = failed
+	}
+	return failures, err
 }

@@ -27,13 +27,23 @@ func TestSessions(t *testing.T) {
 func TestTimelines(t *testing.T) {
 	r := newReader(t)
 	ctx := t.Context()
-	assert.Equal(t, []int{2, 4}, numbers(ask(r.SessionCalls(ctx, "s1", Range{From: minute(2)}, 2)).get(t)))
-	assert.Equal(t, []int{10}, numbers(ask(r.SessionCalls(ctx, "s3", theHour, 0)).get(t)), "an agent's handshake is left out")
-	assert.Equal(t, []int{8}, numbers(ask(r.SessionCalls(ctx, awkward, theHour, 0)).get(t)))
-	assert.Empty(t, ask(r.SessionEvents(ctx, "s1", theHour, 0)).get(t), "a server's log is left out")
+	timeline := func(id string, onlyFailed bool, page Page) []Entry {
+		return ask(r.Timeline(ctx, ask(r.Session(ctx, id)).get(t), onlyFailed, page)).get(t)
+	}
+	calls := func(entries []Entry) (found []Call) {
+		for _, entry := range entries {
+			found = append(found, *entry.Call)
+		}
+		return found
+	}
+	assert.Equal(t, []int{2, 4, 5, 6}, numbers(calls(timeline("s1", false, Page{Skip: 1, Limit: 4}))), "a server's log is left out")
+	assert.Equal(t, []int{4}, numbers(calls(timeline("s1", true, Page{}))))
+	assert.Equal(t, []int{8}, numbers(calls(timeline(awkward, false, Page{}))))
 
-	listed := ask(r.SessionEvents(ctx, "s3", theHour, 0)).get(t)
-	require.Len(t, listed, 1)
+	agents := timeline("s3", false, Page{})
+	require.Len(t, agents, 3, "an agent's handshake is left out")
+	assert.Equal(t, "explorer Bash", agents[0].Run.Agent+" "+agents[2].Call.Tool)
+	listed := []Event{*agents[1].Event}
 	assert.Len(t, listed[0].Description, 2000)
 	assert.Len(t, ask(r.Event(ctx, listed[0].ID, listed[0].Time)).get(t).Description, 2500)
 	_, err := r.Event(ctx, awkward, listed[0].Time)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/plog"
 	"go.uber.org/zap/zaptest"
 
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
@@ -23,12 +24,18 @@ var awkwardStart = time.Now().Truncate(day).Add(-3*day + 18*time.Hour)
 
 // siteOf returns the page of a store of its own, which holds these spans.
 func siteOf(t *testing.T, spans ...spantest.Span) http.Handler {
+	return siteWith(t, plog.NewLogs(), spans...)
+}
+
+// siteWith is siteOf with log records too.
+func siteWith(t *testing.T, logs plog.Logs, spans ...spantest.Span) http.Handler {
 	t.Parallel()
 	for i := range spans {
 		spans[i].ID = uint64(i + 1)
 	}
 	store := storetest.New(t)
 	require.NoError(t, store.WriteTraces(t.Context(), spantest.Traces(spans...)))
+	require.NoError(t, store.WriteLogs(t.Context(), logs))
 	site := &Site{Writer: store.DB, Reader: store.DB, Logger: zaptest.NewLogger(t)}
 	config := signin.Config{Proxy: signin.ProxyConfig{UserHeader: "User", Secret: proxySecret}, Admins: []string{admin}}
 	gate := signin.NewGate(signin.Settings{Config: config, Token: func() string { return "token" }, Logger: site.Logger})

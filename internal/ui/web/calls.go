@@ -72,7 +72,7 @@ func readCalls(ctx context.Context, v *visit) (*callsData, error) {
 // mayBeMistyped reports whether no call has exactly the names that the URL gives. Exact names come first, since a link means those.
 func (d *callsData) mayBeMistyped() bool {
 	typed := []string{"server", "tool", "method", "user", "client", "session", "host", "error_code", "tool_version"}
-	return len(d.List.Rows) == 0 && d.List.Previous == "" && !d.filter.Loose && d.hasAny(typed...)
+	return len(d.List.Rows) == 0 && d.List.Previous+d.List.Start == "" && !d.filter.Loose && d.hasAny(typed...)
 }
 
 func (d *callsData) readSlowest(ctx context.Context) (err error) {
@@ -97,7 +97,7 @@ func (d *callsData) readLatest(ctx context.Context) error {
 	}
 	d.List.Rows = first(calls, pageRows)
 	if after != nil {
-		d.List.Previous = d.With()
+		d.List.Start = d.With()
 	}
 	if len(calls) > pageRows {
 		d.List.Next = d.With(cursorParameter, formatCursor(calls[pageRows-1]))

@@ -94,7 +94,7 @@ func eventCard(event query.Event) *card {
 	if millis := attribute(event, "duration_ms"); millis.Exists() {
 		c.Millis = new(millis.Float())
 	}
-	if event.Severity == "ERROR" || attribute(event, "success").String() == "false" || event.Type == "code_failed" {
+	if event.Failed {
 		c.Tag = "failed"
 	}
 	return c

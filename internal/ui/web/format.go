@@ -116,9 +116,14 @@ func timeOfDay(t, now time.Time) string {
 	return t.Format(time.TimeOnly)
 }
 
+// shortID keeps both ends of a long id, since ids that have a prefix or begin with a time differ only at the end.
 func shortID(id string) string {
-	const letters = 8
-	return string(first([]rune(id), letters))
+	const head, tail, longestWhole = 8, 6, 20
+	letters := []rune(id)
+	if len(letters) <= longestWhole {
+		return id
+	}
+	return string(letters[:head]) + "…" + string(letters[len(letters)-tail:])
 }
 
 // tone returns the class that colours an outcome, a status or a severity.

@@ -34,7 +34,7 @@ func TestWords(t *testing.T) {
 		assert.Equal(t, "bad", tone(string(outcome)))
 	}
 	assert.Equal(t, []string{"good", "busy", "warn", "plain"}, []string{tone("ok"), tone("running"), tone("stale"), tone("answered")})
-	assert.Equal(t, []string{"", "梨子", "12345678"}, []string{shortID(""), shortID("梨子"), shortID("123456789")})
+	assert.Equal(t, []string{"", "梨子", "session-…ek-001"}, []string{shortID(""), shortID("梨子"), shortID("session-of-this-week-001")})
 }
 
 func TestAResultIsShownAsTextIfItIsOnlyText(t *testing.T) {

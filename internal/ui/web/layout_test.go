@@ -46,26 +46,16 @@ func outline(steps []*step) string {
 }
 
 func TestATimelineNestsCardsInTheirRuns(t *testing.T) {
-	runs := []query.Run{
-		{Run: "before", Time: minute(-2)},
-		{Run: "ongoing", Time: minute(-1)},
-		{Run: "outer", Time: minute(2)},
-		{Run: "inner", ParentRun: "outer", Time: minute(3)},
-		{Run: "quiet", Time: minute(8)},
-		{Run: "after", Time: minute(10)},
+	runs := []query.Run{{Run: "before"}, {Run: "ongoing"}, {Run: "outer"}, {Run: "inner", ParentRun: "outer"}, {Run: "quiet"}, {Run: "after"}}
+	call := func(id, run string) query.Entry { return query.Entry{Call: &query.Call{SpanID: id, Run: run}} }
+	entries := []query.Entry{
+		call("a", "ongoing"), call("b", "unknown"), {Run: &runs[2]}, {Run: &runs[3]}, call("c", ""), call("d", "inner"), call("e", "outer"),
+		{Run: &runs[4]},
 	}
-	cards := []*card{
-		{ID: "a", Time: minute(0), Run: "ongoing"},
-		{ID: "b", Time: minute(1), Run: "unknown"},
-		{ID: "c", Time: minute(4)},
-		{ID: "d", Time: minute(5), Run: "inner"},
-		{ID: "e", Time: minute(6), Run: "outer"},
-	}
-	shown := query.Range{From: minute(0), To: minute(10)}
-	assert.Equal(t, "ongoing[a] b outer[inner[d] e] c quiet[]", outline(timeline(cards, runs, shown)))
+	assert.Equal(t, "ongoing[a] b outer[inner[d] e] c quiet[]", outline(timeline(entries, runs)))
 
-	circle := []query.Run{{Run: "own", ParentRun: "own", Time: minute(1)}}
-	assert.Equal(t, "own[]", outline(timeline(nil, circle, shown)))
+	circle := []query.Run{{Run: "own", ParentRun: "own"}}
+	assert.Equal(t, "own[]", outline(timeline([]query.Entry{{Run: &circle[0]}}, circle)))
 }
 
 func TestCards(t *testing.T) {
@@ -74,7 +64,7 @@ func TestCards(t *testing.T) {
 		{SpanID: "early", Time: minute(1), Session: "s1", Tool: "buy", Outcome: "tool_error"},
 	}
 	failed := mcpspan.Encode(map[string]any{mcpspan.Detail + "code": "1/0", "duration_ms": 7})
-	cards := cardsOf(calls, []query.Event{{ID: "code", Time: minute(2), Session: "s2", Type: "code_failed", Attributes: failed}})
+	cards := cardsOf(calls, []query.Event{{ID: "code", Time: minute(2), Session: "s2", Type: "code_failed", Failed: true, Attributes: failed}})
 	var got []string
 	for _, c := range cards {
 		got = append(got, c.Title+": "+c.Tag)

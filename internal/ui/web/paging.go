@@ -21,8 +21,8 @@ type listing[Row any] struct {
 	Rows []Row
 	// First and Last count from 1. They are 0 if the place is not known, as is Total.
 	First, Last, Total int
-	// Previous and Next are addresses, or empty at the list's ends.
-	Previous, Next string
+	// Previous and Next are addresses, or empty at the list's ends. Start and End are empty unless they lead further.
+	Previous, Next, Start, End string
 }
 
 // pager reads one list's place from the URL.
@@ -65,16 +65,29 @@ func readPage[Row any](p pager, read func(query.Page) ([]Row, error)) (listing[R
 	if skip > 0 {
 		list.Previous = p.address(skip - p.length)
 	}
+	if skip > p.length {
+		list.Start = p.address(0)
+	}
 	if len(rows) > p.length && list.Last <= mostSkipped {
 		list.Next = p.address(list.Last)
 	}
 	return list, nil
 }
 
+// readCountedPage is readPage for a list whose length is known.
+func readCountedPage[Row any](p pager, total int, read func(query.Page) ([]Row, error)) (listing[Row], error) {
+	list, err := readPage(p, read)
+	list.Total = total
+	if lastStart := min(total-1, mostSkipped) / p.length * p.length; lastStart > list.Last {
+		list.End = p.address(lastStart)
+	}
+	return list, err
+}
+
 // cutPage is readPage for a list that is in memory.
 func cutPage[Row any](p pager, all []Row) listing[Row] {
-	list, _ := readPage(p, func(page query.Page) ([]Row, error) { return first(all[min(page.Skip, len(all)):], page.Limit), nil })
-	list.Total = len(all)
+	cut := func(page query.Page) ([]Row, error) { return first(all[min(page.Skip, len(all)):], page.Limit), nil }
+	list, _ := readCountedPage(p, len(all), cut)
 	return list
 }
 

@@ -2,43 +2,47 @@ package web
 
 import (
 	"context"
-	"strconv"
-	"time"
 
 	"github.com/toolspan/toolspan/internal/query"
 )
 
-const (
-	timelineCards = 500
-	mostRuns      = 2000
-	// timelineMargin takes in a session's events that are a little outside its first and last call.
-	timelineMargin = time.Minute
-)
+// timelineRows is the length of a page of a timeline.
+const timelineRows = 500
 
 type sessionData struct {
 	*visit
-	Session query.Session
-	Models  []query.SpendGroup
-	Total   query.Spend
-	Next    string
+	Session  query.Session
+	Failures query.SessionFailures
+	Models   []query.SpendGroup
+	Total    query.Spend
+	Entries  listing[query.Entry]
 
-	id    string
-	runs  []query.Run
-	cards []*card
-	// shown is the time that the cards cover.
-	shown query.Range
+	runs []query.Run
 }
 
 func sessionPage(ctx context.Context, v *visit, id string) (view, error) {
-	d := &sessionData{visit: v, id: id}
-	if err := sideBySide(ctx, d.readSession, d.readModels, d.readTotal, d.readRuns); err != nil {
+	v.Title = "Session " + id
+	session, err := v.reader.Session(ctx, id)
+	if err != nil {
 		return view{}, err
 	}
-	v.Title = "Session " + id
+	v.showsOnly(append(v.Since(session.FirstSeen), "session", id, "method", anyMethod)...)
+	d := &sessionData{visit: v, Session: session}
+	if err := sideBySide(ctx, d.readEntries, d.readFailures, d.readModels, d.readTotal, d.readRuns); err != nil {
+		return view{}, err
+	}
 	return view{template: "session", data: d}, nil
 }
 
-func (d *sessionData) own() query.AgentFilter { return query.AgentFilter{Session: query.Is(d.id)} }
+func (d *sessionData) own() query.AgentFilter {
+	return query.AgentFilter{Session: query.Is(d.Session.Session)}
+}
+
+func (d *sessionData) readFailures(ctx context.Context) error {
+	failures, err := d.reader.SessionFailures(ctx, []query.Session{d.Session})
+	d.Failures = failures[d.Session.Session]
+	return err
+}
 
 func (d *sessionData) readModels(ctx context.Context) (err error) {
 	d.Models, err = d.reader.SpendBy(ctx, d.own(), []query.Dimension{query.ByModel}, 0)
@@ -50,47 +54,30 @@ func (d *sessionData) readTotal(ctx context.Context) (err error) {
 	return err
 }
 
+// readRuns reads them all, since a card's run may have started on an earlier page.
 func (d *sessionData) readRuns(ctx context.Context) (err error) {
-	d.runs, err = d.reader.Runs(ctx, d.own(), mostRuns)
+	d.runs, err = d.reader.Runs(ctx, d.own(), 0)
 	return err
 }
 
-// readSession reads the session, and then the cards from the URL's time on.
-func (d *sessionData) readSession(ctx context.Context) (err error) {
-	d.Session, err = d.reader.Session(ctx, d.id)
+func (d *sessionData) readEntries(ctx context.Context) error {
+	length, err := d.reader.TimelineLength(ctx, d.Session, d.OnlyFailed())
 	if err != nil {
 		return err
 	}
-	d.shown = query.Range{From: d.Session.FirstSeen.Add(-timelineMargin), To: d.Session.LastSeen.Add(timelineMargin)}
-	if nanos, err := strconv.ParseInt(d.Query.Get("after"), 10, 64); err == nil {
-		d.shown.From = time.Unix(0, nanos)
-	}
-	return d.readCards(ctx)
+	d.Entries, err = readCountedPage(d.mainList(timelineRows), int(length), func(page query.Page) ([]query.Entry, error) {
+		return d.reader.Timeline(ctx, d.Session, d.OnlyFailed(), page)
+	})
+	return err
 }
 
-func (d *sessionData) readCards(ctx context.Context) error {
-	var calls []query.Call
-	readCalls := func(ctx context.Context) (err error) {
-		calls, err = d.reader.SessionCalls(ctx, d.id, d.shown, timelineCards+1)
-		return err
-	}
-	var events []query.Event
-	readEvents := func(ctx context.Context) (err error) {
-		events, err = d.reader.SessionEvents(ctx, d.id, d.shown, timelineCards+1)
-		return err
-	}
-	if err := sideBySide(ctx, readCalls, readEvents); err != nil {
-		return err
-	}
-	cards := cardsOf(calls, events)
-	d.cards = first(cards, timelineCards)
-	if len(cards) > timelineCards {
-		// The next page must start later than this one, even if all of its cards have one time.
-		d.shown.To = later(cards[timelineCards].Time, d.shown.From.Add(time.Nanosecond))
-		d.Next = d.With("after", strconv.FormatInt(d.shown.To.UnixNano(), 10))
-	}
-	return nil
-}
+// OnlyFailed reports whether the timeline shows only what has failed.
+func (d *sessionData) OnlyFailed() bool { return d.Is("only", anyFailure) }
 
-// Timeline is the cards within their sub-agents' runs.
-func (d *sessionData) Timeline() []*step { return timeline(d.cards, d.runs, d.shown) }
+// Timeline is the entries within their sub-agents' runs. A list of failures is flat, so that each row is one.
+func (d *sessionData) Timeline() []*step {
+	if d.OnlyFailed() {
+		return flat(d.Entries.Rows)
+	}
+	return timeline(d.Entries.Rows, d.runs)
+}

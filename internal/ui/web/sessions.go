@@ -2,7 +2,7 @@ package web
 
 import (
 	"context"
-	"slices"
+	"strings"
 
 	"github.com/toolspan/toolspan/internal/query"
 )
@@ -10,6 +10,11 @@ import (
 type sessionsData struct {
 	*visit
 	Sessions listing[query.Session]
+	// HasAgents says whether there is a column for cost.
+	HasAgents bool
+	// The maps are by session. Spent is over all time, and SpentInRange is what a chart's bar or the range's total has of it.
+	Failures            map[string]query.SessionFailures
+	Spent, SpentInRange map[string]query.Spend
 }
 
 func sessionsPage(ctx context.Context, v *visit) (view, error) {
@@ -21,21 +26,69 @@ func sessionsPage(ctx context.Context, v *visit) (view, error) {
 	if err := v.readRange(ctx, "7d"); err != nil {
 		return view{}, err
 	}
-	order := query.LastSeenFirst
-	if v.Is("order", "cost") {
-		order = query.CostliestFirst
-	}
-	filter := query.SessionFilter{Range: v.during(), NamePart: v.Query.Get("find")}
-	sessions, err := readPage(v.mainList(pageRows), func(page query.Page) ([]query.Session, error) {
-		return v.reader.Sessions(ctx, filter, order, page)
-	})
-	if err != nil {
+	d := &sessionsData{visit: v}
+	if err := sideBySide(ctx, d.readSessions, d.readHasAgents); err != nil {
 		return view{}, err
 	}
-	return view{template: "sessions", data: &sessionsData{visit: v, Sessions: sessions}}, nil
+	return view{template: "sessions", data: d}, nil
 }
 
-// Agents reports whether any of the sessions has called a model.
-func (d *sessionsData) Agents() bool {
-	return slices.ContainsFunc(d.Sessions.Rows, func(s query.Session) bool { return s.ModelCalls > 0 })
+func (d *sessionsData) readHasAgents(ctx context.Context) (err error) {
+	d.HasAgents, err = d.reader.HasAgents(ctx)
+	return err
+}
+
+func (d *sessionsData) readSessions(ctx context.Context) (err error) {
+	order := query.LastSeenFirst
+	if d.Is("order", "cost") {
+		order = query.CostliestFirst
+	}
+	filter := query.SessionFilter{Range: d.during(), NamePart: strings.TrimSpace(d.Query.Get("find"))}
+	d.Sessions, err = readPage(d.mainList(pageRows), func(page query.Page) ([]query.Session, error) {
+		return d.reader.Sessions(ctx, filter, order, page)
+	})
+	if err != nil || len(d.Sessions.Rows) == 0 {
+		return err
+	}
+	readFailures := func(ctx context.Context) (err error) {
+		d.Failures, err = d.reader.SessionFailures(ctx, d.Sessions.Rows)
+		return err
+	}
+	readSpent := func(ctx context.Context) (err error) {
+		d.Spent, err = d.spendOfEach(ctx, query.Range{})
+		return err
+	}
+	readSpentInRange := func(ctx context.Context) (err error) {
+		d.SpentInRange, err = d.spendOfEach(ctx, d.during())
+		return err
+	}
+	return sideBySide(ctx, readFailures, readSpent, readSpentInRange)
+}
+
+func (d *sessionsData) spendOfEach(ctx context.Context, during query.Range) (map[string]query.Spend, error) {
+	var ids query.Match
+	for _, session := range d.Sessions.Rows {
+		if session.ModelCalls > 0 {
+			ids = append(ids, session.Session)
+		}
+	}
+	bySession := map[string]query.Spend{}
+	if len(ids) == 0 {
+		return bySession, nil
+	}
+	groups, err := d.reader.SpendBy(ctx, query.AgentFilter{Range: during, Session: ids}, []query.Dimension{query.BySession}, 0)
+	for _, group := range groups {
+		bySession[group.Session] = group.Spend
+	}
+	return bySession, err
+}
+
+// CallsOf returns the address of all of a session's calls.
+func (d *sessionsData) CallsOf(session query.Session) string {
+	return d.Calls(append(d.Since(session.FirstSeen), "session", session.Session, "method", anyMethod)...)
+}
+
+// FailuresOf returns the address of a session's timeline, with only what has failed.
+func (*visit) FailuresOf(session query.Session) string {
+	return address("/sessions", "id", session.Session, "only", anyFailure)
 }

@@ -13,27 +13,33 @@ type step struct {
 }
 
 // timeline puts each card inside the run that it belongs to, and each run inside the one that started it.
-// Cards and runs must be in the order of their times. A run with no card is left out unless it starts in the range that is shown.
-func timeline(cards []*card, runs []query.Run, shown query.Range) []*step {
+func timeline(entries []query.Entry, runs []query.Run) []*step {
 	tree := newRunTree(runs)
-	waiting := runs
-	for _, c := range cards {
-		// A run that has started by now gets its place before the card.
-		for len(waiting) > 0 && !waiting[0].Time.After(c.Time) {
-			if !waiting[0].Time.Before(shown.From) {
-				tree.place(waiting[0].Run, 0)
-			}
-			waiting = waiting[1:]
+	for _, entry := range flat(entries) {
+		if entry.Run != nil {
+			tree.place(entry.Run.Run, 0)
+			continue
 		}
-		owner := tree.place(c.Run, 0)
-		owner.Steps = append(owner.Steps, &step{Card: c})
-	}
-	for _, run := range waiting {
-		if !run.Time.Before(shown.From) && run.Time.Before(shown.To) {
-			tree.place(run.Run, 0)
-		}
+		owner := tree.place(entry.Card.Run, 0)
+		owner.Steps = append(owner.Steps, entry)
 	}
 	return tree.top.Steps
+}
+
+// flat returns a step for each entry, with none inside another.
+func flat(entries []query.Entry) []*step {
+	steps := make([]*step, len(entries))
+	for i, entry := range entries {
+		switch {
+		case entry.Call != nil:
+			steps[i] = &step{Card: callCard(*entry.Call)}
+		case entry.Event != nil:
+			steps[i] = &step{Card: eventCard(*entry.Event)}
+		default:
+			steps[i] = &step{Run: entry.Run}
+		}
+	}
+	return steps
 }
 
 // runTree grows as runs are placed in it.
