@@ -59,8 +59,9 @@ func entryKeys(session Session, onlyFailed bool) string {
 func (s Session) span() Range { return Range{From: s.FirstSeen, To: s.LastSeen.Add(time.Millisecond)} }
 
 // TimelineLength returns how many entries a session's timeline has, or how many of them have failed.
-func (r *Reader) TimelineLength(ctx context.Context, session Session, onlyFailed bool) (uint64, error) {
-	return readValue[uint64](ctx, r, statement{columns: "count() AS value", from: entryKeys(session, onlyFailed)})
+func (r *Reader) TimelineLength(ctx context.Context, session Session, onlyFailed bool) (int, error) {
+	length, err := readValue[int64](ctx, r, statement{columns: "toInt64(count()) AS value", from: entryKeys(session, onlyFailed)})
+	return int(length), err
 }
 
 // Timeline returns a page of a session's calls, events and sub-agents' runs, from the first on, with long texts cut short.

@@ -50,7 +50,11 @@ func (r reader) walk(path, pagerIn string, find func(element) []string) (found [
 	for path != "" {
 		page := r.page(path)
 		found = append(found, find(page)...)
-		path = page.one(pagerIn).one("[next]").get("href")
+		part := page.one(pagerIn)
+		if part.is("table") { // A table's pager follows it, in its panel.
+			part = part.within("section")
+		}
+		path = part.one("[next]").get("href")
 	}
 	return found
 }

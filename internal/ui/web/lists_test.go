@@ -52,14 +52,7 @@ func TestLongListsLeadToAllTheirRows(t *testing.T) {
 	rowsOf := func(id string) func(element) []string {
 		return func(page element) []string { return rowLinks(page.one(id)) }
 	}
-	inPanel := func(path, id string) (found []string) {
-		for path != "" {
-			page := r.page(path)
-			found = append(found, rowsOf(id)(page)...)
-			path = page.one(id).within("section").one("[next]").get("href")
-		}
-		return found
-	}
+	inPanel := func(path, id string) []string { return r.walk(path, id, rowsOf(id)) }
 	assertEachOnce(t, 230, inPanel("/analytics?tab=people", "#users"), "users")
 	assertEachOnce(t, 60, inPanel("/analytics?tab=people", "#clients"), "clients")
 	assertEachOnce(t, 45, inPanel("/tools?server=shop&tool=tool7", "#error-groups"), "errors")

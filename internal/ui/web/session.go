@@ -65,7 +65,7 @@ func (d *sessionData) readEntries(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.Entries, err = readCountedPage(d.mainList(timelineRows), int(length), func(page query.Page) ([]query.Entry, error) {
+	d.Entries, err = readCountedPage(d.mainList(timelineRows), length, func(page query.Page) ([]query.Entry, error) {
 		return d.reader.Timeline(ctx, d.Session, d.OnlyFailed(), page)
 	})
 	return err

@@ -89,7 +89,7 @@ type view struct {
 func (s *Site) show(read func(context.Context, *visit) (view, error)) http.Handler {
 	return s.handle(func(ctx context.Context, w http.ResponseWriter, v *visit) error {
 		if address, differs := v.zonedAddress(); differs {
-			http.Redirect(w, v.request, address, http.StatusSeeOther)
+			http.Redirect(w, v.request, address, http.StatusSeeOther) //nolint:gosec // its path is that of one of the routes
 			return nil
 		}
 		s.watch()
