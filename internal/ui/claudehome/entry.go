@@ -35,7 +35,6 @@ func describe(name, text string, modified time.Time) Entry {
 }
 
 func splitFrontMatter(text string) (front frontMatter, body string) {
-	text = strings.TrimPrefix(text, "\uFEFF")
 	text = strings.ReplaceAll(text, "\r\n", "\n")
 	rest, opened := strings.CutPrefix(text, "---\n")
 	matter, body, closed := strings.Cut(rest, "\n---")

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/toolspan/toolspan/internal/process/redact"
@@ -25,6 +26,9 @@ const (
 type Home struct {
 	Root     string
 	Redactor *redact.Redactor
+
+	// saving keeps two saves of one version from both finding it unchanged.
+	saving sync.Mutex
 }
 
 // Inventory is all that is shown of a Home. Its text is redacted.

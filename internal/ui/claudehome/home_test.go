@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -139,22 +140,62 @@ func TestOnlyListedMarkdownIsRead(t *testing.T) {
 	}
 }
 
-func TestSavingAnAgentKeepsItsLineEndsAndMode(t *testing.T) {
-	for _, lineEnd := range []string{"\n", "\r\n"} {
+func TestSavingAnAgentKeepsItsFormAndMode(t *testing.T) {
+	for old, want := range map[string]string{
+		"Kept.\n":               "New.\nKept.\n",
+		"Kept.":                 "New.\nKept.",
+		"\r\nKept.\r\n":         "New.\r\n\r\nKept.\r\n",
+		"\uFEFFKept.\r\n":       "\uFEFFNew.\r\nKept.\r\n",
+		"a\nb\r\na\r\nc\rd\n\n": "New.\na\nb\r\na\r\nc\rd\n\n",
+	} {
 		home := newScratch(t)
-		path := home.write("agents/judge.md", "Old."+lineEnd)
+		path := home.write("agents/judge.md", old)
 		require.NoError(t, os.Chmod(path, 0o664))
 		opened, err := home.Read("agents/judge.md", true)
 		require.NoError(t, err)
+		sent := strings.NewReplacer("\r\n", "\r\n", "\r", "\r\n", "\n", "\r\n").Replace(opened.Text)
 
-		require.NoError(t, home.SaveAgent("agents/judge.md", opened.Version, "New.\r\n"))
-		assert.Equal(t, "New."+lineEnd, home.read(path))
+		require.NoError(t, home.SaveAgent("agents/judge.md", opened.Version, sent))
+		assert.Equal(t, old, home.read(path))
+		for range 2 {
+			require.NoError(t, home.SaveAgent("agents/judge.md", opened.Version, "New.\r\n"+sent))
+			assert.Equal(t, want, home.read(path))
+		}
 		info, err := os.Stat(path)
 		require.NoError(t, err)
 		assert.Equal(t, os.FileMode(0o664), info.Mode())
 		files, err := os.ReadDir(filepath.Dir(path))
 		require.NoError(t, err)
 		assert.Len(t, files, 1, "a draft was left behind")
+	}
+}
+
+func TestWhatABrowserWouldDamageIsShownButNotEdited(t *testing.T) {
+	home := newScratch(t)
+	for content, shown := range map[string]string{"Z\xfcrich": "Z\uFFFDrich", "\xff\xfeZ\x00\xfc\x00": "Zü"} {
+		home.write("agents/judge.md", content)
+		file, err := home.Read("agents/judge.md", false)
+		require.NoError(t, err)
+		assert.Equal(t, shown, file.Text)
+		_, err = home.Read("agents/judge.md", true)
+		assert.ErrorContains(t, err, "not UTF-8")
+	}
+}
+
+func TestOnlyOneOfSeveralSavesOfAVersionSucceeds(t *testing.T) {
+	home := newScratch(t)
+	path := home.write("agents/judge.md", "Old.")
+	opened, err := home.Read("agents/judge.md", true)
+	require.NoError(t, err)
+	texts := []string{"a", "b", "c", "d"}
+	refusals := make([]error, len(texts))
+	var saves sync.WaitGroup
+	for i, text := range texts {
+		saves.Go(func() { refusals[i] = home.SaveAgent("agents/judge.md", opened.Version, text) })
+	}
+	saves.Wait()
+	for i, text := range texts {
+		assert.Equal(t, text == home.read(path), refusals[i] == nil, text)
 	}
 }
 

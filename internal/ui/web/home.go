@@ -18,10 +18,11 @@ const (
 	mostMemoryChanges = 50
 )
 
-// homeData is Claude Code's folder: either one File, or the Home with its agents' Memories.
+// homeData is Claude Code's folder: one File, its Editor, or the Home with its agents' Memories.
 type homeData struct {
 	File     *claudehome.File
 	Editable bool
+	Editor   *editor
 	Home     *claudehome.Inventory
 	Memories []memoryChange
 }
@@ -34,17 +35,25 @@ type memoryChange struct {
 
 func readHome(ctx context.Context, v *visit) (homeData, error) {
 	if path := v.Query.Get("file"); path != "" {
-		file, err := v.site.Home.Read(path, v.site.AllowEdit && v.Is("edit", "1"))
-		if err != nil {
-			return homeData{}, statusError{status: http.StatusNotFound, error: err}
-		}
-		return homeData{File: file, Editable: v.site.AllowEdit && claudehome.IsAgent(path)}, nil
+		return readHomeFile(v, path)
 	}
 	versions, err := v.reader.Memories(ctx, memoryVersions)
 	if err != nil {
 		return homeData{}, err
 	}
 	return homeData{Home: v.site.Home.List(ctx), Memories: memoryChanges(versions)}, nil
+}
+
+func readHomeFile(v *visit, path string) (homeData, error) {
+	file, err := v.site.Home.Read(path, v.site.AllowEdit && v.Is("edit", "1"))
+	if err != nil {
+		return homeData{}, statusError{status: http.StatusNotFound, error: err}
+	}
+	if file.Version == "" {
+		return homeData{File: file, Editable: v.site.AllowEdit && claudehome.IsAgent(path)}, nil
+	}
+	opened, err := openEditor(v, file)
+	return homeData{Editor: opened}, err
 }
 
 // memoryChanges takes versions from the newest on, and returns those that differ from the one before.
@@ -72,17 +81,4 @@ func bareDiff(before, after string) string {
 	lines = lines[min(len(lines), fileHeaders):]
 	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, "@@") })
 	return strings.TrimSpace(strings.Join(lines, "\n"))
-}
-
-// saveAgent writes the agent's file that a form holds, and sends the browser to it.
-func saveAgent(_ context.Context, w http.ResponseWriter, v *visit) error {
-	if !v.Local() || !v.site.AllowEdit {
-		return refusal(http.StatusForbidden, "Editing is off. Start toolspan serve with --allow-edit.")
-	}
-	form := v.request.PostFormValue
-	if err := v.site.Home.SaveAgent(form("file"), form("version"), form("text")); err != nil {
-		return statusError{status: http.StatusConflict, error: err}
-	}
-	http.Redirect(w, v.request, address("/analytics", "tab", "system", "part", "claude", "file", form("file")), http.StatusSeeOther)
-	return nil
 }

@@ -18,6 +18,11 @@ type statusError struct {
 	error
 }
 
+// movedTo is the address at which a page is to be asked for instead.
+type movedTo string
+
+func (m movedTo) Error() string { return "moved to " + string(m) }
+
 func badRequest(err error) error { return statusError{status: http.StatusBadRequest, error: err} }
 
 // refusal is an error whose message is written for the person at the browser.

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"embed"
+	"errors"
 	"html/template"
 	"net/http"
 	_ "time/tzdata" // a browser may be in any zone, and the server may know none
@@ -95,6 +96,10 @@ func (s *Site) show(read func(context.Context, *visit) (view, error)) http.Handl
 		s.watch()
 		status := http.StatusOK
 		shown, err := read(ctx, v)
+		if address, moved := errors.AsType[movedTo](err); moved {
+			http.Redirect(w, v.request, string(address), http.StatusSeeOther)
+			return nil
+		}
 		if err != nil {
 			status = statusOf(err)
 			shown = view{template: "problem", data: problemData{visit: v, Problem: err.Error()}}
