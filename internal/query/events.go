@@ -63,18 +63,21 @@ func (r *Reader) Event(ctx context.Context, id string, at time.Time) (Event, err
 type Memory struct {
 	Time              time.Time
 	Agent, Name, Text string
+	// Before is the text of the version before, if there is one.
+	Before string
 }
 
-// Memories returns the recorded versions of agents' memories, from the newest on.
-func (r *Reader) Memories(ctx context.Context, limit int) ([]Memory, error) {
+// MemoryChanges returns the recorded versions of agents' memories that differ from the one before, from the newest on.
+func (r *Reader) MemoryChanges(ctx context.Context, page Page) ([]Memory, error) {
 	detail := func(name string) string {
 		return "JSONExtractString(attributes, " + literal.String(mcpspan.Detail+name) + ") AS " + name
 	}
-	return readAll[Memory](ctx, r, statement{
-		columns: list("time", detail("agent"), detail("name"), "description AS text"),
+	const before = "lagInFrame(description) OVER (PARTITION BY agent, name ORDER BY time, description) AS before"
+	versions := statement{
+		columns: list("time", detail("agent"), detail("name"), "description AS text", before),
 		from:    "events",
 		where:   equals("type", mcpspan.EventMemory),
-		orderBy: "time DESC",
-		limit:   limit,
-	})
+	}
+	changes := statement{columns: "*", from: versions.nested(), where: "text != before", orderBy: "time DESC, agent, name, text"}
+	return readAll[Memory](ctx, r, changes.paged(page))
 }

@@ -55,5 +55,8 @@ func TestEventsAndMemories(t *testing.T) {
 	assert.Equal(t,
 		[]string{"gone|server.exit", "gone|server.start", "broken|server.exit", "broken|server.start", "|agent.prompt"},
 		ask(r.LatestEvents(t.Context(), theHour, 5)).rows(t, "Server", "Type"))
-	assert.Equal(t, []string{"12:31|explorer|notes|pears\nplums", "12:30|explorer|notes|pears"}, ask(r.Memories(t.Context(), 0)).rows(t))
+	assert.Equal(t,
+		[]string{"12:31|explorer|notes|pears\nplums|pears", "12:30|explorer|notes|pears|"},
+		ask(r.MemoryChanges(t.Context(), Page{})).rows(t))
+	assert.Equal(t, []string{"pears"}, ask(r.MemoryChanges(t.Context(), Page{Limit: 1})).rows(t, "Before"), "a page's end hides no version")
 }

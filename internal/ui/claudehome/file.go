@@ -39,11 +39,7 @@ func (h *Home) Read(name string, toEdit bool) (*File, error) {
 	if err != nil || !info.Mode().IsRegular() || info.Size() > maxFileSize {
 		return nil, errNotListed
 	}
-	content, err := os.ReadFile(target)
-	if err != nil {
-		return nil, err
-	}
-	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(content))
+	text, content, err := readText(target)
 	if err != nil {
 		return nil, err
 	}
@@ -56,4 +52,14 @@ func (h *Home) Read(name string, toEdit bool) (*File, error) {
 		return nil, errNotUTF8
 	}
 	return &File{Entry: entry, Text: text, Version: versionOf(content)}, nil
+}
+
+// readText returns a file's text in UTF-8 and without a byte order mark, and its bytes.
+func readText(path string) (text string, content []byte, err error) {
+	content, err = os.ReadFile(path)
+	if err != nil {
+		return "", nil, err
+	}
+	text, _, err = transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(content))
+	return text, content, err
 }

@@ -5,10 +5,7 @@ package claudehome
 
 import (
 	"context"
-	"io/fs"
-	"os"
 	"os/exec"
-	"path"
 	"strings"
 	"sync"
 	"time"
@@ -16,11 +13,7 @@ import (
 	"github.com/toolspan/toolspan/internal/process/redact"
 )
 
-const (
-	// maxFilesPerGlob bounds the work of listing a folder that has grown very large.
-	maxFilesPerGlob = 500
-	crontabTimeout  = 2 * time.Second
-)
+const crontabTimeout = 2 * time.Second
 
 // Home is Claude Code's config folder. It reads the disk afresh at each call.
 type Home struct {
@@ -31,7 +24,7 @@ type Home struct {
 	saving sync.Mutex
 }
 
-// Inventory is all that is shown of a Home. Its text is redacted.
+// Inventory is all that is shown of a Home. Its text, but for the paths, is redacted.
 type Inventory struct {
 	Groups []Group
 	Hooks  []Hook
@@ -39,67 +32,21 @@ type Inventory struct {
 	Jobs []string
 }
 
-// Group is the files of one kind.
+// Group is the files of one kind. Describe says more of each.
 type Group struct {
 	Name  string
-	Files []Entry
+	Paths []string
 }
 
-// kind is a sort of file that Claude Code reads, and where under the root such files are.
-type kind struct {
-	name  string
-	globs []string
-}
-
-const agentsKind = "Agents"
-
-// kinds are the only files that are listed or read, because the folder also holds credentials.
-var kinds = []kind{
-	{name: agentsKind, globs: []string{"agents/*.md", "agents/*/*.md"}},
-	{name: "Rules", globs: []string{"CLAUDE.md", "rules/*.md", "rules/*/*.md"}},
-	{name: "Skills", globs: []string{"skills/*/SKILL.md", "skills/*.md"}},
-	{name: "Commands", globs: []string{"commands/*.md", "commands/*/*.md"}},
-	{name: "Plans", globs: []string{"plans/*.md"}},
-	{name: "Memory", globs: []string{"projects/*/memory/*.md", "agent-memory-local/*/*.md"}},
-}
-
-// kindOf returns the kind of a path under the root, or "" if it is of none or could lead out of the root.
-func kindOf(name string) string {
-	if !fs.ValidPath(name) || strings.Contains(name, `\`) {
-		return ""
-	}
-	for _, kind := range kinds {
-		for _, glob := range kind.globs {
-			if matches, _ := path.Match(glob, name); matches {
-				return kind.name
-			}
-		}
-	}
-	return ""
-}
-
-// List reads the inventory. What cannot be read is left out.
+// List reads the inventory.
 func (h *Home) List(ctx context.Context) *Inventory {
 	inventory := &Inventory{Hooks: h.hooks(), Jobs: h.jobsIn(crontab(ctx))}
 	for _, kind := range kinds {
-		if files := h.entries(kind); len(files) > 0 {
-			inventory.Groups = append(inventory.Groups, Group{Name: kind.name, Files: files})
+		if paths := h.paths(kind); len(paths) > 0 {
+			inventory.Groups = append(inventory.Groups, Group{Name: kind.name, Paths: paths})
 		}
 	}
 	return inventory
-}
-
-func (h *Home) entries(of kind) []Entry {
-	var entries []Entry
-	for _, glob := range of.globs {
-		names, _ := fs.Glob(os.DirFS(h.Root), glob) // Only a malformed glob fails.
-		for _, name := range names[:min(len(names), maxFilesPerGlob)] {
-			if file, err := h.Read(name, false); err == nil {
-				entries = append(entries, file.Entry)
-			}
-		}
-	}
-	return entries
 }
 
 // crontab returns the user's crontab, or nothing where there is none.

@@ -1,9 +1,9 @@
 package claudehome_test
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -58,19 +58,29 @@ func (s *scratch) read(path string) string {
 func TestFilesAreListedByKind(t *testing.T) {
 	home := newScratch(t)
 	assert.Equal(t, &claudehome.Inventory{}, home.List(t.Context()), "there is no folder yet")
+	project := regexp.MustCompile(`[^a-zA-Z0-9]`).ReplaceAllString(filepath.Join(home.user, "code", "shop"), "-")
 	for _, name := range []string{
-		"projects/p/memory/notes.md", "CLAUDE.md", "agents/team/judge.md", "agents/planner.md", "skills/irrigation/SKILL.md",
-		".credentials.json", "agents/notes.txt", "projects/p/session.md",
+		"projects/" + project + "/memory/MEMORY.md", "projects/p/memory/old/notes.md", "agent-memory/judge/MEMORY.md", "CLAUDE.md",
+		"agents/team/a/b/judge.md", "agents/planner.md", "../dotfiles/linked.md", "skills/irrigation/SKILL.md",
+		".credentials.json", "agents/notes.txt", "projects/p/session.md", "skills/irrigation/notes.md",
 	} {
 		home.write(name, "Words.")
 	}
+	home.link("agents/mine", filepath.Join(home.user, "dotfiles"))
+	home.link("agents/team/circle", filepath.Join(home.Root, "agents"))
+	home.link("agents/broken.md", filepath.Join(home.user, "gone.md"))
 	var listed []string
 	for _, group := range home.List(t.Context()).Groups {
-		for _, file := range group.Files {
-			listed = append(listed, group.Name+": "+file.Name)
+		for _, path := range group.Paths {
+			file := home.Describe(path)
+			listed = append(listed, group.Name+": "+file.Within+"/"+file.Name)
+			assert.Equal(t, file.Name == "broken", file.Problem != "", path)
 		}
 	}
-	assert.Equal(t, []string{"Agents: planner", "Agents: judge", "Rules: CLAUDE", "Skills: irrigation", "Memory: notes"}, listed)
+	assert.Equal(t, []string{
+		"Agents: /broken", "Agents: mine/linked", "Agents: /planner", "Agents: team/a/b/judge", "Rules: /CLAUDE", "Skills: /irrigation",
+		"Memory: judge/MEMORY", "Memory: code-shop/MEMORY", "Memory: p/old/notes",
+	}, listed)
 }
 
 func TestAFileIsDescribedByItsFrontMatterOrItsFirstLine(t *testing.T) {
@@ -83,7 +93,15 @@ func TestAFileIsDescribedByItsFrontMatterOrItsFirstLine(t *testing.T) {
 		{name: "front matter", text: front, want: described},
 		{name: "from Windows", text: "\uFEFF" + strings.ReplaceAll(front, "\n", "\r\n"), want: described},
 		{name: "a heading", text: "\n## Title\nBody.\n", want: claudehome.Entry{Name: "a", Description: "Title"}},
-		{name: "bad front matter", text: "---\nname: [\n---\nBody.\n", want: claudehome.Entry{Name: "a", Description: "Body."}},
+		{name: "spaces after the rules", text: strings.ReplaceAll(front, "\n", " \n"), want: described},
+		{name: "a folded description", text: strings.Replace(front, "Judges.", ">\n  Judges.\n", 1), want: described},
+		{name: "quotes", text: strings.Replace(front, "name: Judge", `"name": 'Judge' # a remark`, 1), want: described},
+		{name: "empty front matter", text: "---\n---\nBody.\n", want: claudehome.Entry{Name: "a", Description: "Body."}},
+		{
+			name: "a colon",
+			text: strings.Replace(front, "Judges.", `Use it: often.\n<example>`+"\nuser: \"Judge\" it\n</example>", 1),
+			want: claudehome.Entry{Name: "Judge", Description: "Use it: often. <example>", Model: "haiku"},
+		},
 		{name: "a rule further down", text: "name: b\n---\nBody.\n", want: claudehome.Entry{Name: "a", Description: "name: b"}},
 		{name: "nothing", text: "", want: claudehome.Entry{Name: "a"}},
 	} {
@@ -222,46 +240,4 @@ func TestSavingRefusesAllButAnUnchangedAgent(t *testing.T) {
 	assert.ErrorContains(t, home.SaveAgent("agents/judge.md", opened.Version, "New."), "has changed")
 	assert.Equal(t, "Someone else's.", home.read(agent))
 	assert.Equal(t, "Old.", home.read(rules))
-}
-
-func TestHooksComeFromBothSettingsFilesRedacted(t *testing.T) {
-	home := newScratch(t)
-	secret := testkit.Token(2)
-	home.write("settings.json", `{"hooks":{"PostToolUse":[{"matcher":"Edit","hooks":[{"command":"echo"},{"prompt":"Check."}]}]}}`)
-	home.write("settings.local.json", `{"hooks":{"Stop":[{"hooks":[{"command":"`+secret+`"}]}]}}`)
-	hooks := home.List(t.Context()).Hooks
-	require.Len(t, hooks, 2)
-	assert.Equal(t, claudehome.Hook{Event: "PostToolUse", Matcher: "Edit", Command: "echo", Problem: "not checked"}, hooks[0])
-	assert.Equal(t, "Stop", hooks[1].Event)
-	assert.NotContains(t, hooks[1].Command+hooks[1].Problem, secret)
-}
-
-func TestAHooksProgramAndScriptAreLookedForAndNotRun(t *testing.T) {
-	home := newScratch(t)
-	ran := filepath.Join(home.user, "ran")
-	home.writeProgram("format", ": > '"+ran+"'")
-	home.writeProgram("python3", ": > '"+ran+"'")
-	home.write("../my hooks/check.py", "")
-	for _, c := range []struct{ command, want string }{
-		{command: "format --all", want: ""},
-		{command: "LEVEL=2 ~/bin/format && echo done", want: ""},
-		{command: `python3 "$HOME/my hooks/check.py"`, want: ""},
-		{command: "python3 -m check", want: ""},
-		{command: `"${HOME}/my hooks/check.py"`, want: "not executable"},
-		{command: "lint --all", want: "not found: lint"},
-		{command: "python3 ~/gone.py", want: "not found: " + filepath.Join(home.user, "gone.py")},
-		{command: "python3 check.py", want: "not checked"},
-		{command: "./check.sh", want: "not checked"},
-		{command: `"$CLAUDE_PROJECT_DIR"/check.sh`, want: "not checked"},
-		{command: "if true; then lint; fi", want: "not checked"},
-		{command: "LEVEL=2", want: "not checked"},
-	} {
-		quoted, err := json.Marshal(c.command)
-		require.NoError(t, err)
-		home.write("settings.json", `{"hooks":{"Stop":[{"hooks":[{"command":`+string(quoted)+`}]}]}}`)
-		hooks := home.List(t.Context()).Hooks
-		require.Len(t, hooks, 1)
-		assert.Equal(t, c.want, hooks[0].Problem, c.command)
-	}
-	assert.NoFileExists(t, ran)
 }

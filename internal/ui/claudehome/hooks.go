@@ -1,120 +1,127 @@
 package claudehome
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 )
 
-// Hook is one command that Claude Code runs.
+// Hook is one thing that Claude Code does at an event.
 type Hook struct {
-	Event, Matcher, Command string
-	// Problem is empty if the command's program and script exist, and the program can run.
-	Problem string
+	Event, Matcher string
+	// Type is "command", "http", "prompt", "agent", "mcp_tool", or whatever else the settings say.
+	Type string
+	// Action is the command, the address with its headers, the prompt or the tool.
+	Action string
+	Finding
 }
 
-// These are the values of Hook.Problem.
+// Finding is what can be said of a hook without running it.
+type Finding struct {
+	Verdict Verdict
+	Reason  string
+}
+
+// Verdict says whether a hook's programs and scripts are there.
+type Verdict string
+
+// The verdicts.
 const (
-	notExecutable = "not executable"
-	// notFound is followed by what is missing.
-	notFound = "not found: "
-	// notChecked is for a command whose meaning depends on a project or on a shell.
-	notChecked = "not checked"
+	CanRun      Verdict = "can run"
+	NotChecked  Verdict = "not checked"
+	CannotRun   Verdict = "cannot run"
+	SwitchedOff Verdict = "switched off"
 )
 
-// maxShellWords is enough to reach a command's program and script, after the variables that it sets.
-const maxShellWords = 8
+const masked = "[REDACTED]"
 
 var (
-	interpreters  = []string{"bash", "sh", "zsh", "python", "python3", "node", "ruby", "pwsh"}
-	shellBuiltins = []string{"if", "[", "[[", "cd", "echo", "exit", "test", "true", "source", ".", "export", "for", "case"}
-	shellWord     = regexp.MustCompile(`(?:"[^"]*"|'[^']*'|[^\s"';&|])+`)
+	// addressSecret is a login or the value of a parameter in an address, after what introduces it.
+	addressSecret = regexp.MustCompile(`(://)[^/?#]*(@)|([?&#;][^=&#]*=)[^&#]+`)
+	// longWord may be the key that a webhook has in its path.
+	longWord = regexp.MustCompile(`([/:?#])[\w=+%~-]*(?:[A-Z0-9][\w=+%~-]{15}|[\w=+%~-]{15}[A-Z0-9])[\w=+%~-]*`)
+	// fromVariable is a header's value that only names a variable.
+	fromVariable = regexp.MustCompile(`^(?:Bearer |Basic )?\$\{?[A-Z_][A-Z0-9_]*\}?$`)
 )
 
 func (h *Home) hooks() []Hook {
 	var hooks []Hook
 	for _, name := range []string{"settings.json", "settings.local.json"} {
-		settings, _ := os.ReadFile(filepath.Join(h.Root, name)) // A file that cannot be read has no hooks to show.
-		for event, matchers := range gjson.GetBytes(settings, "hooks").ForEach {
-			for _, matcher := range matchers.Array() {
-				hooks = append(hooks, h.hooksOf(event.Str, matcher)...)
+		settings, err := readSettings(filepath.Join(h.Root, name))
+		if err != nil {
+			hooks = append(hooks, Hook{Event: name, Finding: Finding{Verdict: NotChecked, Reason: err.Error()}})
+		}
+		for event, groups := range settings.Get("hooks").ForEach {
+			for _, group := range groups.Array() {
+				hooks = append(hooks, h.hooksOf(event.Str, group, settings)...)
 			}
 		}
 	}
 	return hooks
 }
 
-// hooksOf returns the commands under one matcher of an event. Hooks of other types, such as prompts, are left out.
-func (h *Home) hooksOf(event string, matcher gjson.Result) []Hook {
+// readSettings takes a file that is missing or blank for one that sets nothing.
+func readSettings(path string) (gjson.Result, error) {
+	text, _, err := readText(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return gjson.Result{}, nil
+	case err != nil:
+		return gjson.Result{}, err
+	case strings.TrimSpace(text) != "" && !gjson.Valid(text):
+		return gjson.Result{}, errors.New("it is not valid JSON, so its hooks are not listed")
+	}
+	return gjson.Parse(text), nil
+}
+
+// hooksOf returns the hooks under one matcher of an event.
+func (h *Home) hooksOf(event string, group, settings gjson.Result) []Hook {
+	handlers := group.Get("hooks")
+	misplaced := !handlers.Exists()
+	if misplaced {
+		handlers = group
+	}
 	var hooks []Hook
-	for _, hook := range matcher.Get("hooks").Array() {
-		if command := hook.Get("command").Str; command != "" {
-			hooks = append(hooks, Hook{
-				Event:   event,
-				Matcher: matcher.Get("matcher").Str,
-				Command: h.Redactor.Message(command),
-				Problem: h.Redactor.Message(problemWith(command)),
-			})
+	for _, handler := range handlers.Array() {
+		hook := Hook{Event: event, Matcher: group.Get("matcher").Str, Type: cmp.Or(handler.Get("type").Str, "command")}
+		hook.Action = h.Redactor.Text(actionOf(handler))
+		switch {
+		case settings.Get("disableAllHooks").Bool():
+			hook.Finding = Finding{Verdict: SwitchedOff, Reason: "disableAllHooks is set"}
+		case misplaced:
+			hook.Finding = Finding{Verdict: CannotRun, Reason: `it must be in a list named "hooks"`}
+		case hook.Type == "command":
+			hook.Finding = checkCommand(handler, settings.Get("env"))
+		default:
+			hook.Verdict = NotChecked
 		}
+		hook.Reason = h.Redactor.Message(hook.Reason)
+		hooks = append(hooks, hook)
 	}
 	return hooks
 }
 
-// problemWith looks for a hook's program and script. It never runs them.
-func problemWith(command string) string {
-	words := commandWords(command)
-	if len(words) == 0 || slices.Contains(shellBuiltins, words[0]) || dependsOnProject(words[0]) {
-		return notChecked
-	}
-	program := words[0]
-	_, err := exec.LookPath(program)
-	if errors.Is(err, fs.ErrPermission) {
-		return notExecutable
-	}
-	if err != nil {
-		return notFound + program
-	}
-
-	runsScript := slices.Contains(interpreters, filepath.Base(program)) && len(words) > 1 && !strings.HasPrefix(words[1], "-")
-	if !runsScript {
-		return ""
-	}
-	script := words[1]
-	if !filepath.IsAbs(script) || dependsOnProject(script) {
-		return notChecked
-	}
-	if _, err := os.Stat(script); err != nil {
-		return notFound + script
-	}
-	return ""
-}
-
-// commandWords returns a command's first words from its program on, without quotes and with the home folder spelt out.
-func commandWords(command string) []string {
-	home, _ := os.UserHomeDir() // Without one, a path under it is reported as not found.
-	expand := strings.NewReplacer(`"`, "", "'", "", "${HOME}", home, "$HOME", home)
-	var words []string
-	for _, word := range shellWord.FindAllString(command, maxShellWords) {
-		word = expand.Replace(word)
-		if underHome, found := strings.CutPrefix(word, "~/"); found {
-			word = home + "/" + underHome
-		}
-		setsVariable := len(words) == 0 && strings.Contains(word, "=")
-		if !setsVariable {
-			words = append(words, word)
+// actionOf joins the fields that say what a hook does. Each type has only its own.
+func actionOf(handler gjson.Result) string {
+	var parts []string
+	for _, field := range []string{"command", "args", "prompt", "server", "tool"} {
+		for _, value := range handler.Get(field).Array() {
+			parts = append(parts, value.String())
 		}
 	}
-	return words
-}
-
-// dependsOnProject reports whether a word holds a variable or a relative path, which mean something else in each project.
-func dependsOnProject(word string) bool {
-	return strings.Contains(word, "$") || (strings.Contains(word, "/") && !filepath.IsAbs(word))
+	if address := handler.Get("url").Str; address != "" {
+		address = addressSecret.ReplaceAllString(address, "${1}${3}"+masked+"${2}")
+		parts = append(parts, longWord.ReplaceAllString(address, "${1}"+masked))
+	}
+	action := strings.Join(parts, " ")
+	// Any header may be the one that holds a key.
+	for name, value := range handler.Get("headers").ForEach {
+		action += "\n" + name.Str + ": " + cmp.Or(fromVariable.FindString(value.Str), masked)
+	}
+	return action
 }

@@ -129,13 +129,13 @@ func shortID(id string) string {
 // tone returns the class that colours an outcome, a status or a severity.
 func tone(word string) string {
 	switch word {
-	case "ok", "completed", "DONE", "up", "added":
+	case "ok", "completed", "DONE", "up", "added", "can run":
 		return "good"
 	case "pending", "running":
 		return "busy"
 	case "stale", "breaking", "input_required", "DONE_WITH_CONCERNS", "NEEDS_CONTEXT", "refused", "silent":
 		return "warn"
-	case "suspicious", "failed", "failing", "BLOCKED", "abandoned", "lost", "stuck":
+	case "suspicious", "failed", "failing", "BLOCKED", "abandoned", "lost", "stuck", "cannot run":
 		return "bad"
 	}
 	if mcpspan.Outcome(word).Failed() {

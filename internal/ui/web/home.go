@@ -12,19 +12,23 @@ import (
 	"github.com/toolspan/toolspan/internal/ui/claudehome"
 )
 
-const (
-	// Of the last memoryVersions, at most mostMemoryChanges are shown.
-	memoryVersions    = 500
-	mostMemoryChanges = 50
-)
+// homeRows is the length of a page of files. Most people's agents fit on one.
+const homeRows = 200
 
-// homeData is Claude Code's folder: one File, its Editor, or the Home with its agents' Memories.
+// homeData is Claude Code's folder: one File, its Editor, or the Home with its Groups of files and its agents' Memories.
 type homeData struct {
 	File     *claudehome.File
 	Editable bool
 	Editor   *editor
 	Home     *claudehome.Inventory
-	Memories []memoryChange
+	Groups   []fileGroup
+	Memories listing[memoryChange]
+}
+
+// fileGroup is the files of one kind.
+type fileGroup struct {
+	Name  string
+	Files listing[claudehome.Entry]
 }
 
 // memoryChange is a version of a memory, with how it differs from the one before.
@@ -37,11 +41,18 @@ func readHome(ctx context.Context, v *visit) (homeData, error) {
 	if path := v.Query.Get("file"); path != "" {
 		return readHomeFile(v, path)
 	}
-	versions, err := v.reader.Memories(ctx, memoryVersions)
+	memories, err := readPage(v.namedList("changes", panelRows), func(page query.Page) ([]query.Memory, error) {
+		return v.reader.MemoryChanges(ctx, page)
+	})
 	if err != nil {
 		return homeData{}, err
 	}
-	return homeData{Home: v.site.Home.List(ctx), Memories: memoryChanges(versions)}, nil
+	d := homeData{Home: v.site.Home.List(ctx), Memories: mapRows(memories, newMemoryChange)}
+	for _, group := range d.Home.Groups {
+		paths := cutPage(v.namedList(strings.ToLower(group.Name), homeRows), group.Paths)
+		d.Groups = append(d.Groups, fileGroup{Name: group.Name, Files: mapRows(paths, v.site.Home.Describe)})
+	}
+	return d, nil
 }
 
 func readHomeFile(v *visit, path string) (homeData, error) {
@@ -56,20 +67,8 @@ func readHomeFile(v *visit, path string) (homeData, error) {
 	return homeData{Editor: opened}, err
 }
 
-// memoryChanges takes versions from the newest on, and returns those that differ from the one before.
-func memoryChanges(versions []query.Memory) []memoryChange {
-	var changes []memoryChange
-	for i, version := range versions {
-		older := versions[i+1:]
-		before := ""
-		if at := slices.IndexFunc(older, func(m query.Memory) bool { return m.Agent == version.Agent && m.Name == version.Name }); at >= 0 {
-			before = older[at].Text
-		}
-		if before != version.Text && len(changes) < mostMemoryChanges {
-			changes = append(changes, memoryChange{Memory: version, Diff: bareDiff(before, version.Text)})
-		}
-	}
-	return changes
+func newMemoryChange(version query.Memory) memoryChange {
+	return memoryChange{Memory: version, Diff: bareDiff(plain(version.Before), plain(version.Text))}
 }
 
 // bareDiff is a unified diff without its headers.

@@ -108,20 +108,6 @@ func TestADisplayCanNeitherRunNorLoadAnything(t *testing.T) {
 	assert.Equal(t, display{HTML: frameStyle + "<b>bold</b>"}, newDisplay("text/html", html, ""))
 }
 
-func TestOnlyChangesToMemoriesAreShown(t *testing.T) {
-	changes := memoryChanges([]query.Memory{
-		{Agent: "a", Name: "notes", Text: "pears\nplums"},
-		{Agent: "b", Name: "notes", Text: "figs"},
-		{Agent: "a", Name: "notes", Text: "pears"},
-		{Agent: "a", Name: "notes", Text: "pears"},
-	})
-	var diffs []string
-	for _, change := range changes {
-		diffs = append(diffs, change.Diff)
-	}
-	assert.Equal(t, []string{"pears\n+plums", "+figs", "+pears"}, diffs)
-}
-
 func TestOnlyTheFirstFewNamesAreCharted(t *testing.T) {
 	ranking := []string{"a", "", "c", "d", "e", "f"}
 	for name, want := range map[string]string{"e": "e ", "": "unnamed ", "f": "others cdim"} {

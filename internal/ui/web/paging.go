@@ -91,4 +91,13 @@ func cutPage[Row any](p pager, all []Row) listing[Row] {
 	return list
 }
 
+// mapRows returns a listing with each row converted.
+func mapRows[From, To any](list listing[From], convert func(From) To) listing[To] {
+	mapped := listing[To]{First: list.First, Last: list.Last, Total: list.Total, Previous: list.Previous, Next: list.Next}
+	for _, row := range list.Rows {
+		mapped.Rows = append(mapped.Rows, convert(row))
+	}
+	return mapped
+}
+
 func first[Item any](items []Item, most int) []Item { return items[:min(len(items), most)] }
