@@ -260,3 +260,8 @@ func TestTheDemoFillsEveryPage(t *testing.T) {
 	p.stop()
 	assert.NoDirExists(t, w.data, "it keeps to a scratch store")
 }
+
+func TestAQueryMayBeginWithAComment(t *testing.T) {
+	w := parallel(t)
+	assert.Equal(t, "file\n2 pears\n", w.must("sql", "-- a remark\nSELECT format('{} pears', 2) AS file", "--format", "csv"))
+}

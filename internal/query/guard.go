@@ -5,19 +5,26 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
+	"strconv"
 	"strings"
+	"time"
+	"unicode"
 
 	"github.com/toolspan/toolspan/internal/storage/connection"
-	"github.com/toolspan/toolspan/internal/storage/embedded"
 	"github.com/toolspan/toolspan/internal/storage/literal"
 )
 
+const explain = "EXPLAIN AST "
+
 var (
 	// reading matches the statements that Explore runs. ClickHouse's read-only mode would let a few others through, such as BACKUP.
-	reading = regexp.MustCompile(`(?is)^(?:\s|\(|--[^\n]*\n|/\*[^*/]*\*/)*(?:select|with|from|describe|desc|show|explain|exists)\b`)
-	// harmless are the table functions that read nothing outside the query. All others are refused, those of later versions too.
-	harmless = []string{"numbers", "numbers_mt", "zeros", "generateseries", "generate_series", "view"}
+	reading = regexp.MustCompile(`(?i)^(?:select|with|from|describe|desc|show|explain|exists)\b`)
+	// lineComment is at the start of a text.
+	lineComment = regexp.MustCompile(`^(?:--|//|#[ !]).*`)
+	// errorPlace is in the message of a syntax error. A column is given only if the statement has several lines.
+	errorPlace = regexp.MustCompile(`(failed at position |\(line 1, col )(\d+)`)
+	// brokenName is an alias with a line break, as ClickHouse formats it.
+	brokenName = regexp.MustCompile("AS `(?:[^`]|\\\\`|``)*(?:\\\\n|\n)")
 )
 
 // SampleSQL is a statement for Explore that a newcomer can start from.
@@ -34,52 +41,94 @@ type Most = connection.Most
 
 // ExploreFirst is Explore for a caller that wants only the first rows. A result comes in blocks of many, which it would have to hold.
 func (r *Reader) ExploreFirst(ctx context.Context, sql string, into Table, most Most) error {
-	if err := r.guard(ctx, sql); err != nil {
-		return err
+	began := time.Now()
+	err := r.guard(ctx, sql)
+	if err == nil {
+		err = r.db.QueryWritten(ctx, into, sql, most)
 	}
-	return r.db.QueryWritten(ctx, into, sql, most)
+	if err != nil && ranOutOfTime(ctx, err) {
+		waited := time.Since(began).Round(time.Second)
+		return fmt.Errorf("the query took too long, and was stopped after %s; a condition on time makes it read less", waited)
+	}
+	return err
+}
+
+// ranOutOfTime goes by the clock too, since the driver's own deadline can pass just before the context's.
+func ranOutOfTime(ctx context.Context, err error) bool {
+	deadline, limited := ctx.Deadline()
+	return connection.HasCode(err, connection.CodeTimeout) || (limited && !time.Now().Before(deadline))
 }
 
 // guard returns why a statement may not run, or nil.
 func (r *Reader) guard(ctx context.Context, sql string) error {
-	if !reading.MatchString(sql) {
+	if !reading.MatchString(fromFirstWord(sql)) {
 		return errors.New("only a query can run here, in readonly mode: SELECT, WITH, DESCRIBE, SHOW or EXPLAIN")
 	}
 	// ClickHouse's own parser decides what the text names, so no spelling can hide it.
-	tree, err := readText[struct{ Explain string }](ctx, r, "EXPLAIN AST "+sql)
+	lines, err := readText[struct{ Explain string }](ctx, r, explain+sql)
+	if err != nil {
+		return placedAsWritten(err)
+	}
+	tree := make(syntaxTree, len(lines))
+	for i, line := range lines {
+		tree[i] = strings.TrimSpace(line.Explain)
+	}
+	if err := r.checkAliases(ctx, sql, tree); err != nil {
+		return err
+	}
+	functions, err := r.readFunctions(ctx)
 	if err != nil {
 		return err
 	}
-	refusedTables, err := readValues[string](ctx, r, statement{
-		columns: "lower(name) AS value",
-		from:    "system.table_functions",
-		where:   "value NOT IN " + literal.Strings(harmless),
-	})
-	if err != nil {
-		return err
-	}
-	for _, node := range tree {
-		if err := checkNode(node.Explain, refusedTables); err != nil {
-			return err
-		}
-	}
-	return nil
+	return tree.check(functions)
 }
 
-// checkNode judges one line of a syntax tree, such as "Function file (children 1)".
-func checkNode(line string, refusedTables []string) error {
-	words := append(strings.Fields(strings.ToLower(line)), "", "")
-	kind, name := words[0], words[1]
-	isRefusedTable := kind == "function" && slices.Contains(refusedTables, name)
-	// A function's name can also be passed to another function, and is then an identifier.
-	isOutward := (kind == "function" || kind == "identifier") &&
-		slices.ContainsFunc(embedded.OutwardFunctions, func(outward string) bool { return strings.EqualFold(outward, name) })
-	if isRefusedTable || isOutward {
-		return fmt.Errorf("%s is not allowed here, since it could reach files or other hosts", name)
+// fromFirstWord skips spaces, opening parentheses and comments. Those in /* */ nest, as they do for ClickHouse.
+func fromFirstWord(sql string) string {
+	depth := 0
+	for sql != "" {
+		rest := strings.TrimLeftFunc(sql, func(r rune) bool { return unicode.IsSpace(r) || r == '(' || r == '\uFEFF' })
+		switch {
+		case strings.HasPrefix(rest, "/*"):
+			depth++
+			sql = rest[len("/*"):]
+		case depth > 0 && strings.HasPrefix(rest, "*/"):
+			depth--
+			sql = rest[len("*/"):]
+		case depth > 0 && rest != "":
+			sql = rest[1:]
+		case lineComment.MatchString(rest):
+			sql = rest[len(lineComment.FindString(rest)):]
+		default:
+			return rest
+		}
 	}
-	// The tree does not show what these two hold.
-	if kind == "set" || strings.HasPrefix(kind, "columnsapply") {
-		return errors.New("SETTINGS and APPLY are not allowed here")
+	return ""
+}
+
+// placedAsWritten makes a syntax error count from the start of what the person wrote.
+func placedAsWritten(err error) error {
+	if !connection.HasCode(err, connection.CodeSyntaxError) {
+		return err
+	}
+	return errors.New(errorPlace.ReplaceAllStringFunc(err.Error(), func(place string) string {
+		parts := errorPlace.FindStringSubmatch(place)
+		number, _ := strconv.Atoi(parts[2]) // it is all digits
+		return fmt.Sprint(parts[1], number-len(explain))
+	}))
+}
+
+// checkAliases refuses an alias that could pass for lines of the tree, where the guard goes by a name's neighbours.
+func (r *Reader) checkAliases(ctx context.Context, sql string, tree syntaxTree) error {
+	if !tree.hasAliases() {
+		return nil
+	}
+	formatted, err := readValues[string](ctx, r, statement{columns: "formatQuerySingleLine(" + literal.String(sql) + ") AS value"})
+	if err != nil {
+		return err
+	}
+	if brokenName.MatchString(strings.Join(formatted, "")) {
+		return errors.New("an alias with a line break is not allowed here")
 	}
 	return nil
 }

@@ -28,7 +28,9 @@ func (e exitCode) Error() string { return fmt.Sprintf("exit status %d", int(e)) 
 
 // Main runs the command line and returns its exit status.
 func Main() int {
-	err := newRoot().Execute()
+	root := newRoot()
+	root.SetArgs(withQueryLast(root, os.Args[1:]))
+	err := root.Execute()
 	return conclude(os.Stderr, err)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -28,6 +29,19 @@ func (a *app) sqlCommand() *cobra.Command {
 		return output.stream(cmd, func(out query.Table) error { return db.questions().Explore(ctx, text, out) })
 	})
 	return cmd
+}
+
+// withQueryLast moves a query that begins with a comment behind a --, since it would be taken for a flag.
+func withQueryLast(root *cobra.Command, args []string) []string {
+	at := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--") && strings.Contains(arg, "\n") })
+	if at < 0 || slices.Contains(args, "--") {
+		return args
+	}
+	moved := slices.Concat(args[:at], args[at+1:], []string{"--", args[at]})
+	if cmd, _, err := root.Find(moved); err != nil || cmd.Name() != "sql" {
+		return args
+	}
+	return moved
 }
 
 // typedQuery returns the argument, or for - the input, without the byte order mark that an editor may have put before it.

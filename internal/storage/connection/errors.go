@@ -14,8 +14,10 @@ var ErrUnsuitable = errors.New("this ClickHouse cannot be used")
 // ClickHouse's error codes.
 const (
 	CodeUnknownTable       = 60
+	CodeSyntaxError        = 62
 	CodeCannotWrite        = 75
 	CodeUnknownDatabase    = 81
+	CodeTimeout            = 159
 	CodeQueryIDInUse       = 216
 	CodeNoSuchPart         = 232
 	CodeMemoryLimit        = 241

@@ -27,7 +27,9 @@ var textLine = regexp.MustCompile(`([^\r\n]*)(\r\n|\r|\n|$)`)
 func versionOf(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
 
 // survivesAForm reports whether a browser would send back all of a file's letters.
-func survivesAForm(content []byte) bool { return utf8.Valid(content) && !bytes.ContainsRune(content, 0) }
+func survivesAForm(content []byte) bool {
+	return utf8.Valid(content) && !bytes.ContainsRune(content, 0)
+}
 
 // SaveAgent replaces an agent's file in one step, if it still has the File.Version that was edited.
 // Saving what the file already holds succeeds, so a save can be repeated. It never writes outside the agents folder.

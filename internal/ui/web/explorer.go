@@ -82,8 +82,10 @@ func (r *result) Row(values []any) error {
 	}
 	cells := make([]string, len(values))
 	for i, value := range values {
-		text := tabular.Text(value)
-		cells[i] = text[:min(len(text), explorerCellBytes)]
+		cells[i] = plain(tabular.Text(value))
+		if len(cells[i]) > explorerCellBytes {
+			cells[i] = cells[i][:explorerCellBytes] + "… (cut here)"
+		}
 		r.bytes += len(cells[i])
 	}
 	r.Rows = append(r.Rows, cells)
