@@ -51,7 +51,7 @@ func (w *world) knownSpend(at time.Time) string {
 func TestThePageShowsKnownFigures(t *testing.T) {
 	w := parallel(t)
 	s := w.serve()
-	b := w.open(s.process).sees(".empty", "toolspan attach")
+	b := w.open(s.process).sees(".empty", "toolspan attach.*_ENDPOINT=http://"+s.http+" makes")
 	assert.NotContains(t, b.eval("location.href"), "token")
 	assert.NotContains(t, b.walk(func() {}), "Cost today", "there is no such source")
 

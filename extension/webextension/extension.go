@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pkg/browser"
@@ -40,6 +41,8 @@ type page struct {
 	// opened are the connections that Shutdown closes.
 	opened []*connection.DB
 	worker worker.Worker
+	// intake is learnt after the page has started.
+	intake atomic.Pointer[web.Intake]
 }
 
 // Dependencies makes the embedded engine start first.
@@ -55,6 +58,7 @@ func (p *page) Start(ctx context.Context, host component.Host) error {
 	}
 	site := p.site(logins)
 	site.Watch = audience.Find(host, p.telemetry).Watch
+	site.Intake = p.intake.Load
 	site.Spools = health.FindTally(host, p.telemetry).Spools
 	signOuts := signouts.Open(logins.writer, p.config.SignOutsFile, p.telemetry.Logger)
 	gate := signin.NewGate(signin.Settings{

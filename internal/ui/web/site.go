@@ -32,6 +32,8 @@ type Site struct {
 	Watch func() uint64
 	// Spools, if set, returns the folders that the collector delivers from.
 	Spools func() []string
+	// Intake, if set, returns where the collector takes OTLP, or nil if it takes none.
+	Intake func() *Intake
 
 	templates *template.Template
 }
@@ -42,7 +44,7 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-
 
 // Handler returns the routes. The Site's fields must not change afterwards.
 func (s *Site) Handler() http.Handler {
-	s.templates = template.Must(template.New("").Funcs(functions).ParseFS(files, "templates/*.html"))
+	s.templates = template.Must(template.New("").Funcs(functions).Funcs(template.FuncMap{"intake": s.intake}).ParseFS(files, "templates/*.html"))
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", s.show(nowPage))
 	mux.Handle("GET /calls", s.show(callsPage))
