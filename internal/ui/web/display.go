@@ -52,9 +52,9 @@ func newDisplay(mimeType, data, dropped string) display {
 	case "image/svg+xml":
 		return image(mimeType, []byte(data))
 	case "text/html":
-		return display{HTML: frameStyle + markup().Sanitize(data)}
+		return display{HTML: frameStyle + markup().Sanitize(legible(data))}
 	}
-	return display{Text: data}
+	return display{Text: legible(data)}
 }
 
 // image must not be given a type that comes from recorded text.

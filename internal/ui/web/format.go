@@ -40,6 +40,7 @@ var functions = template.FuncMap{
 	"callAddress": callAddress,
 	"plain":       plain,
 	"unescaped":   unescaped,
+	"legible":     legible,
 	"pretty":      pretty,
 	"readable":    readable,
 	"diffLines":   diffLines,

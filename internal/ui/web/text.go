@@ -16,16 +16,19 @@ var colourCode = regexp.MustCompile(`\x1b\[[0-9;:?]*[A-Za-z]|\x1b\][^\x07\x1b\n]
 // plain returns what a program has printed, without the codes that were meant for a terminal.
 func plain(text string) string { return colourCode.ReplaceAllString(text, "") }
 
-// jsonEscape is one escape in a string of JSON. A pair of surrogates counts as one.
-var jsonEscape = regexp.MustCompile(`\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}|\\u[[:xdigit:]]{4}|\\.`)
+// jsonEscape is one escape in a string of JSON. A pair of surrogates counts as one, and so does an ANSI code.
+var jsonEscape = regexp.MustCompile(`\\u001[bB]\[[0-9;:?]*[A-Za-z]|` +
+	`\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}|\\u[[:xdigit:]]{4}|\\.`)
 
-// unescaped returns JSON with its letters in the place of escapes such as \u00fc. What cannot be seen, or would end a string, stays escaped.
+// unescaped returns JSON with its letters in the place of escapes such as \u00fc, and without colours.
+// What cannot be seen, or would end a string, stays escaped.
 func unescaped(text string) string {
 	return jsonEscape.ReplaceAllStringFunc(text, func(escape string) string {
 		var letter string
 		if err := json.Unmarshal([]byte(`"`+escape+`"`), &letter); err != nil {
 			return escape
 		}
+		letter = plain(letter)
 		if strings.ContainsAny(letter, "\"\\\uFFFD") || strings.ContainsFunc(letter, isUnseen) {
 			return escape
 		}
@@ -44,6 +47,14 @@ func pretty(text string) string {
 		return plain(text)
 	}
 	return unescaped(out.String())
+}
+
+// legible is pretty for a text that keeps its own layout.
+func legible(text string) string {
+	if json.Valid([]byte(text)) {
+		return unescaped(text)
+	}
+	return plain(text)
 }
 
 // readable returns the text of a result that is only text, and otherwise its JSON.
