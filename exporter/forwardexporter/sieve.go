@@ -81,7 +81,7 @@ func (s *sieve) sendsRecord(record plog.LogRecord) bool {
 		return s.config.Usage && (s.config.Content || s.config.Errors)
 	case name == mcpspan.EventPrompt, name == mcpspan.EventReply, name == mcpspan.EventRouting:
 		return s.config.Usage && s.config.Content
-	case name == mcpspan.EventStart, name == mcpspan.EventExit, name == mcpspan.EventError, name == mcpspan.EventDropped:
+	case name == mcpspan.EventStart, name == mcpspan.EventReady, name == mcpspan.EventExit, name == mcpspan.EventError, name == mcpspan.EventDropped:
 		return s.sendsServer(attributes)
 	case name == mcpspan.EventStderr, name == mcpspan.EventStdout, attr.Text(attributes, mcpspan.SeenBy) == mcpspan.ByActivity:
 		return s.config.Content && s.sendsServer(attributes)

@@ -10,6 +10,7 @@ import (
 	"github.com/toolspan/toolspan/internal/collector/sharedreceiver"
 	"github.com/toolspan/toolspan/internal/collector/worker"
 	"github.com/toolspan/toolspan/internal/deliver/spool"
+	"github.com/toolspan/toolspan/internal/deliver/will"
 	"github.com/toolspan/toolspan/internal/source/emit"
 )
 
@@ -90,6 +91,9 @@ func (h *heart) beat() {
 		Version:      h.version,
 		Backlog:      spool.BacklogUnder(h.config.Spool),
 		StuckSeconds: int64(h.stuckFor().Seconds()),
+	}
+	for _, dir := range h.tally.Spools() {
+		own.Instances = append(own.Instances, will.Living(dir)...)
 	}
 	h.saidStuck = own.StuckSeconds > 0
 	h.outbox.AddEvent(own.Event(h.last, h.name))

@@ -6,6 +6,7 @@ package inboxreceiver
 
 import (
 	"context"
+	"sync"
 
 	"go.opentelemetry.io/collector/receiver"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/toolspan/toolspan/internal/collector/sharedreceiver"
 	"github.com/toolspan/toolspan/internal/collector/worker"
 	"github.com/toolspan/toolspan/internal/deliver"
+	"github.com/toolspan/toolspan/internal/deliver/will"
 	"github.com/toolspan/toolspan/receiver/inboxreceiver/internal/metadata"
 )
 
@@ -30,5 +32,13 @@ func prepare(_ context.Context, env sharedreceiver.Env, config *Config) (worker.
 	sink := env.Sink.CountingDrops(env.Health.Lost)
 	reader := deliver.SpoolReader(config.Directory, sink.Resuming(), env.Settings.Logger, env.Health.Lost)
 	reader.Peek = config.Peek
-	return reader.Run, nil
+	if config.Peek {
+		return reader.Run, nil
+	}
+	return func(ctx context.Context) {
+		var watching sync.WaitGroup
+		watching.Go(func() { will.Watch(ctx, config.Directory) })
+		reader.Run(ctx)
+		watching.Wait()
+	}, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/toolspan/toolspan/internal/collector/pipeline"
 	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/deliver/spool"
+	"github.com/toolspan/toolspan/internal/deliver/will"
 	"github.com/toolspan/toolspan/internal/source/emit"
 )
 
@@ -21,7 +22,11 @@ func (a *app) catchUp(ctx context.Context, db *database) error {
 	}
 	// Draining the inbox here would keep it from a custom config's other destinations, or put it in a ClickHouse that is not serve's.
 	belongsHere := !plan.Custom && db.engine != nil
-	if !belongsHere || spool.IsEmpty(a.dir().Inbox()) || a.serving() {
+	if !belongsHere {
+		return nil
+	}
+	will.Execute(a.dir().Inbox())
+	if spool.IsEmpty(a.dir().Inbox()) || a.serving() {
 		return nil
 	}
 	processing, err := pipeline.New(ctx, plan.Processor(a.dir()), db.sink(), a.logger)

@@ -14,6 +14,7 @@ import (
 	"github.com/toolspan/toolspan/internal/collector/worker"
 	"github.com/toolspan/toolspan/internal/deliver"
 	"github.com/toolspan/toolspan/internal/deliver/otlpclient"
+	"github.com/toolspan/toolspan/internal/deliver/will"
 	"github.com/toolspan/toolspan/internal/process/redact"
 )
 
@@ -71,7 +72,10 @@ func (a *app) startDelivery(cmd *cobra.Command, flags *deliveryFlags) (*delivery
 	courier := &otlpclient.Courier{Sender: sender, Dir: outbox, Logger: a.logger}
 	reader := deliver.SpoolReader(outbox, courier.Deliver, a.logger, courier.NoteLoss)
 	var sending worker.Worker
-	sending.Start(reader.Run)
+	sending.Start(func(ctx context.Context) {
+		will.Execute(outbox)
+		reader.Run(ctx)
+	})
 	finish := func() {
 		ctx, cancel := context.WithTimeout(context.Background(), lastSendTimeout)
 		defer cancel()

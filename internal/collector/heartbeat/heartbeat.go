@@ -33,6 +33,8 @@ type Report struct {
 	Backlog int64  `json:"backlog_bytes"`
 	// StuckSeconds is how long the oldest record has waited, if its delivery is stuck.
 	StuckSeconds int64 `json:"stuck_seconds,omitempty"`
+	// Instances are the servers that run under a wrap which records to this collector.
+	Instances []string `json:"instances,omitempty"`
 }
 
 // Source is where heartbeats come from.

@@ -62,6 +62,10 @@ const (
 	// ServerTarget is a hash of the command that wrap runs, or of the address that a proxy calls. It is on the records that
 	// lack the server's own name, and on the first call that has it, so that the store can tell whose the former are.
 	ServerTarget = "toolspan.server.target"
+	// ServerInstance tells one run of a server's process from another. NewInstance makes it.
+	ServerInstance = "toolspan.server.instance"
+	// GuessedName is on the start of a server that the user has not named: what it is called until it gives its own name.
+	GuessedName = "toolspan.server.guessed_name"
 	// Echo marks a record from a log that repeats another log, with timestamps a little apart.
 	Echo = "toolspan.echo"
 	// Untimed marks a call whose end was not seen, so that its span's length is no latency.
@@ -162,6 +166,8 @@ const (
 	EventStdout  = "server.stdout"
 	EventExit    = "server.exit"
 	EventDropped = "recorder.dropped"
+	// EventReady takes back an EventError that said that a server had not answered.
+	EventReady = "server.ready"
 	// EventUnnamed is the type of a stored record that has no event name.
 	EventUnnamed = "log"
 	// EventHeartbeat is a collector's report on itself.

@@ -28,7 +28,7 @@ var Attributes = []Group{
 		cloud.provider cloud.platform cloud.region cloud.availability_zone faas.name
 		k8s.cluster.name k8s.namespace.name k8s.node.name k8s.pod.name k8s.pod.uid k8s.container.name k8s.deployment.name
 		k8s.replicaset.name k8s.statefulset.name k8s.daemonset.name k8s.job.name k8s.cronjob.name`,
-		mcpspan.Method, mcpspan.Tool, mcpspan.Prompt, mcpspan.Server, mcpspan.ServerAlias, mcpspan.ServerVersion,
+		mcpspan.Method, mcpspan.Tool, mcpspan.Prompt, mcpspan.Server, mcpspan.ServerAlias, mcpspan.ServerVersion, mcpspan.GuessedName,
 		mcpspan.Client, mcpspan.ClientVersion, mcpspan.Service, mcpspan.Instance, mcpspan.Host, mcpspan.User, mcpspan.Sender,
 		mcpspan.SessionID, mcpspan.Conversation, mcpspan.RequestID, mcpspan.ToolCallID, mcpspan.TaskID, mcpspan.RecordID,
 		mcpspan.Provider, mcpspan.Model, mcpspan.RequestModel, mcpspan.ResponseID, mcpspan.Agent, mcpspan.Project,
@@ -41,7 +41,7 @@ var Attributes = []Group{
 		mcpspan.Operation, mcpspan.ProtocolVersion, mcpspan.Transport, mcpspan.Protocol, mcpspan.HTTPMethod, mcpspan.ClientAddress,
 		mcpspan.OutcomeKey, mcpspan.PositionKey, mcpspan.Initiator, mcpspan.SeenBy, mcpspan.OwnNames, mcpspan.AgentClient,
 		mcpspan.Platform, mcpspan.Speed, mcpspan.Geography,
-		mcpspan.ServerTarget, mcpspan.ToolVersion, mcpspan.Cursor, mcpspan.NextCursor,
+		mcpspan.ServerTarget, mcpspan.ServerInstance, mcpspan.ToolVersion, mcpspan.Cursor, mcpspan.NextCursor,
 		mcpspan.ChangeKind, mcpspan.Change, mcpspan.ChangeSeverity, mcpspan.ChangeVersion,
 	)},
 	{Shape: number, Keys: keys(`
@@ -81,7 +81,9 @@ var (
 	// ScopeName is a library's name, and ScopeVersion its version.
 	ScopeName    = whole(`[\w@][\w.@/-]{0,255}`)
 	ScopeVersion = word
-	schemaURL    = whole(`https://opentelemetry\.io/schemas/[\d.]+`)
+	// Instance is the id of a server's run.
+	Instance  = word
+	schemaURL = whole(`https://opentelemetry\.io/schemas/[\d.]+`)
 	// Severity is a log record's level.
 	Severity = whole(`(?i)(?:trace|debug|info|warn|error|fatal)[2-4]?|information|notice|warning|critical|alert|emergency`)
 )
@@ -121,7 +123,7 @@ var (
 var (
 	// EventType is the name of a log record that toolspan, Claude Code or the conventions for GenAI make.
 	EventType = whole(oneOf(slices.Concat(errorEvents, StreamEvents, []string{
-		mcpspan.EventUnnamed, mcpspan.EventStart, mcpspan.EventInfo, mcpspan.EventHeartbeat, mcpspan.EventPrompt,
+		mcpspan.EventUnnamed, mcpspan.EventStart, mcpspan.EventReady, mcpspan.EventInfo, mcpspan.EventHeartbeat, mcpspan.EventPrompt,
 		mcpspan.EventReply, mcpspan.EventRun, mcpspan.EventSession, mcpspan.EventRouting, "exception",
 	})) + `|(?:claude_code\.)?(?:api_request|api_error|api_refusal|tool_result|tool_decision|user_prompt|assistant_response|` +
 		`mcp_server_connection|compaction|subagent_completed|hook_execution_complete)` +
@@ -140,8 +142,11 @@ var Openings = []struct {
 }{
 	{Type: mcpspan.EventStart, Words: regexp.MustCompile(`^(?:Started|Initializing server\.\.\.)`)},
 	{Type: mcpspan.EventExit, Words: regexp.MustCompile(
-		`^(?:The server (?:exited with code -?\d+|was ended by signal \d+|did not start)|Server transport closed)`)},
-	{Type: mcpspan.EventError, Words: regexp.MustCompile(`^(?:Server transport closed unexpectedly|Server disconnected)`)},
+		`^(?:The server (?:exited with code -?\d+(?: before it had answered| while its client was connected)?|was ended by signal \d+|did not start|` +
+			`is gone: wrap was killed, or its machine went down)|Server transport closed)`)},
+	{Type: mcpspan.EventReady, Words: regexp.MustCompile(`^The server has answered`)},
+	{Type: mcpspan.EventError, Words: regexp.MustCompile(
+		`^(?:Server transport closed unexpectedly|Server disconnected|The server has not answered in \d+ seconds)`)},
 	{Type: mcpspan.EventDropped, Words: regexp.MustCompile(`^\d+ records were dropped`)},
 	{Type: mcpspan.EventAgentError, Words: regexp.MustCompile(`^A request to the model failed and was retried`)},
 }

@@ -28,6 +28,8 @@ type Event struct {
 	// OwnName is the name that the server has given itself, and Target is mcpspan.ServerTarget. Either may be unknown.
 	OwnName string `json:",omitempty"`
 	Target  string `json:",omitempty"`
+	// Instance is mcpspan.ServerInstance, if the source knows it.
+	Instance string `json:",omitempty"`
 	// Severity is info if it is left at zero.
 	Severity plog.SeverityNumber
 	// Echo marks an event from a log that repeats another log.
@@ -55,6 +57,7 @@ func (b *Batch) AddEvent(event Event) {
 	attr.Put(attributes, mcpspan.Server, event.Server)
 	attr.Put(attributes, mcpspan.ServerAlias, event.OwnName)
 	attr.Put(attributes, mcpspan.ServerTarget, event.Target)
+	attr.Put(attributes, mcpspan.ServerInstance, event.Instance)
 	attr.Put(attributes, mcpspan.SessionID, event.Session)
 	attr.Put(attributes, mcpspan.SeenBy, b.source.SeenBy)
 	attr.Put(attributes, mcpspan.User, b.source.User)

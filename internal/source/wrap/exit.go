@@ -22,6 +22,8 @@ type Exit struct {
 	// Code is the exit code, or 128 plus the signal's number.
 	Code   int
 	signal syscall.Signal
+	// dismissed means that the client had asked the server to end.
+	dismissed bool
 }
 
 func exitOf(state *os.ProcessState) Exit {

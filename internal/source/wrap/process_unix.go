@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"slices"
+	"sync/atomic"
 	"syscall"
 )
 
@@ -15,8 +16,9 @@ import (
 const maxWaitingSignals = 16
 
 // start starts the server in this process's group, as it would be without wrap, and forwards signals to it.
+// It sets dismissed at one that asks for an end.
 // It calls started as soon as the server runs. The function that it returns must be called once the server has ended.
-func start(command []string, theirs streams, started func()) (cmd *exec.Cmd, release func(), err error) {
+func start(command []string, theirs streams, dismissed *atomic.Bool, started func()) (cmd *exec.Cmd, release func(), err error) {
 	forwarded := []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2}
 	// A signal that this process ignores is left alone, so that the server inherits that.
 	forwarded = slices.DeleteFunc(forwarded, signal.Ignored)
@@ -35,6 +37,9 @@ func start(command []string, theirs streams, started func()) (cmd *exec.Cmd, rel
 	server := cmd.Process
 	go func() {
 		for received := range signals {
+			if received != syscall.SIGUSR1 && received != syscall.SIGUSR2 {
+				dismissed.Store(true)
+			}
 			_ = server.Signal(received) // it fails only if the server has ended
 		}
 	}()

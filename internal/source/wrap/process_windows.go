@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"unsafe"
 
@@ -33,11 +34,16 @@ func newCommand(command []string) *exec.Cmd {
 func InheritedPipes() []*os.File { return nil }
 
 // start starts the server so that it ends when this process does, and calls started. Nothing needs to be released afterwards.
-func start(command []string, theirs streams, started func()) (cmd *exec.Cmd, release func(), err error) {
+func start(command []string, theirs streams, dismissed *atomic.Bool, started func()) (cmd *exec.Cmd, release func(), err error) {
 	cmd = newCommand(command)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs.stdin, theirs.stdout, theirs.stderr
 	// The console sends Ctrl-C to the server too, so this process only has to survive it.
-	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	go func() {
+		<-interrupts
+		dismissed.Store(true)
+	}()
 	joinJob()
 	if err := cmd.Start(); err != nil {
 		return nil, nil, err

@@ -12,6 +12,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"golang.org/x/time/rate"
 
+	"github.com/toolspan/toolspan/internal/deliver/will"
 	"github.com/toolspan/toolspan/internal/model/jsonrpc"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/model/pairing"
@@ -37,7 +38,8 @@ type tap struct {
 	recorder *recorder.Recorder
 	tracker  pairing.Tracker
 	identity recorder.Identity
-	started  time.Time
+	source   emit.Source
+	life     life
 	// printing limits the lines of stderr and of stray output.
 	printing *rate.Limiter
 	// held are the events that have not been given the server's name and emitted yet.
@@ -51,17 +53,20 @@ func newTap(options Options) *tap {
 	identity := recorder.NewIdentity(options.Redactor, options.Name, launchOf(options.Command, folder))
 	// The server inherits this process's environment.
 	options.Redactor = options.Redactor.ForProcess(os.Environ(), options.Command)
-	t := &tap{options: options, identity: identity, started: time.Now(), printing: rate.NewLimiter(linesPerSecond, linesAtOnce)}
+	t := &tap{options: options, identity: identity, printing: rate.NewLimiter(linesPerSecond, linesAtOnce)}
+	t.life.started = time.Now()
+	t.life.instance = mcpspan.NewInstance(t.life.started)
+	t.life.will = will.New(options.SpoolDir, t.life.instance)
 	t.tracker = pairing.Tracker{Name: options.Name, Redactor: options.Redactor, Tasks: new(pairing.Tasks), Emit: t.emitCall}
-	source := emit.ThisMachine(pairing.Observer{
+	t.source = emit.ThisMachine(pairing.Observer{
 		SeenBy:    mcpspan.ByWrap,
 		Position:  mcpspan.AtProxy,
 		Transport: mcpspan.Pipe,
 		User:      emit.LocalUser(options.Redactor),
 		Platform:  runtime.GOOS,
 	})
-	source.Rules = options.Redactor
-	t.recorder = recorder.Start(source, options.SpoolDir, t)
+	t.source.Rules = options.Redactor
+	t.recorder = recorder.Start(t.source, options.SpoolDir, t)
 	t.recorder.Do(0, t.recordStart)
 	return t
 }
@@ -101,15 +106,22 @@ func (t *tap) stderr() *splitter {
 // close records the server's exit, or the error that kept it from starting, and waits for the recorder.
 func (t *tap) close(exit Exit, startErr error) {
 	now := time.Now()
+	exit.dismissed = t.life.dismissed.Load()
 	t.recorder.Do(0, func() { t.recordExit(exit, startErr, now) })
 	_ = t.recorder.Close() // Standard error is the server's. doctor finds a folder that cannot be written.
 }
 
 // observe gives the tracker a message. A call lasts from the first byte of its request to the last byte of its reply.
 func (t *tap) observe(from pairing.Side, message jsonrpc.Message, began, ended time.Time) {
+	if from == pairing.Server && message.Kind == jsonrpc.Response {
+		t.recordAnswer(ended)
+	}
 	if message.Kind != jsonrpc.Request {
 		t.tracker.Observe(from, message, ended)
 		return
+	}
+	if from == pairing.Client && t.life.asked.IsZero() {
+		t.life.asked = ended
 	}
 	traceID, spanID := recorder.NewIDs()
 	if message.Method == "initialize" {
@@ -124,15 +136,8 @@ func (t *tap) emitCall(call *pairing.Call) {
 		t.nameSettled = true
 	}
 	attributes := t.recorder.AddCall(t.serverName(), call)
+	attributes.PutStr(mcpspan.ServerInstance, t.life.instance)
 	t.identity.MarkCall(attributes, t.tracker.Peers.Server)
-}
-
-func (t *tap) recordStart() {
-	text := "Started"
-	if t.keepsContent() {
-		text += ": " + t.options.Redactor.Message(strings.Join(t.options.Command, " "))
-	}
-	t.held = append(t.held, emit.Event{Type: mcpspan.EventStart, Time: t.started, Text: text})
 }
 
 // recordPrinted records a line that is no message as the text of an event.
@@ -150,24 +155,6 @@ func (t *tap) recordPrinted(event emit.Event, stream *redact.Lines, line []byte)
 	t.held = append(t.held, event)
 }
 
-func (t *tap) recordExit(exit Exit, startErr error, at time.Time) {
-	event := emit.Event{
-		Type:  mcpspan.EventExit,
-		Time:  at,
-		Text:  "The server " + exit.String(),
-		Extra: map[string]any{mcpspan.ExitCode: exit.Code},
-	}
-	if startErr != nil {
-		event.Text = t.options.Redactor.Message("The server did not start: " + startErr.Error())
-	}
-	if !exit.expected() {
-		event.Severity = plog.SeverityNumberError
-	}
-	t.tracker.Disconnect(event.Text, at)
-	t.held = append(t.held, event)
-	t.nameSettled = true
-}
-
 func (t *tap) keepsContent() bool { return t.options.Redactor.KeepsContent(t.serverName(), "") }
 
 // serverName prefers the user's name for the server, then the server's own, and then a guess.
@@ -181,20 +168,23 @@ func (t *tap) serverName() string {
 // NameServer implements recorder.Owner.
 func (t *tap) NameServer(event *emit.Event) {
 	event.Server = t.serverName()
+	event.Instance = t.life.instance
 	t.identity.MarkEvent(event, t.tracker.Peers.Server)
 }
 
 // Tick implements recorder.Owner. It emits the held events once the server's name is known, and announces slow calls.
 func (t *tap) Tick(now time.Time) (again bool) {
+	mayHang := t.recordHang(now)
 	waiting := t.waitsForName(now)
 	if !waiting {
 		t.emitHeld()
+		t.keepWill()
 	}
 	if waiting && t.options.Name == "" {
 		return true
 	}
 	younger := t.tracker.Announce(now.Add(-recorder.AnnounceAfter))
-	return waiting || younger
+	return waiting || younger || mayHang
 }
 
 func (t *tap) waitsForName(now time.Time) bool {
@@ -202,17 +192,25 @@ func (t *tap) waitsForName(now time.Time) bool {
 	if t.options.Name != "" {
 		wait = namedNameWait
 	}
-	return !t.nameSettled && now.Sub(t.started) < wait
+	return !t.nameSettled && now.Sub(t.life.started) < wait
 }
 
 func (t *tap) emitHeld() {
 	for _, event := range t.held {
-		t.NameServer(&event)
-		event.Session = t.tracker.Peers.Session
-		t.recorder.AddEvent(event)
+		t.recorder.AddEvent(t.marked(event))
 	}
 	t.held = nil
 }
 
+// marked returns an event with its server and its session.
+func (t *tap) marked(event emit.Event) emit.Event {
+	t.NameServer(&event)
+	event.Session = t.tracker.Peers.Session
+	return event
+}
+
 // Gap implements recorder.Owner. A reply may have been among the dropped lines, so no open call is waited for.
-func (t *tap) Gap() { t.tracker.Abandon() }
+func (t *tap) Gap() {
+	t.tracker.Abandon()
+	t.life.answered = t.life.answered || !t.life.hung
+}

@@ -39,7 +39,7 @@ func newRig(t *testing.T, name string, redactor *redact.Redactor, command ...str
 //
 //	client TEXT, server TEXT, stderr TEXT   a line on that stream; with a backslash at its end, only a part of one
 //	wait DURATION
-//	exit CODE
+//	exit CODE, quit CODE                    an end that the client has asked for, and one that it has not
 func (r *rig) play(script ...string) {
 	for _, line := range script {
 		switch verb, text, _ := strings.Cut(line, " "); verb {
@@ -47,9 +47,10 @@ func (r *rig) play(script ...string) {
 			duration, err := time.ParseDuration(text)
 			require.NoError(r.t, err)
 			time.Sleep(duration)
-		case "exit":
+		case "exit", "quit":
 			code, err := strconv.Atoi(text)
 			require.NoError(r.t, err)
+			r.tap.life.dismissed.Store(verb == "exit")
 			r.tap.close(Exit{Code: code}, nil)
 		default:
 			r.streams[verb].feed([]byte(strings.TrimSuffix(text+"\n", "\\\n")))
@@ -173,7 +174,7 @@ func TestWithoutContentThereIsNoCommandAndNoOutput(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, "calc", redact.WithoutContent(), "server", "/private")
 		r.play("client "+request, "server stray", "stderr noise", "exit 0")
-		assert.Equal(t, []string{"Started", "The server exited with code 0"}, r.recorded().Bodies())
+		assert.Equal(t, []string{"Started", "The server exited with code 0 before it had answered"}, r.recorded().Bodies())
 		assert.Equal(t, []string{"add|"}, r.recorded().Calls(mcpspan.Tool, mcpspan.Arguments))
 	})
 }

@@ -6,10 +6,15 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync/atomic"
+	"time"
 
 	"github.com/toolspan/toolspan/internal/model/pairing"
 	"github.com/toolspan/toolspan/internal/process/redact"
 )
+
+// dismissalLag is how much later than the server this process may learn of a signal, or of the end of the client's input.
+const dismissalLag = 50 * time.Millisecond
 
 // Options say what to run and where its records go.
 type Options struct {
@@ -42,7 +47,7 @@ func runServer(options Options, tap *tap) (Exit, error) {
 	if err != nil {
 		return Exit{}, err
 	}
-	cmd, release, err := start(options.Command, theirs, func() {
+	cmd, release, err := start(options.Command, theirs, &tap.life.dismissed, func() {
 		theirs.close()
 		for _, pipe := range options.Inherited {
 			_ = pipe.Close()
@@ -52,14 +57,18 @@ func runServer(options Options, tap *tap) (Exit, error) {
 		return Exit{}, err
 	}
 
-	startPump(os.Stdin, ours.stdin, tap.messages(pairing.Client))
+	startPump(clientInput{ReadCloser: os.Stdin, ended: &tap.life.dismissed}, ours.stdin, tap.messages(pairing.Client))
 	stdout := startPump(ours.stdout, os.Stdout, tap.messages(pairing.Server))
 	stderr := startPump(ours.stderr, keptOpen{Writer: os.Stderr}, tap.stderr())
 	_ = cmd.Wait() // the process's state says how it ended
 	release()
 	stdout.drain()
 	stderr.drain()
-	return exitOf(cmd.ProcessState), nil
+	exit := exitOf(cmd.ProcessState)
+	if exit.Code == 0 && !tap.life.dismissed.Load() {
+		time.Sleep(dismissalLag)
+	}
+	return exit, nil
 }
 
 // streams holds one end of the pipe for each of the server's standard streams.
@@ -86,6 +95,20 @@ func (s streams) close() {
 	_ = s.stdin.Close()
 	_ = s.stdout.Close()
 	_ = s.stderr.Close()
+}
+
+// clientInput notes its end before the server can learn of it.
+type clientInput struct {
+	io.ReadCloser
+	ended *atomic.Bool
+}
+
+func (c clientInput) Read(buffer []byte) (int, error) {
+	n, err := c.ReadCloser.Read(buffer)
+	if err != nil {
+		c.ended.Store(true)
+	}
+	return n, err
 }
 
 // keptOpen keeps standard error from being closed, or a later file would take its number and receive the runtime's messages.

@@ -22,6 +22,8 @@ type Log struct {
 	ID, Version           uint64
 	Type, Server          string
 	Session, User, SeenBy string
+	// Instance is the run of the server that the record is of, if its observer knows.
+	Instance string
 	// Owner is part of the key, so that one person's record never replaces another's.
 	Owner              string
 	Body, SeverityText string
@@ -52,6 +54,7 @@ var LogColumns = slices.Concat(LogKeyColumns, []table.Column[Log]{
 	table.Label("type", func(l *Log) *string { return &l.Type }),
 	table.Label("server", func(l *Log) *string { return &l.Server }),
 	table.Text("session", func(l *Log) *string { return &l.Session }),
+	table.Text("instance", func(l *Log) *string { return &l.Instance }),
 	table.Label("user", func(l *Log) *string { return &l.User }),
 	table.Label("host", func(l *Log) *string { return &l.ResourceHost }),
 	table.Label("observer", func(l *Log) *string { return &l.SeenBy }),
@@ -102,6 +105,7 @@ func newLog(record plog.LogRecord, origin Origin) *Log {
 		Server:       cmp.Or(attr.Text(attributes, mcpspan.Server), origin.Service),
 		Session:      SessionOf(attributes),
 		User:         attr.Text(attributes, mcpspan.User),
+		Instance:     attr.Text(attributes, mcpspan.ServerInstance),
 		Owner:        OwnerOf(attributes),
 		SeenBy:       attr.Text(attributes, mcpspan.SeenBy),
 		AgentClient:  attr.Text(attributes, mcpspan.AgentClient),
