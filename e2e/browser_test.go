@@ -109,6 +109,7 @@ func (b *browser) openCards() {
 var everyPage = []string{
 	"/", "/calls", "/calls?order=slowest", "/tools", "/tools?tab=changes", "/tools?tab=definitions", "/tools?tab=repeats", "/sessions", "/analytics", "/analytics?tab=people",
 	"/analytics?tab=spend", "/analytics?range=all", "/analytics?tab=system", "/analytics?tab=system&part=sql",
+	"/servers", "/running",
 }
 
 // walk visits every page, and what the first row of each leads to. It returns all that they say.

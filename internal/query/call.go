@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/toolspan/toolspan/internal/model/mcpspan"
 	"github.com/toolspan/toolspan/internal/storage/literal"
 )
 
@@ -31,8 +30,8 @@ type CallDetail struct {
 const callDetailColumns = callColumns + ", arguments, result, client_version, host, source, request_id, initiator, tool_version, " +
 	"server_ms, request_bytes, response_bytes, trace_id, seen_by, span_ids"
 
-// end is a time by which the call had surely ended, or a guess if its duration is not known.
-func (c CallDetail) end() time.Time {
+// End is a time by which the call had surely ended, or a guess if its duration is not known.
+func (c CallDetail) End() time.Time {
 	if c.DurationMs == nil {
 		return c.Time.Add(time.Minute)
 	}
@@ -41,6 +40,16 @@ func (c CallDetail) end() time.Time {
 
 // Call returns the call that a list showed with this span id and time, or ErrNotFound.
 func (r *Reader) Call(ctx context.Context, spanID string, at time.Time) (CallDetail, error) {
+	call, err := r.findCall(ctx, spanID, at)
+	if err != nil {
+		return CallDetail{}, err
+	}
+	marked, err := r.withAbandoned(ctx, []Call{call.Call})
+	call.Call = marked[0]
+	return call, err
+}
+
+func (r *Reader) findCall(ctx context.Context, spanID string, at time.Time) (CallDetail, error) {
 	s := statement{columns: callDetailColumns, from: "calls", where: and("time = "+literal.Time(at), equals("span_id", spanID))}
 	call, err := readOne[CallDetail](ctx, r, s)
 	if !errors.Is(err, ErrNotFound) {
@@ -69,7 +78,7 @@ const spanColumns = "Timestamp AS time, SpanId AS id, ParentSpanId AS parent, Sp
 
 // Trace returns the spans of a call's trace, from the nearest to the call in time on.
 func (r *Reader) Trace(ctx context.Context, call CallDetail, limit int) ([]Span, error) {
-	around := Range{From: call.Time.Add(-traceReach), To: call.end().Add(traceReach)}
+	around := Range{From: call.Time.Add(-traceReach), To: call.End().Add(traceReach)}
 	return readAll[Span](ctx, r, statement{
 		columns: spanColumns,
 		from:    "otel_traces",
@@ -79,28 +88,19 @@ func (r *Reader) Trace(ctx context.Context, call CallDetail, limit int) ([]Span,
 	})
 }
 
+// spansAmong is the condition on otel_traces for some spans in a range. Their times are found first, so that no other's attributes are read.
+func spansAmong(ids Match, during Range) string {
+	times := statement{columns: "Timestamp", from: "otel_traces", where: and(during.on("Timestamp"), ids.on("SpanId"))}
+	return and("Timestamp GLOBAL IN "+times.nested(), ids.on("SpanId"))
+}
+
 // Observers returns the spans that describe a call, from the longest on.
 func (r *Reader) Observers(ctx context.Context, call CallDetail) ([]Span, error) {
-	own := "SpanId IN " + literal.Strings(call.SpanIDs)
-	around := Range{From: call.Time, To: call.end().Add(observersApart)}
-	// Their times are found first, so that no other span's attributes are read.
-	times := statement{columns: "Timestamp", from: "otel_traces", where: and(around.on("Timestamp"), own)}
+	around := Range{From: call.Time, To: call.End().Add(observersApart)}
 	return readAll[Span](ctx, r, statement{
 		columns: spanColumns + ", SpanAttributes AS attributes",
 		from:    "otel_traces",
-		where:   and("Timestamp GLOBAL IN "+times.nested(), own),
+		where:   spansAmong(call.SpanIDs, around),
 		orderBy: "Duration DESC",
-	})
-}
-
-// StderrDuring returns what a call's server printed while the call ran, from the first line on.
-func (r *Reader) StderrDuring(ctx context.Context, call CallDetail, limit int) ([]Line, error) {
-	running := Range{From: call.Time, To: call.end()}
-	return readAll[Line](ctx, r, statement{
-		columns: lineColumns,
-		from:    "events",
-		where:   and(equals("type", mcpspan.EventStderr), "description != ''", equals("server", call.Server), running.on("time")),
-		orderBy: "time",
-		limit:   limit,
 	})
 }

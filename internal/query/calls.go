@@ -24,18 +24,22 @@ type Call struct {
 	// DurationMs is nil if it is not known. Unless it is Measured, it includes any wait for permission.
 	DurationMs *float64
 	Measured   bool
+	// Abandoned means that it has had no reply, and that its instance has exited or is no longer heard of.
+	Abandoned bool
 }
 
 const callColumns = "time, span_id, server, method, tool, outcome, error_code, error_kind, error_message, " +
 	"session, user, client, run, duration_ms, measured"
+
+const stateRunning = "running"
 
 // State is the call's outcome or, if it has had no reply, "running" or "stale".
 func (c Call) State() string {
 	switch {
 	case c.Outcome != string(mcpspan.Pending):
 		return c.Outcome
-	case time.Since(c.Time) < StaleAfter:
-		return "running"
+	case time.Since(c.Time) < StaleAfter && !c.Abandoned:
+		return stateRunning
 	}
 	return "stale"
 }
@@ -65,7 +69,11 @@ func (r *Reader) LatestCalls(ctx context.Context, filter CallFilter, after *Curs
 		}
 		s.where = and(s.where, fmt.Sprintf("(time, span_id) < (%s, %s)", literal.Time(after.Time), literal.String(after.SpanID)))
 	}
-	return readLatest[Call](ctx, r, s, filter.Range)
+	calls, err := readLatest[Call](ctx, r, s, filter.Range)
+	if err != nil {
+		return nil, err
+	}
+	return r.withAbandoned(ctx, calls)
 }
 
 // SlowestCalls returns calls from the slowest on.
@@ -83,12 +91,16 @@ func (r *Reader) SlowestCalls(ctx context.Context, filter CallFilter, page Page)
 		}
 		times.where = and(times.where, when(large, in.amongSlowest(times.limit)))
 	}
-	return readAll[Call](ctx, r, statement{
+	calls, err := readAll[Call](ctx, r, statement{
 		columns: callColumns,
 		from:    "calls",
 		where:   and(in.calls, "time GLOBAL IN "+times.nested()),
 		orderBy: "duration_ms DESC, time, span_id",
 	}.paged(page))
+	if err != nil {
+		return nil, err
+	}
+	return r.withAbandoned(ctx, calls)
 }
 
 // CountCalls returns how many calls a filter selects.

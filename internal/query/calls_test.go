@@ -141,13 +141,13 @@ func TestOneCall(t *testing.T) {
 	id := querytest.SpanID
 	sold := ask(r.Call(ctx, id(5), minute(5)))
 	assert.Equal(t, []string{`buy|{"id":1}|sold|1.0|local`}, sold.rows(t, "Tool", "Arguments", "Result", "ClientVersion", "Source"))
-	assert.Equal(t, []string{"selling"}, ask(r.StderrDuring(ctx, sold.get(t), 0)).rows(t, "Description"))
+	assert.Equal(t, []string{"selling"}, ask(r.StderrDuring(ctx, sold.get(t), nil, 0)).rows(t, "Description"))
 
 	merged := ask(r.Call(ctx, id(7), minute(7)))
 	assert.Equal(t, []string{"160|130"}, merged.rows(t, "DurationMs", "ServerMs"), "a merged span's address still leads to its call")
 	assert.Equal(t, []string{id(107), id(7)}, ask(r.Observers(ctx, merged.get(t))).rows(t, "ID"))
 	assert.Equal(t, []string{id(107), id(7), id(108)}, ask(r.Trace(ctx, merged.get(t), 0)).rows(t, "ID"))
-	assert.Empty(t, ask(r.StderrDuring(ctx, merged.get(t), 0)).get(t))
+	assert.Empty(t, ask(r.StderrDuring(ctx, merged.get(t), nil, 0)).get(t))
 
 	viewer := NewReader(querytest.Login(t, embedded.Viewer), time.UTC)
 	assert.Equal(t, []string{"buy||"}, ask(viewer.Call(ctx, id(5), minute(5))).rows(t, "Tool", "Arguments", "Result"))

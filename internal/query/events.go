@@ -31,14 +31,6 @@ var eventColumns = "time, id, type, server, session, severity, toBool(" + isFail
 var briefEventColumns = eventColumns + ", leftUTF8(description, 2000) AS description, " +
 	"toJSONString(mapApply((k, v) -> (k, leftUTF8(v, 200)), JSONExtract(attributes, 'Map(String, String)'))) AS attributes"
 
-// Line is one thing that a server printed, or that was said of its start or exit.
-type Line struct {
-	Time                      time.Time
-	Server, Type, Description string
-}
-
-const lineColumns = "time, server, type, description"
-
 func typeIn(types ...string) string    { return "type IN " + literal.Strings(types) }
 func typeNotIn(types ...string) string { return "type NOT IN " + literal.Strings(types) }
 

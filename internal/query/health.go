@@ -33,22 +33,30 @@ func collectors() statement {
 	isRecent := fmt.Sprintf("last > now() - if(role = 'collector', %s, %s)", seconds(silentAfter), seconds(awayAfter))
 	state := fmt.Sprintf("if(%s, if(argMax(h.stuck_seconds, time) > 0, '%s', 'up'), if(role = 'collector', 'silent', 'away'))", isRecent, Stuck)
 	selfReporting := statement{columns: "user", from: "heartbeats", where: isSelfReport}
+	// A report on a sender names only the person. It counts for the one of their machines that has last reported on itself.
+	lastMachines := statement{columns: "user, argMax(collector, time) AS machine", from: "heartbeats", where: isSelfReport, groupBy: "user"}
+	deliveries := statement{
+		columns: "machine, max(time) AS delivered",
+		from:    "heartbeats GLOBAL JOIN " + lastMachines.nested() + " AS m USING (user)",
+		where:   "NOT (" + isSelfReport + ")",
+		groupBy: "machine",
+	}
 	return statement{
 		columns: list(
 			"collector", "argMax(h.user, time) AS user", "argMax(h.role, time) AS role", "argMax(h.version, time) AS version",
-			"max(time) AS last", state+" AS state", "if(role = 'sender', NULL, argMax(h.backlog_bytes, time)) AS backlog_bytes",
+			"greatest(max(time), max(delivered)) AS last", state+" AS state", "if(role = 'sender', NULL, argMax(h.backlog_bytes, time)) AS backlog_bytes",
 			"sumIf(h.accepted, "+inLast(day)+") AS accepted",
 		),
-		from:    "heartbeats AS h",
+		from:    "heartbeats AS h GLOBAL LEFT JOIN " + deliveries.nested() + " AS d ON h.collector = d.machine",
 		where:   "h." + isSelfReport + " OR h.user GLOBAL NOT IN " + selfReporting.nested(),
 		groupBy: "collector",
-		orderBy: "role, last DESC",
+		orderBy: "role, last DESC, collector",
 	}
 }
 
 // Collectors returns each collector and sender, by role. A sender that reports on itself is listed only as that.
-func (r *Reader) Collectors(ctx context.Context, limit int) ([]Collector, error) {
-	return readAll[Collector](ctx, r, collectors().first(limit))
+func (r *Reader) Collectors(ctx context.Context, page Page) ([]Collector, error) {
+	return readAll[Collector](ctx, r, collectors().paged(page))
 }
 
 // The fates of what a collector could not take. What was refused can be sent again.

@@ -16,7 +16,7 @@ func TestOverview(t *testing.T) {
 	o := ask(r.Overview(t.Context(), minute(60))).get(t)
 	assert.Equal(t, ask(r.Traffic(t.Context(), ToolCalls(theHour))).get(t), o.Total)
 	assert.Equal(t,
-		[]string{"broken|failing|0", "shop|up|8", "AWKWARD|up|1", "legacy|up|1", "gone|stopped|0"},
+		[]string{"broken|failing|0", "shop|unknown|8", "AWKWARD|unknown|1", "legacy|unknown|1", "gone|stopped|0"},
 		ask(o.Servers, nil).rows(t, "Server", "State", "Calls"))
 	assert.Equal(t, []string{"no such module", "exit status 1"}, ask(o.Servers[0].Output, nil).rows(t, "Description"))
 	assert.Empty(t, o.Servers[1].Output, "it has answered since its error")
@@ -36,7 +36,7 @@ func TestHealth(t *testing.T) {
 	ctx := t.Context()
 	assert.Equal(t,
 		[]string{"hub|collector|2|silent|9|7", "travels|laptop|2|away|0|0"},
-		ask(r.Collectors(ctx, 0)).rows(t, "Collector", "Role", "Version", "State", "BacklogBytes", "Accepted"))
+		ask(r.Collectors(ctx, Page{})).rows(t, "Collector", "Role", "Version", "State", "BacklogBytes", "Accepted"))
 	assert.Equal(t, []string{"lost|lines|1", "refused|spans|2"}, ask(r.Troubles(ctx, day)).rows(t, "Fate", "What", "Count"))
 	assert.Equal(t, []string{"lost|5", "refused|2"}, ask(r.Troubles(ctx, 7*day)).rows(t, "Fate", "Count"))
 	assert.Equal(t, []string{"otlp|12:12"}, ask(r.Arrivals(ctx, time.Since(querytest.BulkStart))).rows(t))

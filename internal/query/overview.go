@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-
-	"github.com/toolspan/toolspan/internal/model/mcpspan"
 )
 
 const (
@@ -32,12 +30,8 @@ type Overview struct {
 	Running []Running
 	// Drift is the changes that need review, from the newest on.
 	Drift []Change
-}
-
-// Running is a call or, if it has no SpanID, an agent that has not ended.
-type Running struct {
-	Time                                 time.Time
-	Server, Tool, Agent, Session, SpanID string
+	// MoreRunning and MoreDrift say that those lists are cut.
+	MoreRunning, MoreDrift bool
 }
 
 // Overview reads the state of things, for the page and for the terminal view alike.
@@ -46,9 +40,10 @@ func (r *Reader) Overview(ctx context.Context, now time.Time) (*Overview, error)
 	midnight := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, r.zone)
 	o := &Overview{}
 	var agents, calls []Running
+	oneMore := Page{Limit: overviewRows + 1}
 	var reads errgroup.Group
 	reads.Go(func() (err error) {
-		o.Total, o.Servers, err = r.servers(ctx, now)
+		o.Total, o.Servers, err = r.servers(ctx, now, nil)
 		return err
 	})
 	reads.Go(func() (err error) {
@@ -61,44 +56,26 @@ func (r *Reader) Overview(ctx context.Context, now time.Time) (*Overview, error)
 		return err
 	})
 	reads.Go(func() (err error) {
-		agents, err = r.runningAgents(ctx)
+		agents, err = r.RunningAgents(ctx, oneMore)
 		return err
 	})
 	reads.Go(func() (err error) {
-		calls, err = r.runningCalls(ctx, now)
+		calls, err = r.RunningCalls(ctx, now, oneMore)
 		return err
 	})
 	reads.Go(func() (err error) {
-		o.Drift, err = r.Changes(ctx, ChangeFilter{NeedsReview: true}, ChangeListing{Order: NewestChangeFirst, Page: Page{Limit: overviewRows}})
+		o.Drift, err = r.Changes(ctx, ChangeFilter{NeedsReview: true}, ChangeListing{Order: NewestChangeFirst, Page: oneMore})
 		return err
 	})
 	if err := reads.Wait(); err != nil {
 		return nil, err
 	}
-	o.Running = slices.Concat(agents, calls)
+	o.MoreRunning = max(len(agents), len(calls)) > overviewRows
+	o.Running = slices.Concat(agents[:min(len(agents), overviewRows)], calls[:min(len(calls), overviewRows)])
+	o.MoreDrift = len(o.Drift) > overviewRows
+	o.Drift = o.Drift[:min(len(o.Drift), overviewRows)]
 	if last := len(o.Week) - 1; last >= 0 && o.Week[last].Day == now.Format(time.DateOnly) {
 		o.Today = o.Week[last].Spend
 	}
 	return o, nil
-}
-
-func (r *Reader) runningAgents(ctx context.Context) ([]Running, error) {
-	return readAll[Running](ctx, r, statement{
-		columns: "time, agent, session",
-		from:    "agent_runs",
-		where:   equals("status", mcpspan.RunRunning),
-		orderBy: "time DESC",
-		limit:   overviewRows,
-	})
-}
-
-func (r *Reader) runningCalls(ctx context.Context, now time.Time) ([]Running, error) {
-	pending := CallFilter{Range: Range{From: now.Add(-StaleAfter)}, Outcome: Is(string(mcpspan.Pending))}
-	return readAll[Running](ctx, r, statement{
-		columns: "time, server, tool, session, span_id",
-		from:    "calls",
-		where:   and(pending.scope().rows(), "tool != ''"),
-		orderBy: "time DESC",
-		limit:   overviewRows,
-	})
 }

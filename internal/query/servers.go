@@ -8,68 +8,100 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/storage/literal"
 )
 
 // The states of a server.
 const (
-	ServerUp      = "up"
+	// ServerUp means that one of its instances has been heard of lately, or that it has lately answered.
+	ServerUp = "up"
+	// ServerStopped means that all its instances have exited.
 	ServerStopped = "stopped"
-	// ServerFailing means an error since its last start, and no successful call since that error.
+	// ServerFailing means an error, and no start and no successful call since.
 	ServerFailing = "failing"
+	// ServerUnknown means that neither an exit nor a recent sign of life was seen, as when its laptop sleeps.
+	ServerUnknown = "unknown"
 )
 
-// lastLines is how many lines of a failing server's output are given.
-const lastLines = 12
+// startedTogether is how far apart the servers that a client starts at once may be.
+const startedTogether = time.Second
 
 // Server is one server's state, and its tool calls.
 type Server struct {
 	Server string
 	Traffic
 	State string
-	// Output is the last of what a failing server has said since it started.
-	Output []Line
+	// Output is the gist of what a failing server's failed Instance has said, and Cause is the line that best tells why.
+	Output          []Line
+	Cause, Instance string
 }
 
-// life is when a server last started, failed and exited. What has not happened has the time 0 of Unix.
-type life struct {
-	Server                 string
-	Started, Failed, Ended time.Time
-}
-
-func (l life) failedSinceStart() bool { return l.Failed.Unix() > 0 && !l.Failed.Before(l.Started) }
-
-// success is when a server last began a call that succeeded.
-type success struct {
+// sighting is when something last happened to a server.
+type sighting struct {
 	Server string
 	Last   time.Time
 }
 
-// serverFacts are what servers' states are judged by.
-type serverFacts struct {
-	traffic   []Server
-	lives     []life
-	successes []success
-	// output is from the oldest line on.
-	output []Line
+// sightings has a sighting for each server.
+type sightings map[string]time.Time
+
+func (r *Reader) sightings(ctx context.Context, s statement) (sightings, error) {
+	rows, err := readAll[sighting](ctx, r, s)
+	found := sightings{}
+	for _, row := range rows {
+		found[row.Server] = row.Last
+	}
+	return found, err
 }
 
-// servers returns the last day's tool calls in all, and each server that has had one, or has started or ended within a week.
-func (r *Reader) servers(ctx context.Context, now time.Time) (Traffic, []Server, error) {
-	lastDay := Range{From: now.Add(-day), To: now.Add(ClockSkew)}
+// serverFacts are what servers' states are judged by.
+type serverFacts struct {
+	now     time.Time
+	traffic []Server
+	lives   []life
+	// answers has the starts of the calls that were answered lately.
+	answers sightings
+	// These are read only for suspects. A successor is a later start that was first known by the suspect's name.
+	successes, successors sightings
+	output                map[string][]Line
+}
+
+// Server returns one server's state, with its tool calls of the last 24 hours.
+func (r *Reader) Server(ctx context.Context, name string, now time.Time) (Server, error) {
+	_, servers, err := r.servers(ctx, now, Is(name))
+	if err != nil || len(servers) == 0 {
+		return Server{Server: name, State: ServerUnknown}, err
+	}
+	return servers[0], nil
+}
+
+// Servers returns those of an Overview.
+func (r *Reader) Servers(ctx context.Context, now time.Time) ([]Server, error) {
+	_, servers, err := r.servers(ctx, now, nil)
+	return servers, err
+}
+
+// servers returns the last day's tool calls in all, and each server that has had one, that runs, or that has started or ended within a week.
+func (r *Reader) servers(ctx context.Context, now time.Time, names Match) (Traffic, []Server, error) {
+	lastDay := ToolCalls(Range{From: now.Add(-day), To: now.Add(ClockSkew)})
+	lastDay.Server = names
 	var total Traffic
-	var facts serverFacts
+	facts := serverFacts{now: now}
 	var reads errgroup.Group
 	reads.Go(func() (err error) {
-		total, facts.traffic, err = r.trafficByServer(ctx, ToolCalls(lastDay))
+		total, facts.traffic, err = r.trafficByServer(ctx, lastDay)
 		return err
 	})
 	reads.Go(func() (err error) {
-		facts.lives, err = r.lives(ctx, Range{From: now.AddDate(0, 0, -WeekDays)})
+		facts.answers, err = r.sightings(ctx, lastAnswers(now, names))
+		return err
+	})
+	reads.Go(func() (err error) {
+		facts.lives, err = r.lives(ctx, now, names.on("e.server"))
 		if err != nil {
 			return err
 		}
-		facts.successes, facts.output, err = r.sinceFailures(ctx, facts.lives, lastDay)
-		return err
+		return r.readSinceFailures(ctx, &facts)
 	})
 	if err := reads.Wait(); err != nil {
 		return Traffic{}, nil, err
@@ -89,64 +121,71 @@ func (r *Reader) trafficByServer(ctx context.Context, filter CallFilter) (Traffi
 	return rows[0].Traffic, rows[1:], nil
 }
 
-func (r *Reader) lives(ctx context.Context, during Range) ([]life, error) {
-	return readAll[life](ctx, r, statement{
-		columns: list(
-			"server",
-			"maxIf(time, "+equals("type", mcpspan.EventStart)+") AS started",
-			"maxIf(time, severity = 'ERROR') AS failed",
-			"maxIf(time, "+equals("type", mcpspan.EventExit)+") AS ended",
-		),
-		from:    "events",
-		where:   and(typeIn(mcpspan.EventStart, mcpspan.EventError, mcpspan.EventExit), during.on("time")),
-		groupBy: "server",
-		orderBy: "server",
-	})
+func lastAnswers(now time.Time, names Match) statement {
+	answered := Is(string(mcpspan.OK), string(mcpspan.Answered), string(mcpspan.InputRequired), string(mcpspan.ToolError), string(mcpspan.RPCError))
+	filter := CallFilter{Range: lately(now), Server: names, Outcome: answered}
+	return statement{columns: "server, max(time) AS last", from: "calls", where: filter.scope().rows(), groupBy: "server"}
 }
 
-// sinceFailures returns the last successes in a range, and the last output, of the servers that have failed since they started.
-func (r *Reader) sinceFailures(ctx context.Context, lives []life, during Range) ([]success, []Line, error) {
-	var suspects Match
-	var sinceStarts []string
-	for _, l := range lives {
-		if l.failedSinceStart() {
-			suspects = append(suspects, l.Server)
-			sinceStarts = append(sinceStarts, and(equals("server", l.Server), Range{From: l.Started}.on("time")))
-		}
-	}
+// readSinceFailures reads what has become of the servers that are suspects.
+func (r *Reader) readSinceFailures(ctx context.Context, facts *serverFacts) error {
+	suspects := slices.DeleteFunc(slices.Clone(facts.lives), func(l life) bool { return !l.Suspect })
 	if len(suspects) == 0 {
-		return nil, nil, nil
+		return nil
 	}
-
-	var successes []success
-	var output []Line
 	var reads errgroup.Group
 	reads.Go(func() (err error) {
-		successes, err = readAll[success](ctx, r, statement{
-			columns: "server, max(first_seen) AS last",
-			from:    during.scope().callerStats(),
-			where:   and("successes > 0", suspects.on("server")),
-			groupBy: "server",
-		})
+		facts.successes, err = r.sightings(ctx, lastSuccesses(suspects, facts.now))
 		return err
 	})
 	reads.Go(func() (err error) {
-		said := typeIn(mcpspan.EventStderr, mcpspan.EventStdout, mcpspan.EventError, mcpspan.EventExit)
-		output, err = readAll[Line](ctx, r, statement{
-			columns: lineColumns,
-			from:    "events",
-			where:   and(said, "description != ''", or(sinceStarts...)),
-			orderBy: "time DESC",
-			limit:   lastLines,
-			limitBy: "server",
-		})
+		facts.successors, err = r.sightings(ctx, successors(suspects))
 		return err
 	})
-	if err := reads.Wait(); err != nil {
-		return nil, nil, err
+	reads.Go(func() (err error) {
+		facts.output, err = r.lastOutput(ctx, suspects)
+		return err
+	})
+	return reads.Wait()
+}
+
+// lastSuccesses is exact for the last day, and to the hour before that.
+func lastSuccesses(suspects []life, now time.Time) statement {
+	var names Match
+	earliest := now
+	for _, l := range suspects {
+		names = append(names, l.Server)
+		if l.Failed.Before(earliest) {
+			earliest = l.Failed
+		}
 	}
-	slices.Reverse(output)
-	return successes, output, nil
+	succeeded := and("successes + answered > 0", names.on("server"))
+	exact := Range{From: earliest, To: now.Add(ClockSkew)}
+	var parts []statement
+	if dayAgo := now.Add(-day); earliest.Before(dayAgo) {
+		exact.From = dayAgo
+		hours := Range{From: earliest, To: dayAgo}.scope().every(time.Hour)
+		parts = append(parts, statement{columns: "server, toDateTime64(time, 3, 'UTC') AS began", from: hours.serverStats(), where: succeeded})
+	}
+	parts = append(parts, statement{columns: "server, first_seen AS began", from: exact.scope().callerStats(), where: succeeded})
+	return statement{columns: "server, max(began) AS last", from: union(parts...), groupBy: "server"}
+}
+
+// successors finds the repairs that have changed a command. A server that the user has not named fails under a guess at its name,
+// and then works under its own.
+func successors(suspects []life) statement {
+	guess := "JSONExtractString(attributes, " + literal.String(mcpspan.GuessedName) + ")"
+	var afterFailures []string
+	for _, l := range suspects {
+		soonAfter := Range{From: l.Started.Add(startedTogether), To: l.Failed.Add(day)}
+		afterFailures = append(afterFailures, and(soonAfter.on("time"), equals("host", l.Host), equals("server", l.Server)))
+	}
+	return statement{
+		columns: guess + " AS server, max(time) AS last",
+		from:    "events AS e",
+		where:   and(equals("type", mcpspan.EventStart), or(afterFailures...)),
+		groupBy: "server",
+	}
 }
 
 // judge returns every server with its state. The failing ones come first, and otherwise those with traffic keep their order.
@@ -166,24 +205,29 @@ func (f serverFacts) judge() []Server {
 
 	var failing, others []Server
 	for _, server := range servers {
-		server.State = f.state(lives[server.Server])
+		server.State = f.state(server, lives[server.Server])
 		if server.State != ServerFailing {
 			others = append(others, server)
 			continue
 		}
-		server.Output = slices.DeleteFunc(slices.Clone(f.output), func(line Line) bool { return line.Server != server.Server })
+		server.Instance = lives[server.Server].Instance
+		server.Output, server.Cause = gist(f.output[server.Server])
 		failing = append(failing, server)
 	}
 	return append(failing, others...)
 }
 
-func (f serverFacts) state(l life) string {
-	answeredSince := func(s success) bool { return s.Server == l.Server && s.Last.After(l.Failed) }
+func (f serverFacts) state(server Server, l life) string {
+	repaired := f.successes[server.Server].After(l.Failed) || f.successors[server.Server].After(l.Failed)
+	// Calls since the last exit were answered by an instance whose start was not seen.
+	calledSinceExit := server.Calls > 0 && l.Ended.Before(f.now.Add(-day))
 	switch {
-	case l.failedSinceStart() && !slices.ContainsFunc(f.successes, answeredSince):
+	case l.Suspect && !repaired:
 		return ServerFailing
-	case l.Ended.After(l.Started):
-		return ServerStopped
+	case l.Alive > 0, f.answers[server.Server].After(l.Ended):
+		return ServerUp
+	case l.Open > 0, l.Ended.Unix() <= 0, calledSinceExit:
+		return ServerUnknown
 	}
-	return ServerUp
+	return ServerStopped
 }

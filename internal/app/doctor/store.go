@@ -86,7 +86,7 @@ func (d Doctor) troubles(ctx context.Context, reader *query.Reader) error {
 
 // stuckCollectors leaves out the one on this directory, whose spools tell more.
 func (d Doctor) stuckCollectors(ctx context.Context, reader *query.Reader) error {
-	collectors, err := reader.Collectors(ctx, collectorsRead)
+	collectors, err := reader.Collectors(ctx, query.Page{Limit: collectorsRead})
 	if err != nil {
 		return err
 	}

@@ -72,23 +72,26 @@ func (f *frame) addHeadline(o *query.Overview, now time.Time) {
 func (f *frame) addNotices(o *query.Overview, now time.Time) {
 	for _, server := range first(o.Servers, mostFailing) {
 		if server.State == query.ServerFailing {
-			f.add(red, "failing  %s  %s", server.Server, lastWords(server))
+			f.add(red, "failing  %s  %s", server.Server, server.Cause)
 		}
 	}
+	f.addRest(len(o.Servers) > mostFailing && o.Servers[mostFailing].State == query.ServerFailing, "failing servers, on the page")
 	for _, change := range first(o.Drift, mostChanged) {
 		f.add(yellow, "changed  %s %s (%s)", change.Server, change.Name, change.Severity)
 	}
+	f.addRest(len(o.Drift) > mostChanged, "changes: toolspan drift")
 	for _, running := range first(o.Running, mostRunning) {
 		name := strings.TrimSpace(running.Server + " " + running.Tool + running.Agent)
 		f.add("", "running  %s for %s", name, units.Millis(float64(now.Sub(running.Time).Milliseconds())))
 	}
+	f.addRest(len(o.Running) > mostRunning, "running, on the page")
 }
 
-func lastWords(server query.Server) string {
-	if len(server.Output) == 0 {
-		return ""
+// addRest says that a list of notices is cut.
+func (f *frame) addRest(isCut bool, what string) {
+	if isCut {
+		f.add(dim, "         and more %s", what)
 	}
-	return server.Output[len(server.Output)-1].Description
 }
 
 func (f *frame) addTools(tools []query.ToolStats, linesBelow int) {

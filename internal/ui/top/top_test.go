@@ -25,7 +25,7 @@ func busySnapshot(tools int) snapshot {
 		overview: &query.Overview{
 			Total: traffic, Week: []query.SpendGroup{{Spend: today}}, Today: today, RunsToday: 2,
 			Servers: []query.Server{
-				{Server: "broken", State: query.ServerFailing, Output: []query.Line{{Description: "starting"}, {Description: "no such module"}}},
+				{Server: "broken", State: query.ServerFailing, Cause: "no such module"},
 				{Server: "mute", State: query.ServerFailing},
 				{Server: "shop", State: query.ServerUp},
 			},

@@ -23,6 +23,8 @@ type callData struct {
 	Observers []query.Span
 	// Output is what its server printed while it ran.
 	Output []query.Line
+	// MoreOutput means that it is cut.
+	MoreOutput bool
 
 	trace []query.Span
 }
@@ -47,15 +49,10 @@ func callPage(ctx context.Context, v *visit) (view, error) {
 		return view{}, err
 	}
 	v.Title = d.Call.Server + " " + d.Call.Tool
-	if err := sideBySide(ctx, d.readOutput, d.readTrace, d.readObservers); err != nil {
+	if err := sideBySide(ctx, d.readTrace, d.readObserversAndOutput); err != nil {
 		return view{}, err
 	}
 	return view{template: "call", data: d}, nil
-}
-
-func (d *callData) readOutput(ctx context.Context) (err error) {
-	d.Output, err = d.reader.StderrDuring(ctx, d.Call, stderrLines)
-	return err
 }
 
 func (d *callData) readTrace(ctx context.Context) (err error) {
@@ -63,9 +60,23 @@ func (d *callData) readTrace(ctx context.Context) (err error) {
 	return err
 }
 
-func (d *callData) readObservers(ctx context.Context) (err error) {
+func (d *callData) readObserversAndOutput(ctx context.Context) (err error) {
 	d.Observers, err = d.reader.Observers(ctx, d.Call)
+	if err != nil {
+		return err
+	}
+	lines, err := d.reader.StderrDuring(ctx, d.Call, d.Observers, stderrLines+1)
+	d.Output = first(lines, stderrLines)
+	d.MoreOutput = len(lines) > stderrLines
 	return err
+}
+
+// LogPage is the address of the log of the call's instance or, if that is not known, of its server's log around the call.
+func (d *callData) LogPage() string {
+	if instance := query.InstanceOf(d.Observers); instance != "" {
+		return d.InstancePage(d.Call.Server, instance)
+	}
+	return d.ServerPage(d.Call.Server, "to", stamp(d.Call.End()))
 }
 
 // Waterfall is the call's trace together with its observers' spans, which may be in other traces.

@@ -85,7 +85,7 @@ func eventCard(event query.Event) *card {
 		Run:     attribute(event, mcpspan.RunID).String(),
 		Time:    event.Time,
 		Kind:    strings.TrimPrefix(event.Type, "agent."),
-		Server:  event.Server,
+		Server:  serverOf(event),
 		Title:   cmp.Or(event.Description, headline(event)),
 		Error:   attribute(event, mcpspan.ErrorMessage).String(),
 		Message: event.Type == mcpspan.EventPrompt || event.Type == mcpspan.EventReply,
@@ -98,6 +98,14 @@ func eventCard(event query.Event) *card {
 		c.Tag = "failed"
 	}
 	return c
+}
+
+// serverOf is empty for an agent's events, which are stored under the name of the program that recorded them.
+func serverOf(event query.Event) string {
+	if attribute(event, mcpspan.Server).Exists() || attribute(event, mcpspan.SeenBy).String() == mcpspan.ByActivity {
+		return event.Server
+	}
+	return ""
 }
 
 func headline(event query.Event) string {

@@ -21,6 +21,8 @@ type eventData struct {
 // eventBody is an opened event.
 type eventBody struct {
 	Text string
+	// Server and Instance are empty unless it is about one.
+	Server, Instance string
 	// Blocks are code and its output. Facts are all the details that have no other place.
 	Blocks, Facts []namedText
 	ToolCalls     []toolCall
@@ -63,7 +65,7 @@ func (d details) take(name string) string {
 func (d details) takeList(name string) []gjson.Result { return gjson.Parse(d.take(name)).Array() }
 
 func newEventBody(event query.Event) eventBody {
-	body := eventBody{Text: event.Description}
+	body := eventBody{Text: event.Description, Server: serverOf(event), Instance: attribute(event, mcpspan.ServerInstance).String()}
 	rest := detailsOf(event)
 	for _, name := range []string{"code", "stdout", "stderr", "error"} {
 		if text := rest.take(name); text != "" {

@@ -56,6 +56,9 @@ func (d *nowData) readFigures(ctx context.Context) error {
 	return nil
 }
 
+// FirstServers are those that the page has room for.
+func (d *nowData) FirstServers() []query.Server { return first(d.Servers, serverRows) }
+
 func (d *nowData) readFeed(ctx context.Context) error {
 	recent := query.Range{From: time.Now().Add(-feedReach), To: time.Now().Add(query.ClockSkew)}
 	var calls []query.Call

@@ -7,10 +7,7 @@ import (
 	"github.com/toolspan/toolspan/internal/storage/status"
 )
 
-const (
-	mostCollectors = 500
-	troublesWithin = 7 * day
-)
+const troublesWithin = 7 * day
 
 // systemData is the tab System. Of its three parts, only the one that Part names is set.
 type systemData struct {
@@ -39,7 +36,7 @@ func readSystem(ctx context.Context, v *visit) (*systemData, error) {
 }
 
 type healthData struct {
-	Collectors []query.Collector
+	Collectors listing[query.Collector]
 	Troubles   []query.Trouble
 	Storage    []query.ViewSize
 	// Size is the bytes on disk.
@@ -49,7 +46,9 @@ type healthData struct {
 func readHealth(ctx context.Context, v *visit) (healthData, error) {
 	var d healthData
 	readCollectors := func(ctx context.Context) (err error) {
-		d.Collectors, err = v.reader.Collectors(ctx, mostCollectors)
+		d.Collectors, err = readPage(v.namedList("collectors", pageRows), func(page query.Page) ([]query.Collector, error) {
+			return v.reader.Collectors(ctx, page)
+		})
 		return err
 	}
 	readTroubles := func(ctx context.Context) (err error) {

@@ -8,13 +8,12 @@ import (
 	"unicode"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/toolspan/toolspan/internal/base/terminal"
 )
 
-// colourCode is an ANSI sequence that sets a colour or moves the cursor, or one that makes a link or a title.
-var colourCode = regexp.MustCompile(`\x1b\[[0-9;:?]*[A-Za-z]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)`)
-
-// plain returns what a program has printed, without the codes that were meant for a terminal.
-func plain(text string) string { return colourCode.ReplaceAllString(text, "") }
+// plain returns what a program has printed, without its colours.
+func plain(text string) string { return terminal.Plain(text) }
 
 // jsonEscape is one escape in a string of JSON. A pair of surrogates counts as one, and so does an ANSI code.
 var jsonEscape = regexp.MustCompile(`\\u001[bB]\[[0-9;:?]*[A-Za-z]|` +
