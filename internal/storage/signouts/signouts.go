@@ -48,6 +48,8 @@ type List struct {
 	own untilBySession
 	// unstored are those of them that the store may lack.
 	unstored untilBySession
+
+	lately recentAnswers
 }
 
 // Open returns the list in a store, with this collector's own part in a file. It does not ask the store yet.
@@ -79,18 +81,42 @@ func (l *List) Add(ctx context.Context, session string, until time.Time) error {
 
 // Has reports whether a session was signed out, here or at another collector.
 func (l *List) Has(ctx context.Context, session string) (bool, error) {
-	l.mu.Lock()
-	until := l.own[session]
-	l.mu.Unlock()
-	if until.After(time.Now()) {
+	if l.isOwn(session) {
 		return true, nil
 	}
-	var rows uint64
-	query := "SELECT count() FROM sign_outs WHERE until > now() AND session = " + literal.String(session)
-	if err := l.db.Scan(ctx, query, &rows); err != nil {
-		return false, fmt.Errorf("reading the sign-outs: %w", err)
+	found, err := l.storedAmong(ctx, []string{session})
+	return len(found) > 0, err
+}
+
+// HadLately is Has for a session that is asked about again and again. It may miss what another collector has added
+// since the clock's last whole second, and so asks the store once a second for all such sessions together.
+func (l *List) HadLately(ctx context.Context, session string) (bool, error) {
+	if l.isOwn(session) {
+		return true, nil
 	}
-	return rows > 0, nil
+	return l.lately.answer(ctx, session, l.storedAmong)
+}
+
+func (l *List) isOwn(session string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.own[session].After(time.Now())
+}
+
+// storedAmong returns those of some sessions that the store knows to be signed out.
+func (l *List) storedAmong(ctx context.Context, sessions []string) ([]string, error) {
+	// This runs each second while a page is open, and any more SQL makes it dearer to plan.
+	rows, err := table.Select(ctx, l.db, columns, "sign_outs WHERE session IN "+literal.Strings(sessions))
+	if err != nil {
+		return nil, fmt.Errorf("reading the sign-outs: %w", err)
+	}
+	var found []string
+	for _, stored := range rows {
+		if stored.until.After(time.Now()) {
+			found = append(found, stored.session)
+		}
+	}
+	return found, nil
 }
 
 // KeepStoring gives the store the sign-outs that it has missed, until ctx ends. With none, it sends no statement.

@@ -38,6 +38,11 @@ func TestSignOuts(t *testing.T) {
 		assert.False(t, has(other, "another"))
 		assert.False(t, has(other, "past"))
 		assert.False(t, has(list, "past"))
+		for session, want := range map[string]bool{"it's": true, "another": false, "past": false} {
+			found, err := other.HadLately(t.Context(), session)
+			require.NoError(t, err)
+			assert.Equal(t, want, found, session)
+		}
 	})
 	t.Run("one made while the store is away outlasts a restart, and is stored then", func(t *testing.T) {
 		file := newFile()

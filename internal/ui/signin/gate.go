@@ -132,7 +132,11 @@ func (g *Gate) Guard(next http.Handler) http.Handler {
 
 // admit answers a request that neither starts nor ends a session.
 func (g *Gate) admit(w http.ResponseWriter, r *http.Request, next http.Handler) {
-	person, err := g.identify(r.Context(), r)
+	check := SignOuts.Has
+	if r.URL.Path == sessionPath {
+		check = SignOuts.HadLately // Each open tab keeps asking this, and is given no data.
+	}
+	person, err := g.identify(r.Context(), r, check)
 	switch {
 	case err != nil:
 		g.refuse(w, r, err)
@@ -171,7 +175,7 @@ func (g *Gate) refuse(w http.ResponseWriter, r *http.Request, why error) {
 }
 
 // identify says who sent a request, or why they are not let in.
-func (g *Gate) identify(ctx context.Context, r *http.Request) (Person, error) {
+func (g *Gate) identify(ctx context.Context, r *http.Request, check signOutCheck) (Person, error) {
 	if token, found := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer "); found && matchesSecret(token, g.token()) {
 		return Person{Admin: true}, nil
 	}
@@ -183,7 +187,7 @@ func (g *Gate) identify(ctx context.Context, r *http.Request) (Person, error) {
 		person.SignOutURL = g.config.Proxy.SignOutURL
 		return person, nil
 	}
-	current, err := g.checkSession(ctx, r)
+	current, err := g.checkSession(ctx, r, check)
 	if err != nil {
 		return Person{}, err
 	}

@@ -90,6 +90,10 @@ func (m *memory) Has(_ context.Context, session string) (bool, error) {
 	return false, m.err()
 }
 
+func (m *memory) HadLately(ctx context.Context, session string) (bool, error) {
+	return m.Has(ctx, session)
+}
+
 func (m *memory) err() error {
 	if m.away.Load() {
 		return errors.New("the store is away")

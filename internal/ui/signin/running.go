@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/toolspan/toolspan/internal/base/clock"
 )
 
 // recheckEvery is how soon a running request ends once its session has expired or was signed out elsewhere, or its token was replaced.
@@ -29,17 +31,15 @@ func (g *Gate) serveWhileAdmitted(w http.ResponseWriter, r *http.Request, person
 
 // awaitRefusal returns true once a request would be refused, or false once ctx ends.
 func (g *Gate) awaitRefusal(ctx context.Context, r *http.Request, signedOut <-chan struct{}) bool {
-	ticker := time.NewTicker(recheckEvery)
-	defer ticker.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return false
-		case <-ticker.C:
+		case <-time.After(clock.UntilBeat(recheckEvery)): // All requests check on the same beat, and so share one answer.
 		case <-signedOut:
 			signedOut = g.signedOut.next()
 		}
-		if _, err := g.identify(ctx, r); err != nil {
+		if _, err := g.identify(ctx, r, SignOuts.HadLately); err != nil {
 			return ctx.Err() == nil
 		}
 	}

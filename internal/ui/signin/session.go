@@ -24,7 +24,12 @@ type SignOuts interface {
 	// Add must remember a session until a time. After an error, it may forget it at a restart.
 	Add(ctx context.Context, session string, until time.Time) error
 	Has(ctx context.Context, session string) (bool, error)
+	// HadLately is a cheaper Has, which may miss what another collector has added since the clock's last whole second.
+	HadLately(ctx context.Context, session string) (bool, error)
 }
+
+// signOutCheck is one of the two ways to ask SignOuts.
+type signOutCheck func(SignOuts, context.Context, string) (bool, error)
 
 // session is what the session cookie holds.
 type session struct {
@@ -36,7 +41,7 @@ type session struct {
 }
 
 // checkSession returns the session that a request carries. If it cannot learn whether that was signed out, it returns an error too.
-func (g *Gate) checkSession(ctx context.Context, r *http.Request) (session, error) {
+func (g *Gate) checkSession(ctx context.Context, r *http.Request, isSignedOut signOutCheck) (session, error) {
 	jar := g.cookies()
 	current, found := jar.session(r)
 	if !found && jar.mark(r) == markSignedOut {
@@ -47,7 +52,7 @@ func (g *Gate) checkSession(ctx context.Context, r *http.Request) (session, erro
 	}
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	signedOut, err := g.signOuts.Has(ctx, current.ID)
+	signedOut, err := isSignedOut(g.signOuts, ctx, current.ID)
 	if signedOut {
 		return session{}, errSignedOut
 	}
@@ -57,7 +62,7 @@ func (g *Gate) checkSession(ctx context.Context, r *http.Request) (session, erro
 // startSession signs a person in, and sends their browser on to a path on this site.
 func (g *Gate) startSession(w http.ResponseWriter, r *http.Request, person Person, back string) {
 	// A browser that signs in twice keeps its id, so that signing out ends its earlier cookie too.
-	current, err := g.checkSession(r.Context(), r)
+	current, err := g.checkSession(r.Context(), r, SignOuts.Has)
 	if errors.Is(err, errNotSignedIn) || errors.Is(err, errSignedOut) {
 		current.ID = rand.Text()
 	}
