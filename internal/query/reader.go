@@ -8,6 +8,7 @@
 package query
 
 import (
+	"context"
 	"errors"
 	"time"
 
@@ -24,13 +25,15 @@ const quickToRead = 500_000
 type Reader struct {
 	db   *connection.DB
 	zone *time.Location
+	// ask runs a statement whose result is small enough to hold.
+	ask func(ctx context.Context, into Table, sql string) error
 	// largeRange is the number of calls above which a question takes shortcuts.
 	largeRange uint64
 }
 
 // NewReader returns a Reader that gives times, and counts days, in a zone. The caller still owns db.
 func NewReader(db *connection.DB, zone *time.Location) *Reader {
-	return &Reader{db: db, zone: zone, largeRange: quickToRead}
+	return &Reader{db: db, zone: zone, ask: db.Query, largeRange: quickToRead}
 }
 
 // Table receives a result too large to hold, or whose columns are not known beforehand, row by row.

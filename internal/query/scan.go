@@ -17,7 +17,7 @@ func readAll[Row any](ctx context.Context, r *Reader, s statement) ([]Row, error
 // readText is readAll for SQL that is not a statement of ours.
 func readText[Row any](ctx context.Context, r *Reader, sql string) ([]Row, error) {
 	result := &scanner[Row]{zone: r.zone}
-	if err := r.db.Query(ctx, result, sql); err != nil {
+	if err := r.ask(ctx, result, sql); err != nil {
 		return nil, err
 	}
 	return result.rows, nil
