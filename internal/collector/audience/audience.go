@@ -3,6 +3,7 @@
 package audience
 
 import (
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -21,7 +22,9 @@ const (
 // Audience is those who look at one Collector's page. The zero value is ready, and is safe for concurrent use.
 type Audience struct {
 	lastLook atomic.Pointer[time.Time]
-	writes   atomic.Uint64
+	// written is closed by the next write. It is nil while nobody waits for one.
+	written chan struct{}
+	mu      sync.Mutex
 }
 
 // Find returns the audience of the caller's Collector.
@@ -29,10 +32,15 @@ func Find(host component.Host, settings component.TelemetrySettings) *Audience {
 	return instance.Find[Audience](host, settings, component.KindExporter, keeper)
 }
 
-// Watch says that someone is looking, and returns how many writes there have been.
-func (a *Audience) Watch() (writes uint64) {
+// Watch says that someone is looking, and returns a channel that the next write closes.
+func (a *Audience) Watch() (written <-chan struct{}) {
 	a.lastLook.Store(new(time.Now()))
-	return a.writes.Load()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.written == nil {
+		a.written = make(chan struct{})
+	}
+	return a.written
 }
 
 // Present reports whether someone has looked just now.
@@ -41,5 +49,12 @@ func (a *Audience) Present() bool {
 	return last != nil && time.Since(*last) < lingers
 }
 
-// NoteWrite counts a write that has ended.
-func (a *Audience) NoteWrite() { a.writes.Add(1) }
+// NoteWrite tells those who watch that a write has ended.
+func (a *Audience) NoteWrite() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.written != nil {
+		close(a.written)
+		a.written = nil
+	}
+}

@@ -118,6 +118,9 @@ func attribute(event query.Event, key string) gjson.Result {
 	return gjson.Get(event.Attributes, gjson.Escape(key))
 }
 
+// Card is the call as a list shows it now.
+func (d *callData) Card() *card { return callCard(d.Call.Call) }
+
 // cardPart is what an opened card shows.
 func cardPart(ctx context.Context, v *visit) (view, error) {
 	if spanID := v.Query.Get("call"); spanID != "" {

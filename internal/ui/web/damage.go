@@ -19,11 +19,16 @@ type damageNotice struct {
 	More int
 }
 
+func (s *Site) damaged(ctx context.Context) []*damage.Part {
+	ctx, cancel := context.WithTimeout(ctx, damagePatience)
+	defer cancel()
+	parts, _ := damage.Unacknowledged(ctx, s.Writer) // the page's own queries tell of a store that fails
+	return parts
+}
+
 // Damage returns the damage to the store that nobody has acknowledged, or nil.
 func (v *visit) Damage() *damageNotice {
-	ctx, cancel := context.WithTimeout(v.request.Context(), damagePatience)
-	defer cancel()
-	parts, _ := damage.Unacknowledged(ctx, v.site.Writer) // the page's own queries tell of a store that fails
+	parts := v.damaged()
 	if len(parts) == 0 {
 		return nil
 	}

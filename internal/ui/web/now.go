@@ -20,6 +20,9 @@ type nowData struct {
 	*query.Overview
 	Spark *chart.Chart
 	Feed  []*feedGroup
+
+	// now is the same for all who share a read, and so are their statements.
+	now time.Time
 }
 
 type feedGroup struct {
@@ -27,15 +30,16 @@ type feedGroup struct {
 	Cards   []*card
 }
 
-func newNowData(v *visit) *nowData {
+func newNowData(v *visit, now time.Time) *nowData {
 	v.Range = "24h"
-	return &nowData{visit: v}
+	return &nowData{visit: v, now: now.In(v.zone)}
 }
 
 func nowPage(ctx context.Context, v *visit) (view, error) {
 	v.Page = "now"
 	v.Title = "Now"
-	d := newNowData(v)
+	v.site.watcher.outdate(v)
+	d := newNowData(v, time.Now())
 	if err := sideBySide(ctx, d.readFigures, d.readFeed); err != nil {
 		return view{}, err
 	}
@@ -43,13 +47,12 @@ func nowPage(ctx context.Context, v *visit) (view, error) {
 }
 
 func (d *nowData) readFigures(ctx context.Context) error {
-	now := time.Now().In(d.zone)
-	overview, err := d.reader.Overview(ctx, now)
+	overview, err := d.reader.Overview(ctx, d.now)
 	if err != nil {
 		return err
 	}
 	d.Overview = overview
-	d.Spark = d.costChart("Cost, 7 days", query.Range{From: now.AddDate(0, 0, 1-query.WeekDays), To: now}, 1)
+	d.Spark = d.costChart("Cost, 7 days", query.Range{From: d.now.AddDate(0, 0, 1-query.WeekDays), To: d.now}, 1)
 	for _, spend := range overview.Week {
 		d.Spark.Add("cost", "", d.noon(spend.Day), spend.CostUSD)
 	}
@@ -60,7 +63,7 @@ func (d *nowData) readFigures(ctx context.Context) error {
 func (d *nowData) FirstServers() []query.Server { return first(d.Servers, serverRows) }
 
 func (d *nowData) readFeed(ctx context.Context) error {
-	recent := query.Range{From: time.Now().Add(-feedReach), To: time.Now().Add(query.ClockSkew)}
+	recent := query.Range{From: d.now.Add(-feedReach), To: d.now.Add(query.ClockSkew)}
 	var calls []query.Call
 	readCalls := func(ctx context.Context) (err error) {
 		ofTools := query.CallFilter{Range: recent, Method: query.Is(mcpspan.ToolsCall, mcpspan.ExecuteTool)}

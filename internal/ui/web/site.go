@@ -28,14 +28,15 @@ type Site struct {
 	Home      *claudehome.Home
 	AllowEdit bool
 	Logger    *zap.Logger
-	// Watch, if set, asks the collector to write what it has without delay. It returns how many writes that has made.
-	Watch func() uint64
+	// Watch, if set, asks the collector to write what it has without delay. Its next write closes the channel.
+	Watch func() <-chan struct{}
 	// Spools, if set, returns the folders that the collector delivers from.
 	Spools func() []string
 	// Intake, if set, returns where the collector takes OTLP, or nil if it takes none.
 	Intake func() *Intake
 
 	templates *template.Template
+	watcher   *watcher
 }
 
 // policy lets a page load only its own files. Recorded HTML is shown in a sandboxed frame, which inherits it.
@@ -45,6 +46,7 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-
 // Handler returns the routes. The Site's fields must not change afterwards.
 func (s *Site) Handler() http.Handler {
 	s.templates = template.Must(template.New("").Funcs(functions).Funcs(template.FuncMap{"intake": s.intake}).ParseFS(files, "templates/*.html"))
+	s.watcher = &watcher{site: s, boards: map[outlook]*board{}}
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", s.show(nowPage))
 	mux.Handle("GET /calls", s.show(callsPage))
@@ -133,9 +135,9 @@ func (s *Site) render(shown view) ([]byte, error) {
 	return bytes.ToValidUTF8(out.Bytes(), []byte("\uFFFD")), nil
 }
 
-func (s *Site) watch() (writes uint64) {
+func (s *Site) watch() (written <-chan struct{}) {
 	if s.Watch == nil {
-		return 0
+		return nil
 	}
 	return s.Watch()
 }

@@ -172,7 +172,7 @@ func TestEachFailureHasItsStatus(t *testing.T) {
 	}
 }
 
-func TestTheLiveStreamStartsWithBothParts(t *testing.T) {
+func TestTheLiveStreamStartsWithAllParts(t *testing.T) {
 	server := httptest.NewServer(newHandler(t))
 	defer server.Close()
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, server.URL+"/live", nil)
@@ -184,10 +184,10 @@ func TestTheLiveStreamStartsWithBothParts(t *testing.T) {
 
 	var events []string
 	lines := bufio.NewScanner(response.Body)
-	for lines.Scan() && lines.Text() != ": alive" {
+	for lines.Scan() && lines.Text() != "event: alive" {
 		if name, isEvent := strings.CutPrefix(lines.Text(), "event: "); isEvent {
 			events = append(events, name)
 		}
 	}
-	assert.Equal(t, []string{"feed", "figures"}, events)
+	assert.ElementsMatch(t, []string{"feed", "figures", "stalls"}, events)
 }

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/toolspan/toolspan/internal/query"
+	"github.com/toolspan/toolspan/internal/storage/damage"
 	"github.com/toolspan/toolspan/internal/ui/signin"
 )
 
@@ -31,6 +32,8 @@ type visit struct {
 	// reader has the rights of the Person, and the zone of their browser.
 	reader *query.Reader
 	zone   *time.Location
+	// damaged reads the store's unacknowledged damage.
+	damaged func() []*damage.Part
 }
 
 func (s *Site) newVisit(r *http.Request) (*visit, error) {
@@ -51,6 +54,7 @@ func (s *Site) newVisit(r *http.Request) (*visit, error) {
 		site:    s,
 		reader:  query.NewReader(store, zone),
 		zone:    zone,
+		damaged: func() []*damage.Part { return s.damaged(r.Context()) },
 	}, nil
 }
 

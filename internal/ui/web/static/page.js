@@ -89,72 +89,183 @@ addEventListener("keydown", (event) => {
   }
 });
 
+// The server renders and escapes every fragment that is put in place from here on.
+const parse = (html) => Object.assign(document.createElement("template"), { innerHTML: html }).content;
+
 // A page that stays open learns that a delivery is stuck, or moves again. An unchanged notice is not read out twice.
 let shownStalls;
-setInterval(async () => {
-  const response = document.hidden ? null : await fetch("/stalls", { redirect: "manual" }).catch(() => null);
-  // While ClickHouse is away, toolspan answers in plain text. A proxy's own error page is not shown.
-  const away = response?.status === 502 && response.headers.get("Content-Type")?.startsWith("text/plain");
-  if (!response?.ok && !away) return;
-  const answer = await response.text();
+function showStalls(answer, isText) {
   if (answer === shownStalls) return;
   shownStalls = answer;
-  if (away) byId("stalls").replaceChildren(Object.assign(document.createElement("p"), { className: "panel padded alert bad", textContent: answer }));
-  else byId("stalls").innerHTML = answer;
+  const notice = Object.assign(document.createElement("p"), { className: "panel padded alert bad", textContent: answer });
+  byId("stalls").replaceChildren(isText ? notice : parse(answer));
+}
+// A live stream brings that notice by itself.
+let isLive = false;
+setInterval(async () => {
+  const response = document.hidden || isLive ? null : await fetch("/stalls", { redirect: "manual" }).catch(() => null);
+  // While ClickHouse is away, toolspan answers in plain text. A proxy's own error page is not shown.
+  const away = response?.status === 502 && response.headers.get("Content-Type")?.startsWith("text/plain");
+  if (response?.ok || away) showStalls(await response.text(), away);
 }, 10000);
 
-// The server renders and escapes every fragment that is put in place here.
-addEventListener("toggle", async ({ target: card }) => {
-  if (!card.open || !card.dataset.body) return;
+// In these, a change of children moves all that follows.
+const lists = "#figures, .tiles, tbody, #feed, .group";
+const keyOf = (node) => [node.nodeName, node.id, node.dataset?.key, node.nodeName === "TR" ? node.querySelector(".row")?.getAttribute("href") : ""].join();
+const holdsOpenCard = (node) => node.matches?.(".card[open], :has(.card[open])");
+
+// patchChildren makes a node's children like those of a fresh one, and keeps each that it can, with its focus and selection.
+// It holds back what would move one of the nodes in use, and returns whether it has held anything back.
+function patchChildren(old, fresh, inUse) {
+  const isList = old.matches(lists);
+  const childrenOf = (node) => [...(isList ? node.children : node.childNodes)];
+  const shown = childrenOf(old);
+  const spare = [...shown];
+  let held = false;
+  const wanted = childrenOf(fresh).map((child) => {
+    const at = spare.findIndex((node) => keyOf(node) === keyOf(child));
+    if (at < 0) return child;
+    const [kept] = spare.splice(at, 1);
+    held = patch(kept, child, inUse) || held;
+    return kept;
+  });
+  // An open card stays until it is closed, however old it is.
+  wanted.push(...spare.filter(holdsOpenCard));
+  if (isList) spare.forEach((node) => node.classList.add("gone"));
+  if (wanted.length === shown.length && wanted.every((node, i) => node === shown[i])) return held;
+
+  const firstMoved = shown.find((node, i) => node !== wanted[i]);
+  const isAfter = (node, other) => other.compareDocumentPosition(node) === Node.DOCUMENT_POSITION_FOLLOWING;
+  const wouldMove = (node) => firstMoved?.contains(node) || isAfter(node, firstMoved ?? old);
+  if (isList && inUse.some(wouldMove)) return true;
+  spare.filter((node) => !wanted.includes(node)).forEach((node) => node.remove());
+  wanted.forEach((node, i) => {
+    const there = childrenOf(old)[i];
+    if (there !== node) old.insertBefore(node, there);
+  });
+  return held;
+}
+
+// patch is patchChildren for a node itself. Selected text is held back too, and an open card is left to loadCard.
+function patch(old, fresh, inUse) {
+  if (old.nodeType === Node.TEXT_NODE) {
+    if (old.data === fresh.data) return false;
+    if (inUse.length && !getSelection().isCollapsed && getSelection().containsNode(old, true)) return true;
+    old.data = fresh.data;
+    return false;
+  }
+  if (old.matches(".card[open]")) {
+    if (old.listedAs !== fresh.innerHTML) loadCard(old);
+    old.listedAs = fresh.innerHTML;
+    return false;
+  }
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+    else if (old.getAttribute(name) !== fresh.getAttribute(name)) old.setAttribute(name, fresh.getAttribute(name));
+  }
+  return patchChildren(old, fresh, inUse);
+}
+
+// loadCard fills a card's body. A call's brings the card's own line too, which may have changed.
+async function loadCard(card) {
   const body = card.querySelector(".body");
   const response = await fetch(card.dataset.body).catch(() => null);
-  if (response?.ok) body.innerHTML = await response.text();
-  else body.textContent = "This could not be loaded.";
-}, true);
+  if (!response?.ok) {
+    if (!body.hasChildNodes()) body.textContent = "This could not be loaded.";
+    return;
+  }
+  const fresh = parse(await response.text());
+  const latest = fresh.querySelector("template")?.content.firstElementChild;
+  if (latest) {
+    // A call gets another id when a second observer's span joins it.
+    card.id = latest.id;
+    patchChildren(card.firstElementChild, latest.firstElementChild, []);
+  }
+  patchChildren(body, fresh, []);
+}
+addEventListener("toggle", ({ target }) => target.matches(".card[open]") && loadCard(target), true);
+// No feed tells of the end of a call in a timeline, or of one that newer calls have pushed out.
+setInterval(() => {
+  if (!document.hidden) document.querySelectorAll(".card:is([open], .gone, .gone > *):has(> summary .busy)").forEach(loadCard);
+}, 2000);
+
+// inUseWithin returns what someone points at, or has focused or selected.
+function inUseWithin(part) {
+  const { isCollapsed, anchorNode, focusNode } = getSelection();
+  const pointedAt = [...part.querySelectorAll(":hover")].at(-1);
+  const selected = isCollapsed ? [] : [anchorNode, focusNode];
+  return [pointedAt, part.querySelector(":focus-visible"), ...selected].filter((node) => node && part.contains(node));
+}
 
 function followLive(feed) {
-  const held = byId("held");
+  const say = (text, tone) => Object.assign(byId("connection"), { textContent: text, className: `tag ${tone}` });
+  // These have the latest HTML of each part, for as long as some of it is not shown.
   const waiting = {};
-  // Nothing moves while someone points at it, has it focused or selected, has a card open, or has scrolled into it.
-  const inUse = (part) =>
-    part.matches(":hover, :has(:focus-visible), :has(details[open])") ||
-    (!getSelection().isCollapsed && part.contains(getSelection().anchorNode)) ||
-    part.getBoundingClientRect().top < 0;
 
-  function apply(force) {
-    for (const [id, html] of Object.entries(waiting)) {
-      if (inUse(byId(id)) && !force) continue;
-      byId(id).innerHTML = html;
-      delete waiting[id];
-    }
-    const fresh = [...(waiting.feed ?? "").matchAll(/ id="(card-\w+)"/g)].filter(([, id]) => !byId(id)).length;
-    held.hidden = !fresh;
-    held.textContent = `Show ${fresh} new`;
+  // The feed also holds still for someone who has a card open, or has scrolled into it.
+  function inUseInFeed() {
+    const { top, bottom } = feed.parentElement.getBoundingClientRect();
+    if (bottom < 0 || top > innerHeight) return [];
+    const isRead = top < 0 || holdsOpenCard(feed);
+    return isRead ? [...feed.querySelectorAll(".card")] : inUseWithin(feed);
   }
-  held.addEventListener("click", () => apply(true));
-  setInterval(apply, 500);
 
-  (function connect() {
-    const source = new EventSource("/live");
-    const say = (text, tone) => Object.assign(byId("connection"), { textContent: text, className: `tag ${tone}` });
-    source.onopen = () => say("live", "good");
-    source.onerror = () => {
-      say("reconnecting", "warn");
-      source.close();
-      checkSession();
-      setTimeout(connect, 1000);
-    };
-    for (const id of [feed.id, "figures"]) {
+  function apply(part, inUse) {
+    const isHeld = waiting[part.id] && patchChildren(part, parse(waiting[part.id]), inUse);
+    if (!isHeld) delete waiting[part.id];
+  }
+
+  function applyAll() {
+    apply(byId("figures"), inUseWithin(byId("figures")));
+    apply(feed, inUseInFeed());
+    const unseen = [...parse(waiting.feed ?? "").querySelectorAll(".card")].filter(({ id }) => !byId(id)).length;
+    Object.assign(byId("held"), { hidden: !unseen, textContent: `Show ${unseen} new` });
+    const state = waiting.figures ? "partly paused" : "live";
+    if (isLive && byId("connection").textContent !== state) say(state, waiting.figures ? "warn" : "good");
+  }
+  setInterval(() => (waiting.feed || waiting.figures) && applyAll(), 500);
+  byId("held").addEventListener("click", () => {
+    apply(feed, []);
+    applyAll();
+    scrollBy(0, Math.min(feed.parentElement.getBoundingClientRect().top - 1, 0));
+  });
+
+  let source, timer;
+  function disconnect(text, tone) {
+    source?.close();
+    clearTimeout(timer);
+    isLive = false;
+    say(text, tone);
+  }
+  function reconnect() {
+    disconnect("reconnecting", "warn");
+    checkSession();
+    timer = setTimeout(connect, 1000);
+  }
+  function connect() {
+    source = new EventSource("/live");
+    source.onerror = reconnect;
+    source.addEventListener("stalls", ({ data }) => showStalls(JSON.parse(data)));
+    for (const id of ["feed", "figures"]) {
       source.addEventListener(id, ({ data }) => {
         waiting[id] = JSON.parse(data);
-        apply();
+        applyAll();
       });
     }
-    // A browser allows few connections to one host, and a hidden tab needs none.
-    document.onvisibilitychange = () => {
-      source.close();
-      if (!document.hidden) connect();
-    };
-  })();
+    // This comes once all parts have, and then every ten seconds. A connection can be lost without an error.
+    source.addEventListener("alive", () => {
+      isLive = true;
+      applyAll();
+      clearTimeout(timer);
+      timer = setTimeout(reconnect, 25000);
+    });
+  }
+  // A browser allows few connections to one host, and a hidden tab needs none.
+  function connectIfSeen() {
+    disconnect("connecting", "plain");
+    if (!document.hidden) connect();
+  }
+  document.addEventListener("visibilitychange", connectIfSeen);
+  connectIfSeen();
 }
 if (byId("feed")) followLive(byId("feed"));
