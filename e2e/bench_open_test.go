@@ -1,0 +1,72 @@
+//go:build bench
+
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolspan/toolspan/internal/model/spantest"
+)
+
+// The default is as long as the page's slowest cycle.
+var openFor = flag.Duration("open-for", 5*time.Minute, "how long ten open pages are counted with no traffic")
+
+// BenchmarkOpenPages counts all the CPU of serve and ClickHouse while ten browsers show Now, each in a session of its own.
+// They are in three zones.
+func BenchmarkOpenPages(b *testing.B) {
+	t := usualTraffic(*history, 0)
+	t.lasting = 7 * 24 * time.Hour
+	r := rigWith(b, t, false)
+	s := r.serve()
+	id := uint64(os.Getpid()) << 16
+	call := func() spantest.Span {
+		id++
+		return spantest.Span{ID: id, At: time.Now(), Tool: fmt.Sprint("t", id)}
+	}
+	percent := func(name string, callsPerSecond int, lasting time.Duration) float64 {
+		time.Sleep(15 * time.Second) // for the work that follows a start or a change
+		collector, clickhouse := cpuSeconds(s.Process.Pid), cpuSeconds(r.engine)
+		began := time.Now()
+		for time.Since(began) < lasting {
+			for range callsPerSecond {
+				r.send(s.http, spantest.Traces(call()))
+			}
+			time.Sleep(time.Second)
+		}
+		scale := 100 / time.Since(began).Seconds()
+		collector = (cpuSeconds(s.Process.Pid) - collector) * scale
+		clickhouse = (cpuSeconds(r.engine) - clickhouse) * scale
+		fmt.Printf("%-40s %.2f + %.2f = %.2f%% of a core\n", name, collector, clickhouse, collector+clickhouse)
+		return collector + clickhouse
+	}
+
+	percent("no page", 0, time.Minute)
+	var tabs []*browser
+	for n := range 10 {
+		zone := []string{"UTC", "Asia/Kolkata", "America/New_York"}[n%3]
+		tabs = append(tabs, r.open(s.process).inZone(zone).visit("/").sees("#connection", "^live$"))
+	}
+	b.ReportMetric(percent("ten pages", 0, *openFor), "%-of-a-core")
+	for _, tab := range tabs {
+		require.Equal(b, "live", tab.text("#connection"))
+		tab.setHidden(true)
+	}
+	percent("ten hidden pages", 0, time.Minute)
+	percent("ten hidden pages, a call each second", 1, time.Minute)
+	for _, tab := range tabs {
+		tab.setHidden(false).sees("#connection", "^live$")
+	}
+	percent("ten pages, a call each second", 1, time.Minute)
+
+	fmt.Printf("%-40s %v\n", "from another writer to the screen", median(func() {
+		written := call()
+		require.NoError(b, r.store.WriteTraces(b.Context(), spantest.Traces(written)))
+		tabs[0].sees("#feed", written.Tool)
+	}))
+}
