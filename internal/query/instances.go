@@ -9,8 +9,12 @@ import (
 	"github.com/toolspan/toolspan/internal/storage/literal"
 )
 
-// lateClose is how long after a restart Claude Desktop may still log the exit of the process before.
-const lateClose = 5 * time.Second
+const (
+	// lateClose is how long after a restart Claude Desktop may still log the exit of the process before.
+	lateClose = 5 * time.Second
+	// mostOlderStarts keeps a statement within ClickHouse's limit on its length.
+	mostOlderStarts = 500
+)
 
 var isLifeEvent = typeIn(mcpspan.EventStart, mcpspan.EventReady, mcpspan.EventError, mcpspan.EventExit)
 
@@ -32,15 +36,32 @@ func vouchedFor(now time.Time) statement {
 // lately is the time within which a sign of life still counts.
 func lately(now time.Time) Range { return Range{From: now.Add(-awayAfter), To: now.Add(ClockSkew)} }
 
-// perInstance sums up the starts, errors and exits in a range, and the earlier starts of those that still run.
-// The events of an observer that tells no instances apart make one row for each server and place. What has not happened has the time 0 of Unix.
-func perInstance(now time.Time, during Range, condition string) statement {
-	isVouchedFor := "instance GLOBAL IN " + vouchedFor(now).nested()
-	startSeconds := statement{columns: "reinterpretAsUInt32(reverse(unhex(left(instance, 8))))", from: vouchedFor(now).nested()}
-	inRange := during.on("time")
-	if !during.From.IsZero() && during.end().After(now) {
-		inRange = or(inRange, and("toUnixTimestamp(time) GLOBAL IN "+startSeconds.nested(), isVouchedFor))
+// withOlderStarts returns the condition for the events in a range and, if that reaches up to now, for the earlier starts of instances that still run.
+// Their times are read first, since ClickHouse would read all events to compare them with a subquery.
+func (r *Reader) withOlderStarts(ctx context.Context, now time.Time, during Range) (string, error) {
+	if during.From.IsZero() || during.end().Before(now) {
+		return during.on("time"), nil
 	}
+	older, err := readValues[time.Time](ctx, r, statement{
+		columns: "DISTINCT toDateTime(reinterpretAsUInt32(reverse(unhex(left(instance, 8))))) AS value",
+		from:    vouchedFor(now).nested(),
+		where:   Range{To: during.From}.on("value"),
+		orderBy: "value DESC",
+		limit:   mostOlderStarts,
+	})
+	ranges := []string{during.on("time")}
+	for _, second := range older {
+		ranges = append(ranges, Range{From: second, To: second.Add(time.Second)}.on("time"))
+	}
+	// Others that started in one of those seconds have no place here.
+	inRange := or(during.on("time"), "instance GLOBAL IN "+vouchedFor(now).nested())
+	return and(or(ranges...), when(len(older) > 0, inRange)), err
+}
+
+// perInstance sums up the starts, errors and exits that meet a condition.
+// The events of an observer that tells no instances apart make one row for each server and place. What has not happened has the time 0 of Unix.
+func perInstance(now time.Time, condition string) statement {
+	isVouchedFor := "instance GLOBAL IN " + vouchedFor(now).nested()
 
 	isStart, isExit := equals("type", mcpspan.EventStart), equals("type", mcpspan.EventExit)
 	moreStarts := and(equals("seen_by", mcpspan.ByWrap), "countIf("+isStart+") > countIf("+isExit+")")
@@ -57,14 +78,19 @@ func perInstance(now time.Time, during Range, condition string) statement {
 			"is_open AND "+or("max(time) >= "+literal.Time(lately(now).From), isVouchedFor)+" AS is_alive",
 		),
 		from:    "events AS e",
-		where:   and(isLifeEvent, condition, inRange),
+		where:   and(isLifeEvent, condition),
 		groupBy: "instance, if(instance = '', e.server, ''), host, user, seen_by",
 	}
 }
 
 // Instances returns a server's runs under wrap that have started, failed or ended in a range, or that still run, from the newest on.
 func (r *Reader) Instances(ctx context.Context, server string, during Range, page Page) ([]Instance, error) {
-	summed := perInstance(time.Now(), during, and(equals("e.server", server), "instance != ''"))
+	now := time.Now()
+	inRange, err := r.withOlderStarts(ctx, now, during)
+	if err != nil {
+		return nil, err
+	}
+	summed := perInstance(now, and(inRange, equals("e.server", server), "instance != ''"))
 	summed.columns = list(summed.columns, "argMaxIf(description, time, "+typeNotIn(mcpspan.EventStart)+") AS ending")
 	state := fmt.Sprintf("multiIf(has_failed, '%s', is_alive, '%s', is_open, '%s', '%s')", ServerFailing, ServerUp, ServerUnknown, ServerStopped)
 	return readAll[Instance](ctx, r, statement{
@@ -95,6 +121,10 @@ type failure struct {
 }
 
 func (r *Reader) lives(ctx context.Context, now time.Time, condition string) ([]life, error) {
+	inWeek, err := r.withOlderStarts(ctx, now, Range{From: now.AddDate(0, 0, -WeekDays)})
+	if err != nil {
+		return nil, err
+	}
 	ofFailure := func(column string) string { return "argMaxIf(" + column + ", error_time, has_failed)" }
 	return readAll[life](ctx, r, statement{
 		columns: list(
@@ -107,7 +137,7 @@ func (r *Reader) lives(ctx context.Context, now time.Time, condition string) ([]
 				"started >= maxIf(start_time, is_alive AND NOT has_failed)",
 			)+") AS suspect",
 		),
-		from:    perInstance(now, Range{From: now.AddDate(0, 0, -WeekDays)}, condition).nested() + " AS i",
+		from:    perInstance(now, and(inWeek, condition)).nested() + " AS i",
 		groupBy: "name",
 		orderBy: "name",
 	})

@@ -119,7 +119,7 @@ func (w *Will) appendTo(dir string) error {
 	}
 	logs, err := new(plog.ProtoUnmarshaler).UnmarshalLogs(data)
 	if err != nil || logs.LogRecordCount() == 0 {
-		return nil //nolint:nilerr // another try would find the same
+		return nil
 	}
 	for _, record := range attr.Records(logs) {
 		record.SetTimestamp(pcommon.NewTimestampFromTime(time.Now()))
