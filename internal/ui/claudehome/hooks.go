@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -97,8 +98,10 @@ func (h *Home) hooksOf(event string, group, settings gjson.Result) []Hook {
 			hook.Finding = Finding{Verdict: CannotRun, Reason: `it must be in a list named "hooks"`}
 		case hook.Type == "command":
 			hook.Finding = checkCommand(handler, settings.Get("env"))
-		default:
+		case slices.Contains([]string{"http", "prompt", "agent", "mcp_tool"}, hook.Type):
 			hook.Verdict = NotChecked
+		default:
+			hook.Finding = Finding{Verdict: NotChecked, Reason: "its type is not known"}
 		}
 		hook.Reason = h.Redactor.Message(hook.Reason)
 		hooks = append(hooks, hook)

@@ -141,7 +141,7 @@ func (c *check) runScript(arguments []string, inline *regexp.Regexp) {
 			return
 		case isFirst:
 			// This is a package or an option's value, and a script may still follow.
-			c.doubt("what " + argument + " is shows only when it runs")
+			c.doubt(argument + " is looked for only when it runs")
 			isFirst = false
 		}
 	}
