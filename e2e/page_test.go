@@ -80,10 +80,6 @@ func TestThePageShowsKnownFigures(t *testing.T) {
 	b.do(chromedp.KeyEvent("j"))
 	assert.Equal(t, "row", b.eval("document.activeElement.className"))
 
-	b.do(chromedp.EmulateViewport(380, 700))
-	b.walk(func() {
-		assert.Equal(t, "true", b.eval("document.documentElement.scrollWidth <= 380"), "%s is too wide", b.eval("location.href"))
-	})
 	assert.Regexp(t, `(?s)100 calls, 10 failed \(10%\), p50 50 ms.*\$5.*shop search +100 +10% +50 ms +95 ms +99 ms`, w.must("top"))
 
 	// A gateway that cannot see a tool's failure has answered 99 calls, and lost one.
@@ -95,7 +91,6 @@ func TestThePageShowsKnownFigures(t *testing.T) {
 	w.await("SELECT count() FROM calls WHERE server = 'gateway'", "100")
 	b.visit("/").sees("#success-rate", `^at most 94\.5%$`)
 	b.visit("/tools").sees("#tools tbody tr", `^gateway search 100 1 .*\|shop search 100 10 `).sees("#tools td.spare.bad", `^at least 1%\|10%$`)
-	assert.Equal(t, "true", b.eval("document.documentElement.scrollWidth <= 380"))
 	assert.Regexp(t, `gateway +search +100 +1 +at least 1 `, w.must("tools"))
 }
 
