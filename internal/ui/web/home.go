@@ -79,5 +79,5 @@ func bareDiff(before, after string) string {
 	lines := strings.Split(unified, "\n")
 	lines = lines[min(len(lines), fileHeaders):]
 	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, "@@") })
-	return strings.TrimSpace(strings.Join(lines, "\n"))
+	return strings.TrimSuffix(strings.Join(lines, "\n"), "\n")
 }

@@ -103,7 +103,7 @@ func TestEachPageShowsItsFigures(t *testing.T) {
 		"/analytics?tab=people&" + theHour:      `desk.*1.0.*60%.*id="users".*ann`,
 		"/analytics?tab=spend&range=all":        `id="cost">\$1.00.*homemade.*id="agents".*explorer`,
 		"/analytics?tab=system":                 `silent.*hub.*lost.*lines.*definition_changes`,
-		"/analytics?tab=system&part=claude":     `id="memories".*>pears<.*&#43;plums.*&#43;pears`,
+		"/analytics?tab=system&part=claude":     `id="memories".*> pears<.*&#43;plums.*&#43;pears`,
 		sql + "FROM+numbers(2000)+SELECT+*":     `The first 1,000 rows`,
 		sql + "DROP":                            `<textarea.*id="problem">only a query`,
 	} {
