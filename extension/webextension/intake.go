@@ -30,7 +30,9 @@ func (p *page) NotifyConfigSnapshot(_ context.Context, snapshot extensioncapabil
 func (c *Config) intakeOf(collector *confmap.Conf) *web.Intake {
 	for _, protocol := range []string{"http", "grpc"} {
 		for _, receiver := range otlpReceivers(collector) {
-			setting := func(name string) any { return collector.Get("receivers::" + receiver + "::protocols::" + protocol + "::" + name) }
+			setting := func(name string) any {
+				return collector.Get("receivers::" + receiver + "::protocols::" + protocol + "::" + name)
+			}
 			endpoint, _ := setting("endpoint").(string)
 			host, port, err := net.SplitHostPort(endpoint)
 			if err != nil {
