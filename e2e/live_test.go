@@ -135,3 +135,19 @@ func TestAnOpenCardFollowsItsCall(t *testing.T) {
 	assert.Positive(t, b.place(".card").Get("y").Num, "the newest is on the screen")
 	b.sees("#total-calls", "^112$")
 }
+
+func TestAnOpenCardStaysOneWhenASecondObserverJoinsItsCall(t *testing.T) {
+	w := parallel(t)
+	s := w.serve()
+	atClient := spantest.Span{ID: 1, At: time.Now(), Position: mcpspan.AtClient, Outcome: mcpspan.Pending}
+	w.send(s.http, spantest.Traces(atClient))
+	b := w.open(s.process).sees("#feed", "running").sees("#connection", "^live$")
+	b.openCards()
+
+	atClient.Outcome = mcpspan.OK
+	atClient.Millis = 20
+	atServer := spantest.Span{ID: 2, Parent: 1, Trace: 1, At: atClient.At.Add(time.Millisecond), Millis: 10, With: object{mcpspan.Result: "pears"}}
+	w.send(s.http, spantest.Traces(atClient, atServer))
+	b.sees(".card[open]", "20 ms .*pears").sees("#held", "Show 0 new")
+	assert.Equal(t, "1", b.eval(`document.querySelectorAll(".card").length`))
+}
