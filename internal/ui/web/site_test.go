@@ -147,6 +147,10 @@ func TestAViewerSeesFiguresAndNoContent(t *testing.T) {
 	assert.Contains(t, get(t, handler, viewer, "/calls?q=pear&"+theHour), `id="total">0<`)
 	assert.NotContains(t, get(t, handler, viewer, "/call?"+soldCall), "sold")
 	assert.NotContains(t, get(t, handler, viewer, "/analytics?tab=system&part=claude"), "plums")
+
+	const broken = "/server?name=broken&range=all"
+	assert.Contains(t, get(t, handler, admin, broken), "no such module")
+	assert.NotContains(t, get(t, handler, viewer, broken), "no such module")
 }
 
 func TestEachFailureHasItsStatus(t *testing.T) {
