@@ -11,6 +11,7 @@ import (
 
 	"github.com/toolspan/toolspan/internal/model/attr"
 	"github.com/toolspan/toolspan/internal/model/mcpspan"
+	"github.com/toolspan/toolspan/internal/process/content"
 	"github.com/toolspan/toolspan/internal/process/recordid"
 	"github.com/toolspan/toolspan/internal/storage/table"
 )
@@ -105,7 +106,7 @@ func newLog(record plog.LogRecord, origin Origin) *Log {
 		Server:       cmp.Or(attr.Text(attributes, mcpspan.Server), origin.Service),
 		Session:      SessionOf(attributes),
 		User:         attr.Text(attributes, mcpspan.User),
-		Instance:     attr.Text(attributes, mcpspan.ServerInstance),
+		Instance:     instanceOf(attributes),
 		Owner:        OwnerOf(attributes),
 		SeenBy:       attr.Text(attributes, mcpspan.SeenBy),
 		AgentClient:  attr.Text(attributes, mcpspan.AgentClient),
@@ -120,6 +121,14 @@ func newLog(record plog.LogRecord, origin Origin) *Log {
 	}
 	row.Version = row.version(attributes)
 	return row
+}
+
+// instanceOf leaves out what could be content, since the column stays when that is removed.
+func instanceOf(attributes pcommon.Map) string {
+	if instance := attr.Text(attributes, mcpspan.ServerInstance); instance != "" && content.Instance.MatchString(instance) {
+		return instance
+	}
+	return ""
 }
 
 // CopyVersion is the version of a record that a transcript repeats from another, and is below that of its original.

@@ -50,7 +50,6 @@ func viewerViews() []viewerView {
 			contentsql.EventType("type", "seen_by") + " AS type",
 			contentsql.Body("description", "type") + " AS description",
 			contentsql.Shaped(content.Severity, "severity") + " AS severity",
-			contentsql.Shaped(content.Instance, "instance") + " AS instance",
 			contentsql.Object("attributes") + " AS attributes",
 		}},
 		{name: "definitions", replaced: withoutResource("definition", "warnings")},
