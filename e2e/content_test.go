@@ -148,7 +148,13 @@ func TestNoMarkerIsLeftAfterAnyPathWithoutContent(t *testing.T) {
 		}}}})))
 		w.feedMarked(s)
 		awaitFed(w)
-		pages := []string{"/", "/calls?range=all&method=all", "/calls.csv?range=all&method=all", "/tools?tab=changes&range=all", "/tools?server=shell&tool=failing"}
+		// The marked files have a change that quotes the marker only by chance.
+		for i, resources := range []string{`[{"uri":"file:///` + marker + `"}]`, `[{"uri":"a:b"}]`} {
+			listing := object{"mcp.method.name": "resources/list", "gen_ai.tool.name": nil, "toolspan.list.definitions": resources}
+			w.send(s.http, spantest.Traces(spantest.Span{ID: uint64(2 + i), At: time.Now(), Server: "files", With: listing}))
+		}
+		w.await("SELECT count() FROM definition_changes WHERE server = 'files'", "2")
+		pages := []string{"/", "/calls?range=all&method=all", "/calls.csv?range=all&method=all", "/tools?tab=changes&range=all", "/tools?server=shell&tool=failing", "/server?name=shell"}
 		for _, view := range []string{"calls", "events", "otel_traces", "definitions", "definition_changes", "model_calls"} {
 			pages = append(pages, sqlPage("SELECT * FROM "+view))
 		}
@@ -286,11 +292,16 @@ func TestATeamCountsWhatIsForwardedWithoutContentAsItsLaptopWould(t *testing.T) 
 	}
 	local.await("SELECT arraySort(groupUniqArrayArray(seen_by)) FROM calls", `["claude_code","desktop","otlp","wrap"]`)
 	local.await("SELECT count() > 0 FROM model_calls WHERE session = 'evening'", "1")
+	// The marked files put content in any attribute, and the team must have nothing in its place.
+	markedCell := regexp.MustCompile(`[^\t]*` + marker + `[^\t]*`)
 	for _, query := range queries {
 		sorted := "SELECT formatRowNoNewline('TSV', *) AS row FROM (" + query + ") ORDER BY row"
 		assert.EventuallyWithT(t, func(t *assert.CollectT) {
 			want := local.rows(sorted)
 			assert.NotEmpty(t, want)
+			for i, row := range want {
+				want[i] = markedCell.ReplaceAllString(row, "")
+			}
 			storetest.AssertSame(t, want, team.rows(sorted), "the rows")
 		}, patience, time.Second, query)
 	}
