@@ -28,6 +28,8 @@ type livePart struct {
 	template string
 	// afterWrite is how old it must be before a write has it read again. With none, that is from agesFrom to agesBy.
 	afterWrite, agesFrom, agesBy time.Duration
+	// givesWay is how long it first leaves the store to the feed, which the same write has made due.
+	givesWay time.Duration
 	// read is nil if the template needs nothing read for it.
 	read func(*nowData, context.Context) error
 }
@@ -35,7 +37,10 @@ type livePart struct {
 // The figures are dearer than the feed, and follow more slowly.
 var liveParts = []livePart{
 	{template: "feed", agesFrom: 2 * time.Minute, agesBy: 2 * time.Minute, read: (*nowData).readFeed},
-	{template: "figures", afterWrite: 2 * time.Second, agesFrom: 20 * time.Second, agesBy: 2 * time.Minute, read: (*nowData).readFigures},
+	{
+		template: "figures", afterWrite: 2 * time.Second, agesFrom: 20 * time.Second, agesBy: 2 * time.Minute,
+		givesWay: 300 * time.Millisecond, read: (*nowData).readFigures,
+	},
 	{template: "stalls", afterWrite: 10 * time.Second, agesFrom: 10 * time.Second, agesBy: 10 * time.Second},
 }
 
@@ -84,6 +89,9 @@ func (k *keeper) readIfDue(ctx context.Context, latest revision) {
 	isWritten := latest != k.revision
 	if !isLacking && !k.part.isDue(time.Since(k.began), k.took, isWritten) {
 		return
+	}
+	if !isLacking {
+		clock.Pause(ctx, k.part.givesWay)
 	}
 	k.revision = latest
 	k.began = time.Now()
