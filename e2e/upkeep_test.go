@@ -17,9 +17,10 @@ import (
 	"github.com/toolspan/toolspan/internal/model/spantest"
 )
 
+// diskUse leaves out the room that the engine holds for removals, which has no data.
 func (w *world) diskUse() (total int64) {
 	require.NoError(w, filepath.WalkDir(w.data, func(_ string, entry fs.DirEntry, err error) error {
-		if info, _ := entry.Info(); info != nil && !info.IsDir() {
+		if info, _ := entry.Info(); info != nil && !info.IsDir() && info.Name() != "reserve" {
 			total += info.Size()
 		}
 		return err
