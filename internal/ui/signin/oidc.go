@@ -164,7 +164,8 @@ func (o *openID) exchange(ctx context.Context, provider *oidc.Provider, code str
 
 // verify returns the claims of an ID token that was issued for this attempt.
 func (o *openID) verify(ctx context.Context, provider *oidc.Provider, tokens *oauth2.Token, started attempt) (Claims, error) {
-	ctx, cancel := context.WithTimeout(ctx, issuerTimeout)
+	// This ends before the client's own timeout does, which the library would make look like a bad token.
+	ctx, cancel := context.WithTimeout(ctx, issuerTimeout-time.Second)
 	defer cancel()
 	idToken, _ := tokens.Extra("id_token").(string) // Verify refuses an empty one.
 	claims, err := Verify(ctx, provider, o.config.ClientID, idToken)
